@@ -1,0 +1,106 @@
+//! How a translated kernel is called.
+//!
+//! A launch builds one *argument block*: the user's arguments as [`Signature`] lays them out, then the
+//! eight-byte address of each [`Hidden`] argument. Each [`Slot`] says what one driver argument takes from it.
+
+use serde::{Deserialize, Serialize};
+
+/// The name of the one kernel in every translation.
+pub const ENTRY_POINT: &str = "rosehip_kernel";
+
+/// One of the user's kernel parameters, and its place in the argument block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub offset: u32,
+    pub size: u32,
+    pub kind: ParameterKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ParameterKind {
+    Scalar,
+    Pointer,
+    /// A struct or vector passed by value. It may hold pointers.
+    Aggregate,
+}
+
+/// A kernel's parameters at their natural alignment, which is also the layout of a module launch's buffer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    pub parameters: Vec<Parameter>,
+    /// Where the last parameter ends.
+    pub size: u32,
+}
+
+/// Device memory that the runtime owns and a kernel reaches by address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Hidden {
+    /// The module's variables: see [`crate::Module::data`].
+    Variables,
+    /// Where `printf` and faults go: see [`crate::log`].
+    Log,
+    /// The device's heap for `malloc`: zeroed, except that its first `u64` is its size in bytes.
+    Heap,
+    /// [`COUNTERS_SIZE`] bytes, zeroed once, that launches running at the same time do not share.
+    /// They hold the grid barrier, and the clock of a device that has none.
+    Counters,
+}
+
+/// The size of the [`Hidden::Counters`] block.
+pub const COUNTERS_SIZE: usize = 64;
+
+/// One argument of the kernel that the driver sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Slot {
+    /// These bytes of the argument block, by value.
+    Value { offset: u32, size: u32 },
+    /// The address at this offset of the argument block, as a USM or SVM pointer.
+    Pointer { offset: u32 },
+    /// A null buffer, set once. The kernel adds an address to it, to get a pointer that is `restrict`.
+    NullBuffer,
+    /// Local memory of the launch's dynamic shared size, but at least one byte.
+    DynamicShared,
+    /// Local memory for emulated warps: [`scratch_size`] bytes.
+    Scratch { bytes_per_thread: u32 },
+}
+
+/// The size of a [`Slot::Scratch`] argument for a block of `threads`.
+pub fn scratch_size(bytes_per_thread: u32, threads: u32) -> usize {
+    bytes_per_thread as usize * threads.next_multiple_of(32) as usize
+}
+
+/// The most that any [`Slot::Scratch`] takes for each thread. Devices keep it out of the limit they report.
+pub const MAX_SCRATCH_PER_THREAD: u32 = 20;
+
+/// Everything that a launch needs to know about a translated kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    pub signature: Signature,
+    /// Each hidden argument that the kernel uses, with its offset in the argument block.
+    pub hidden: Vec<(Hidden, u32)>,
+    /// The size of the whole argument block. Bytes that belong to no argument are zero.
+    pub block_size: u32,
+    /// The driver's arguments, in order.
+    pub slots: Vec<Slot>,
+    /// Bytes of `__shared__` variables of fixed size.
+    pub static_shared: u32,
+    /// Bytes of each thread's private arrays and call stack.
+    pub private_size: u32,
+    /// The kernel may reach memory through an address that is not a [`Slot::Pointer`].
+    pub indirect_access: bool,
+}
+
+/// A kernel as a driver takes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Code {
+    SpirV(Vec<u32>),
+    /// To be built as the [`crate::Language`] that it was written for.
+    OpenClC(String),
+}
+
+/// One kernel, lowered for one [`crate::Target`].
+#[derive(Clone, Debug)]
+pub struct Translation {
+    pub code: Code,
+    pub interface: Interface,
+}

@@ -1,0 +1,47 @@
+//! What a device and its driver can do, as far as code generation cares.
+
+use serde::{Deserialize, Serialize};
+
+/// The form in which a driver takes kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Language {
+    /// SPIR-V 1.2 for the OpenCL and Level Zero environments.
+    SpirV,
+    /// OpenCL C 2.0, with generic pointers and C11 atomics.
+    OpenClC2,
+    /// OpenCL C 1.2, on a device whose address spaces are one flat space.
+    OpenClC1Flat,
+}
+
+/// The kind of processor, which decides the instructions that are native.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Processor {
+    Cpu,
+    /// An NVIDIA GPU whose OpenCL C takes inline PTX. `sm` is 90 for compute capability 9.0.
+    Nvidia {
+        sm: u32,
+    },
+    OtherGpu,
+}
+
+/// The device that a kernel is translated for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub language: Language,
+    pub processor: Processor,
+    /// The driver takes addresses as pointer arguments (USM, SVM). Otherwise they travel as integers.
+    pub pointer_arguments: bool,
+    pub fp16: bool,
+    pub fp64: bool,
+    /// The driver can be told to round `float` division and square root correctly, and the back end does so.
+    pub exact_divide_sqrt: bool,
+    /// The driver has `cl_khr_kernel_clock` with device scope.
+    pub kernel_clock: bool,
+}
+
+/// Facts about a launch that a translation may rely on. The default relies on none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Specialization {
+    /// The exact block size. A driver that knows it fits the kernel's registers to it.
+    pub block: Option<[u32; 3]>,
+}
