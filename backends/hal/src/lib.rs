@@ -1,1 +1,157 @@
-//! What the runtime needs of a driver.
+//! What the runtime asks of a driver. A back end implements these traits with driver calls and no HIP semantics.
+//!
+//! # Contract
+//!
+//! - Every object keeps its parents alive (memory, queue, marker, kernel → [`Device`] → [`Adapter`] → driver), so
+//!   they may be dropped in any order, on any thread.
+//! - Every method may be called from several threads at once, and from a small stack.
+//! - A [`Queue`] runs its commands in order, and its methods return before the command has run. **The caller keeps
+//!   the memory, host ranges and kernel of a command alive until it has completed.** Dropping does not wait.
+//! - A command takes only memory, kernels and markers of its own [`Device`].
+//! - The caller validates sizes and shapes against [`DeviceInfo`]. A back end still refuses a range outside its memory.
+
+mod command;
+mod error;
+mod host;
+mod info;
+pub mod os;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use rosehip_ir::{Code, Interface};
+
+pub use command::{Extent, Launch, Pitch, Place, Strided};
+pub use error::{Error, Result};
+pub use host::{HostPointer, HostRange};
+pub use info::{Capabilities, DeviceInfo, DeviceKind, KernelInfo, Limits, PciAddress};
+
+/// The alignment of every [`Device::allocate`]d address.
+pub const ALIGNMENT: usize = 256;
+
+/// One piece of hardware as one driver offers it. It holds no device resources.
+pub trait Adapter: Send + Sync {
+    fn info(&self) -> &DeviceInfo;
+
+    /// Makes a new context. The driver gets everything back once it and all its children are dropped.
+    fn open(self: Arc<Self>) -> Result<Arc<dyn Device>>;
+}
+
+/// An open context on one [`Adapter`].
+pub trait Device: Send + Sync {
+    /// Calls the driver each time, so callers pool. The contents are undefined.
+    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Arc<dyn Memory>>;
+
+    /// Lets kernels reach the host's own memory at its own address. Needs [`Capabilities::register_host_memory`].
+    fn register(&self, range: HostRange<'static>) -> Result<Arc<dyn Memory>>;
+
+    fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>>;
+
+    /// Builds the one kernel of a translation for [`DeviceInfo::target`].
+    fn build(&self, source: Source<'_>, interface: &Interface) -> Result<Arc<dyn Kernel>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MemoryKind {
+    /// For kernels and copies. The host can touch it only with [`Capabilities::host_accessible_device_memory`].
+    Device,
+    /// Pinned host memory that kernels reach at the same address.
+    Host,
+    /// Memory at one address for the host and kernels, which the driver may move between them.
+    Managed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Priority {
+    High,
+    #[default]
+    Normal,
+    Low,
+}
+
+/// What a kernel is built from.
+#[derive(Clone, Copy, Debug)]
+pub enum Source<'a> {
+    Code(&'a Code),
+    /// An intact [`Kernel::binary`] from a device of the same [`DeviceInfo::compiler_id`].
+    Binary(&'a [u8]),
+}
+
+/// One allocation of the driver's, freed on drop.
+pub trait Memory: Any + Send + Sync {
+    /// Where kernels find it. It is also the host's address wherever [`Self::host`] is `Some`.
+    fn address(&self) -> u64;
+
+    fn size(&self) -> usize;
+
+    /// The bytes, where the host can touch them: see [`Capabilities::concurrent_host_access`] for when.
+    fn host(&self) -> Option<HostRange<'_>>;
+}
+
+pub trait Kernel: Any + Send + Sync {
+    fn info(&self) -> KernelInfo;
+
+    /// The driver's own form of the kernel, for the disk cache. `None` where loading one would save no time.
+    fn binary(&self) -> Result<Option<Vec<u8>>>;
+}
+
+/// An in-order command queue. Commands start without further prompting.
+pub trait Queue: Send + Sync {
+    /// In a steady state this allocates nothing, makes no event and sets only the arguments that changed.
+    /// The kernel may reach all live memory of the device.
+    fn launch(&self, launch: &Launch<'_>) -> Result<()>;
+
+    /// Copies between ranges that do not overlap.
+    fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()>;
+
+    /// Copies between boxes that share no byte.
+    fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()>;
+
+    /// Repeats a pattern of 1, 2, 4, 8 or 16 bytes, whose length divides `size`, at any alignment.
+    fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()>;
+
+    /// Fills each row of a box as [`Self::fill`] does.
+    fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()>;
+
+    /// A marker that completes with all earlier commands. Only a `timed` one has a [`Marker::timestamp`].
+    fn marker(&self, timed: bool) -> Result<Arc<dyn Marker>>;
+
+    /// Holds later commands until `marker`, of any queue of this device, has completed.
+    fn wait_for(&self, marker: &dyn Marker) -> Result<()>;
+
+    /// Holds later commands until the gate is dropped. For a host function: take a marker, then a gate; another
+    /// thread waits for the marker, runs the function and drops the gate.
+    fn gate(&self) -> Result<Box<dyn Gate>>;
+
+    /// Waits for all earlier commands. Other threads may go on submitting meanwhile.
+    fn finish(&self) -> Result<()>;
+
+    /// Copies `bytes` to the device and waits for the queue.
+    fn write(&self, to: Place<'_>, bytes: &[u8]) -> Result<()> {
+        // SAFETY: a copy only reads its source, and `finish` returns once it has ended or failed.
+        let from = unsafe { HostRange::new(bytes.as_ptr().cast_mut(), bytes.len()) };
+        self.copy(to, Place::Host(from), bytes.len())?;
+        self.finish()
+    }
+
+    /// Copies from the device into `bytes` and waits for the queue.
+    fn read(&self, bytes: &mut [u8], from: Place<'_>) -> Result<()> {
+        let size = bytes.len();
+        self.copy(Place::Host(bytes.into()), from, size)?;
+        self.finish()
+    }
+}
+
+/// A point in a [`Queue`]. It may be dropped while pending, and may outlive its queue.
+pub trait Marker: Any + Send + Sync {
+    /// Never blocks. After `true`, the host sees all that the earlier commands wrote.
+    fn is_complete(&self) -> Result<bool>;
+
+    fn wait(&self) -> Result<()>;
+
+    /// When a timed marker completed, in nanoseconds on one clock for the whole [`Device`].
+    fn timestamp(&self) -> Result<u64>;
+}
+
+/// Holds a [`Queue`] until dropped.
+pub trait Gate: Send + Sync {}

@@ -1,0 +1,90 @@
+//! The operands of queue commands.
+
+use crate::{Error, HostRange, Kernel, Memory, Result};
+
+/// One kernel launch.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub kernel: &'a dyn Kernel,
+    /// The argument block, of the interface's `block_size` bytes. It is copied before the launch returns.
+    pub arguments: &'a [u8],
+    /// Blocks in each dimension.
+    pub grid: [u32; 3],
+    /// Threads of a block in each dimension.
+    pub block: [u32; 3],
+    pub dynamic_shared: u32,
+}
+
+/// Where a copy or fill starts.
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    /// An offset into memory of the queue's device.
+    Memory(&'a dyn Memory, usize),
+    /// Any other host memory. The command touches it when it runs, not when it is submitted.
+    Host(HostRange<'a>),
+}
+
+impl Place<'_> {
+    /// Fails unless `size` bytes follow this place.
+    pub fn check(&self, size: usize) -> Result<()> {
+        let room = match *self {
+            Self::Memory(memory, offset) => memory.size().checked_sub(offset),
+            Self::Host(range) => Some(range.len()),
+        };
+        if room.is_some_and(|room| size <= room) {
+            Ok(())
+        } else {
+            Err(Error::Invalid("a range outside its memory"))
+        }
+    }
+}
+
+/// The distances in bytes between the rows, and between the slices, of a box.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pitch {
+    pub row: usize,
+    pub slice: usize,
+}
+
+/// The first byte and the layout of a box.
+#[derive(Clone, Copy)]
+pub struct Strided<'a> {
+    pub place: Place<'a>,
+    pub pitch: Pitch,
+}
+
+impl Strided<'_> {
+    /// Fails unless a box of `extent` lies inside the memory. Returns the bytes from its first to its last.
+    pub fn check(&self, extent: Extent) -> Result<usize> {
+        let span = extent.span(self.pitch).ok_or(Error::Invalid("a box larger than the address space"))?;
+        self.place.check(span).map(|()| span)
+    }
+}
+
+/// The size of a box: `width` bytes by `height` rows by `depth` slices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    pub width: usize,
+    pub height: usize,
+    pub depth: usize,
+}
+
+impl Extent {
+    pub fn is_empty(self) -> bool {
+        self.width == 0 || self.height == 0 || self.depth == 0
+    }
+
+    /// The bytes from the first of the box to its last, unless that overflows.
+    pub fn span(self, pitch: Pitch) -> Option<usize> {
+        if self.is_empty() {
+            return Some(0);
+        }
+        let slices = pitch.slice.checked_mul(self.depth - 1)?;
+        slices.checked_add(pitch.row.checked_mul(self.height - 1)?)?.checked_add(self.width)
+    }
+
+    /// The offset of each row in order.
+    pub fn rows(self, pitch: Pitch) -> impl Iterator<Item = usize> {
+        (0..self.depth).flat_map(move |z| (0..self.height).map(move |y| z * pitch.slice + y * pitch.row))
+    }
+}

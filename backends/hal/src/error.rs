@@ -1,0 +1,28 @@
+//! Why a driver call failed.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("out of memory")]
+    OutOfMemory,
+    /// Nothing was queued. The kernel may accept the block if it is translated for that exact size.
+    #[error("the driver refuses this block size for the kernel")]
+    BlockSize,
+    /// Nothing was queued.
+    #[error("the launch needs more shared memory or registers than the device has")]
+    LaunchResources,
+    /// Holds the driver's log. A cached binary that fails so should be built again from its code.
+    #[error("the driver could not build the kernel: {0}")]
+    Build(String),
+    /// A command failed while running, and the context can do no more work.
+    #[error("the device failed while running a command")]
+    DeviceLost,
+    #[error("this device does not support {0}")]
+    Unsupported(&'static str),
+    /// The caller broke the contract.
+    #[error("invalid argument: {0}")]
+    Invalid(&'static str),
+    #[error("{call} failed with error {code}")]
+    Driver { call: &'static str, code: i32 },
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,82 @@
+//! What a device is and what it can do.
+
+use rosehip_ir::Target;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceInfo {
+    pub name: String,
+    pub vendor_id: u32,
+    pub kind: DeviceKind,
+    /// The interface, the driver and its version, for people.
+    pub driver: String,
+    /// Changes with everything that a native binary depends on besides its code: part of the kernel cache's key.
+    pub compiler_id: String,
+    /// The driver's UUID for the device, or else one made from its names.
+    pub uuid: [u8; 16],
+    pub pci: Option<PciAddress>,
+    pub compute_units: u32,
+    pub clock_mhz: u32,
+    pub target: Target,
+    pub limits: Limits,
+    pub capabilities: Capabilities,
+}
+
+/// In order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    DiscreteGpu,
+    IntegratedGpu,
+    Cpu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PciAddress {
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+/// Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub memory: u64,
+    /// The largest single allocation.
+    pub allocation: u64,
+    /// The last-level cache.
+    pub cache: u64,
+    /// Static and dynamic shared memory of one block together. Room for emulated warps is already taken off.
+    pub shared_memory: u32,
+    pub threads_per_block: u32,
+    pub block: [u32; 3],
+    /// All the arguments of one kernel.
+    pub arguments: u32,
+    /// How many blocks are sure to run at the same time, so that they may wait for each other.
+    pub concurrent_blocks: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capabilities {
+    /// [`crate::MemoryKind::Device`] is the host's own memory: while no command uses it, a copy may be a `memcpy`.
+    pub host_accessible_device_memory: bool,
+    /// The host may touch `Host` and `Managed` memory at any time.
+    ///
+    /// Without this (coarse-grain SVM) the back end takes a whole allocation from the host for the commands that
+    /// use it, and hands it back when their queue is finished or a later marker completes. The caller then gives
+    /// each such allocation a [`crate::Memory`] of its own instead of pooling, and copies through a queue.
+    pub concurrent_host_access: bool,
+    /// [`crate::Device::register`] works, and kernels can in fact reach all host memory.
+    pub register_host_memory: bool,
+    /// Queues of different [`crate::Priority`] are scheduled differently.
+    pub queue_priorities: bool,
+    pub error_correction: bool,
+}
+
+/// What the driver says of one built kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelInfo {
+    /// The largest block that the driver promises to run. It may accept more: see [`crate::Error::BlockSize`].
+    pub threads_per_block: u32,
+    /// Bytes of private memory for each thread.
+    pub private_size: u32,
+}

@@ -1,0 +1,117 @@
+//! The few services of the operating system that the runtime needs, made safe.
+
+use std::cell::Cell;
+use std::io;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+
+use corosensei::stack::DefaultStack;
+
+use crate::{Error, Result};
+
+/// Enough for a driver's compiler. Only the pages that get touched take memory.
+const BIG_STACK_SIZE: usize = 32 << 20;
+
+thread_local! {
+    static ON_BIG_STACK: Cell<bool> = const { Cell::new(false) };
+    static SPARE_STACK: Cell<Option<DefaultStack>> = const { Cell::new(None) };
+}
+
+/// Runs `work` on this thread but on a large stack, since the caller's may be a small coroutine's.
+///
+/// The thread keeps the stack, so later and nested calls cost a few nanoseconds. `work` must not run the user's
+/// code. This fails only when no stack can be mapped.
+#[inline(never)] // A coroutine may change threads between calls, so no caller may keep a thread-local's address.
+pub fn on_big_stack<T>(work: impl FnOnce() -> T) -> Result<T> {
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            ON_BIG_STACK.set(false);
+        }
+    }
+
+    if ON_BIG_STACK.get() {
+        return Ok(work());
+    }
+    let mut stack = match SPARE_STACK.try_with(Cell::take) {
+        Ok(Some(stack)) => stack,
+        _ => DefaultStack::new(BIG_STACK_SIZE).map_err(|_| Error::OutOfMemory)?,
+    };
+    ON_BIG_STACK.set(true);
+    let _leave = Leave;
+    let result = corosensei::on_stack(&mut stack, work);
+    // Once the thread's destructors have run there is nowhere to keep it.
+    let _ = SPARE_STACK.try_with(|spare| spare.set(Some(stack)));
+    Ok(result)
+}
+
+/// Runs `work` with the signals blocked that are sent to the whole process. Threads that it starts inherit
+/// that, and so never take a signal that the host program expects on a thread of its own.
+pub fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(libc::sigset_t);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            // SAFETY: the set is the thread's earlier mask.
+            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
+        }
+    }
+
+    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::zeroed());
+    // SAFETY: `sigfillset` initialises the one set, and zeroes are a valid value of the other.
+    let _restore = unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
+        Restore(before.assume_init())
+    };
+    work()
+}
+
+/// Starts a thread of the runtime's, with the usual 8 MiB stack, that takes none of the host's signals.
+pub fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
+    with_signals_blocked(|| thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(work))
+}
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+/// From now on, [`is_forked_child`] is true in any child of this process. Call it before taking a lock to start up.
+pub fn watch_for_fork() {
+    extern "C" fn in_child() {
+        FORKED.store(true, Ordering::Relaxed);
+    }
+    static WATCH: Once = Once::new();
+    // SAFETY: the handler only stores to an atomic, and the library is never unmapped.
+    WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+}
+
+/// This process was forked after [`watch_for_fork`]. The drivers' threads are gone and any lock may be held for
+/// good, so no object may be used or dropped.
+#[inline]
+pub fn is_forked_child() -> bool {
+    FORKED.load(Ordering::Relaxed)
+}
+
+/// Writes to C's `stdout` and flushes it, so that the text keeps its place among the program's own.
+pub fn write_stdout(bytes: &[u8]) {
+    unsafe extern "C" {
+        static mut stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library keeps `stdout` valid and locks it; `bytes` is readable.
+    unsafe {
+        libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout);
+        libc::fflush(stdout);
+    }
+}
+
+pub fn page_size() -> usize {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
