@@ -1,0 +1,49 @@
+/* HIP's host API, for C and C++ under any compiler. The declarations are generated into detail/api.h. */
+#pragma once
+
+#include <hip/hip_version.h>
+
+#ifdef __HIPCC_RTC__
+typedef __SIZE_TYPE__ size_t;
+#else
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#endif
+
+#if !defined(__HIP_PLATFORM_AMD__) && !defined(__HIP_PLATFORM_NVIDIA__)
+#define __HIP_PLATFORM_AMD__ 1
+#endif
+
+#ifdef __cplusplus
+#define ROSEHIP_DEFAULT(value) = value
+#define ROSEHIP_DIM3_MEMBERS                                                                                 \
+  constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1)                                \
+      : x(width), y(height), z(depth) {}
+#else
+#define ROSEHIP_DEFAULT(value)
+#define ROSEHIP_DIM3_MEMBERS
+#endif
+
+#include <hip/detail/api.h>
+
+#define HIP_SYMBOL(symbol) symbol
+
+static inline hipPitchedPtr make_hipPitchedPtr(void* ptr, size_t pitch, size_t xsize, size_t ysize) {
+  hipPitchedPtr result = {ptr, pitch, xsize, ysize};
+  return result;
+}
+
+static inline hipPos make_hipPos(size_t x, size_t y, size_t z) {
+  hipPos result = {x, y, z};
+  return result;
+}
+
+static inline hipExtent make_hipExtent(size_t width, size_t height, size_t depth) {
+  hipExtent result = {width, height, depth};
+  return result;
+}
+
+#ifdef __cplusplus
+#include <hip/detail/api_overloads.h>
+#endif

@@ -1,0 +1,96 @@
+//! Checks what the table generates: the coverage page, the headers, and the binary interface itself.
+
+use rosehip_abi::{generate, table};
+use std::{collections::BTreeSet, fs, path::PathBuf, process::Command};
+
+fn repository() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// The rows of a reference table of AMD's interface, if `ROSEHIP_ABI_REFERENCE` or a folder beside the
+/// checkout holds it.
+fn reference(name: &str) -> Option<Vec<Vec<String>>> {
+    let folder =
+        std::env::var_os("ROSEHIP_ABI_REFERENCE").map_or(repository().join("../shared/abi"), PathBuf::from);
+    let text =
+        fs::read_to_string(folder.join(name)).inspect_err(|_| eprintln!("no {name} to compare with")).ok()?;
+    Some(text.lines().skip(1).map(|line| line.split('\t').map(String::from).collect()).collect())
+}
+
+fn assert_compiles(compiler: &str, flags: &[&str], body: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    generate::write_headers(folder.path()).unwrap();
+    let source = folder.path().join("source");
+    fs::write(&source, format!("#include <cuda_runtime_api.h>\n{body}")).unwrap();
+    let mut command = Command::new(compiler);
+    for include in [folder.path().to_owned(), repository().join("include")] {
+        command.arg("-I").arg(&include).arg("-I").arg(include.join("cuda"));
+    }
+    let output = command
+        .args(["-fsyntax-only", "-Wall", "-Wextra", "-Werror"])
+        .args(flags)
+        .arg(source)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{compiler} {flags:?}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn coverage_page_is_current() {
+    let path = repository().join("docs/coverage.md");
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(&path, generate::coverage_page()).unwrap();
+    }
+    assert!(fs::read_to_string(path).unwrap() == generate::coverage_page(), "run with UPDATE=1");
+}
+
+#[test]
+fn headers_are_valid_c_and_cpp() {
+    let c = "int f(void** p) { struct cudaDeviceProp d; cudaGetDeviceProperties(&d, 0); return cudaMalloc(p, 4); }\n";
+    let cpp = "int g(float** p, int& s) { cudaMemcpyToSymbol(s, p, 4); return cudaMalloc(p, dim3(4).x); }\n";
+    for compiler in ["gcc", "clang-22"] {
+        assert_compiles(compiler, &["-xc", "-std=c99", "-pedantic"], c);
+        assert_compiles(compiler, &["-xc++", "-std=c++11", "-pedantic"], cpp);
+        assert_compiles(compiler, &["-xc++", "-DHIP_API_PER_THREAD_DEFAULT_STREAM"], cpp);
+    }
+}
+
+#[test]
+fn c_layouts_and_enums_match_the_reference() {
+    let (Some(layouts), Some(enums)) = (reference("layouts.tsv"), reference("enums.tsv")) else { return };
+    let enums = enums.iter().filter(|row| !row[1].starts_with("HIPRTC"));
+    let mut conditions: Vec<_> = enums.map(|row| format!("{} == {}", row[1], row[2])).collect();
+    for row in &layouts {
+        let [name, size, field, offset, field_size, ..] = &row[..] else { panic!("short row {row:?}") };
+        conditions.push(format!("sizeof({name}) == {size}"));
+        if !offset.starts_with("bit") {
+            conditions.push(format!("offsetof({name}, {field}) == {offset}"));
+            conditions.push(format!("sizeof((({name}*)0)->{field}) == {field_size}"));
+        }
+    }
+    let body: String =
+        conditions.iter().map(|test| format!("_Static_assert({test}, \"{test}\");\n")).collect();
+    assert_compiles("gcc", &["-xc"], &body);
+}
+
+#[test]
+fn rust_layouts_match_c() {
+    let body: String = rosehip_abi::LAYOUTS
+        .iter()
+        .map(|(c_expression, value)| {
+            format!("_Static_assert({c_expression} == {value}, \"{c_expression}\");\n")
+        })
+        .collect();
+    assert_compiles("gcc", &["-xc"], &body);
+}
+
+#[test]
+fn exports_match_the_reference() {
+    let Some(rows) = reference("exports.tsv") else { return };
+    let current = rows.into_iter().filter(|row| row[0] == "libamdhip64" && !row[5].ends_with("only"));
+    let expected: BTreeSet<_> = current.map(|row| (row[1].clone(), row[2].clone())).collect();
+    let functions = table::functions();
+    let ours: BTreeSet<_> =
+        table::exports(&functions).into_iter().map(|export| (export.symbol, export.node)).collect();
+    assert_eq!(ours.symmetric_difference(&expected).collect::<Vec<_>>(), Vec::<&(String, String)>::new());
+}
