@@ -1,0 +1,209 @@
+//! Compiles one source file.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+
+use super::options::{Action, Sides, Source};
+use super::{Driver, named_after, relocatable};
+use crate::Failed;
+
+/// The file in which clang is to write what an output depends on, and the flags that go with it.
+struct Rule {
+    file: PathBuf,
+    flags: Vec<OsString>,
+}
+
+impl Rule {
+    fn arguments(&self, file: &Path) -> Vec<OsString> {
+        [&self.flags[..], &["-MF".into(), file.into()]].concat()
+    }
+}
+
+impl Driver {
+    /// Carries out the action on `source`. When the action is to link, it makes the object `output`.
+    pub(super) fn compile(&self, source: &Source, output: Option<&Path>) -> Result<()> {
+        let options = &self.options;
+        let (mode, extension) = match options.action {
+            Action::Preprocess | Action::CheckSyntax => return self.inspect(source, output),
+            Action::Assembly => ("-S", "s"),
+            Action::Link if options.sides == Sides::Device => ("-c", "hsaco"),
+            Action::Object | Action::Link => ("-c", "o"),
+        };
+        let output = output.map_or_else(|| named_after(&source.path, extension), PathBuf::from);
+        source.protect_from(&output)?;
+        let rule = self.rule(source, &output);
+        let mut host = self.host_clang(source);
+        host.args(rule.iter().flat_map(|rule| rule.arguments(&rule.file))).args([mode, "-o"]).arg(&output);
+        if !source.is_hip() || (options.sides == Sides::Host && !options.relocatable) {
+            if source.is_hip() {
+                let empty = self.scratch.path().join("empty.hipfb");
+                fs::write(&empty, rosehip_bundle::write(&[]))?;
+                host.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"]).arg(empty);
+            }
+            return self.toolchain.run(host.args(["-x", &source.language]).arg(&source.path));
+        }
+
+        let shared = self.arguments_of_both_passes(source, &output)?;
+        let device_rule = self.scratch.path().join("device.d");
+        let mut device = [&options.device[..], &shared].concat();
+        if options.sides == Sides::Device {
+            device.extend(rule.iter().flat_map(|rule| rule.arguments(&rule.file)));
+            let (bundle, log) = self.compile_device(source, &device)?;
+            eprint!("{log}");
+            return write_output(&output, &bundle);
+        }
+        device.extend(rule.iter().flat_map(|rule| rule.arguments(&device_rule)));
+        self.compile_both(source, host.args(shared), &device)?;
+        rule.map_or(Ok(()), |rule| add_device_rule(&rule.file, &device_rule))
+    }
+
+    /// Preprocesses or checks `source`, which makes no code.
+    fn inspect(&self, source: &Source, output: Option<&Path>) -> Result<()> {
+        let options = &self.options;
+        let checks = options.action == Action::CheckSyntax;
+        let mut passes = Vec::new();
+        if source.is_hip() && (options.sides == Sides::Device || (checks && options.sides == Sides::Both)) {
+            let mut device = self.toolchain.hip_clang();
+            device.args(&options.device).arg("--offload-device-only");
+            passes.push(device);
+        }
+        if !source.is_hip() || options.sides != Sides::Device {
+            passes.push(self.host_clang(source));
+        }
+        for mut clang in passes {
+            clang.arg(if checks { "-fsyntax-only" } else { "-E" }).args(&options.dependencies.flags);
+            for (flag, file) in [("-MF", options.dependencies.file.as_deref()), ("-o", output)] {
+                clang.args(file.iter().flat_map(|file| [flag.as_ref(), file.as_os_str()]));
+            }
+            self.toolchain.run(clang.args(["-x", &source.language]).arg(&source.path))?;
+        }
+        Ok(())
+    }
+
+    fn host_clang(&self, source: &Source) -> Command {
+        let mut clang = if source.is_hip() { self.toolchain.hip_clang() } else { self.toolchain.clang() };
+        // One command line may name files of both languages, and a standard for one of them.
+        let is_for_other_language = |flag: &&OsString| {
+            let flag = flag.to_string_lossy();
+            flag.trim_start_matches('-').starts_with("std=")
+                && flag.contains("++") == (source.language == "c")
+        };
+        clang.args(self.options.host.iter().filter(|flag| !is_for_other_language(flag)));
+        clang.args(source.is_hip().then_some("--offload-host-only"));
+        clang
+    }
+
+    fn rule(&self, source: &Source, output: &Path) -> Option<Rule> {
+        let dependencies = Some(&self.options.dependencies).filter(|dependencies| dependencies.enabled)?;
+        let target = match self.options.action {
+            Action::Link => self.options.output.clone().unwrap_or_else(|| named_after(&source.path, "o")),
+            _ => output.into(),
+        };
+        let file = dependencies.file.clone().unwrap_or_else(|| target.with_extension("d"));
+        let mut flags = dependencies.flags.clone();
+        if !dependencies.has_target {
+            flags.extend(["-MQ".into(), target.into()]);
+        }
+        Some(Rule { file, flags })
+    }
+
+    fn arguments_of_both_passes(&self, source: &Source, output: &Path) -> Result<Vec<OsString>> {
+        let mut path = source.path.clone();
+        if path == Path::new("-") {
+            path = self.scratch.path().join("stdin");
+            io::copy(&mut io::stdin(), &mut fs::File::create(&path)?)?;
+        }
+        let mut arguments = Vec::<OsString>::new();
+        if io::stderr().is_terminal() && !self.options.has_flag("-fno-color-diagnostics") {
+            arguments.push("-fcolor-diagnostics".into());
+        }
+        if self.makes_bitcode() {
+            // It tells apart the static names of different objects, and is the same in every build of one.
+            let mut unit = md5::Context::new();
+            let output = output.strip_prefix(self.scratch.path()).unwrap_or(output);
+            for part in
+                [std::path::absolute(&source.path)?.into(), output.into()].iter().chain(&self.options.host)
+            {
+                unit.consume([part.as_bytes(), b"\0"].concat());
+            }
+            arguments
+                .extend(["-fgpu-rdc", "-fno-lto", &format!("-cuid={:x}", unit.finalize())].map(Into::into));
+        }
+        arguments.extend(["-x".into(), "hip".into(), path.into()]);
+        Ok(arguments)
+    }
+
+    /// A code object is loaded by itself, so it is never left relocatable.
+    fn makes_bitcode(&self) -> bool {
+        self.options.relocatable && self.options.sides != Sides::Device
+    }
+
+    /// The bundle of the device code, and the warnings.
+    fn compile_device(&self, source: &Source, arguments: &[OsString]) -> Result<(Vec<u8>, String)> {
+        let mut pipeline = self.pipeline(&source.path);
+        let bundle = match self.makes_bitcode() {
+            true => relocatable::wrap(&pipeline.compile_relocatable(arguments)?),
+            false => self.bundle(&pipeline.compile(arguments)?),
+        };
+        Ok((bundle, pipeline.log))
+    }
+
+    /// Runs the two passes side by side. The host's reads the bundle from a pipe, once it has parsed the file.
+    fn compile_both(&self, source: &Source, host: &mut Command, device: &[OsString]) -> Result<()> {
+        match self.makes_bitcode() {
+            true => host.args(["-Xclang", "-fembed-offload-object=/dev/stdin"]),
+            false => host.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang", "/dev/stdin"]),
+        };
+        let mut host = self.toolchain.spawn(host.stdin(Stdio::piped()).stderr(Stdio::piped()))?;
+        let (mut pipe, mut stderr) = host.stdin.take().zip(host.stderr.take()).context("no pipe to clang")?;
+        let host_messages = thread::spawn(move || {
+            let mut bytes = Vec::new();
+            stderr.read_to_end(&mut bytes).map(|_| String::from_utf8_lossy(&bytes).into_owned())
+        });
+        let (bundle, device_log) = self.compile_device(source, device).inspect_err(|_| {
+            let _ = host.kill().and_then(|()| host.wait());
+        })?;
+        // Clang does not read the bundle if it has failed, or if the file has nothing to register.
+        let _ = pipe.write_all(&bundle);
+        drop(pipe);
+        let status = host.wait()?;
+        let host_log = host_messages.join().expect("reading does not panic")?;
+        eprint!("{}", merge_messages(&device_log, &host_log));
+        ensure!(status.success(), Failed::default());
+        Ok(())
+    }
+}
+
+fn write_output(path: &Path, contents: &[u8]) -> Result<()> {
+    let written = if path == "-" { io::stdout().write_all(contents) } else { fs::write(path, contents) };
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Both passes parse the whole file, so the device's messages are shown only if they add something.
+fn merge_messages(device: &str, host: &str) -> String {
+    let known: HashSet<_> = host.lines().collect();
+    let adds_nothing =
+        device.lines().all(|line| known.contains(line) || line.contains(" when compiling for "));
+    if adds_nothing { host.into() } else { [device, host].concat() }
+}
+
+/// Adds the device pass's rule to the host's, if device code includes files that the host's does not.
+fn add_device_rule(host_file: &Path, device_file: &Path) -> Result<()> {
+    if !host_file.is_file() {
+        return Ok(());
+    }
+    let (host, device) = (fs::read(host_file)?, fs::read(device_file)?);
+    let known: HashSet<_> = host.split(u8::is_ascii_whitespace).collect();
+    if device.split(u8::is_ascii_whitespace).any(|word| !known.contains(word)) {
+        write_output(host_file, &[&host[..], &device].concat())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! Links a program or shared library, and first its relocatable device code.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use super::options::LinkItem;
+use super::relocatable::{self, BUNDLE_SYMBOL, HANDLE_SYMBOL, Inventory, LIBRARY_SECTION, Origin};
+use super::{Driver, named_after};
+use crate::device::Modules;
+
+/// The folders in which the linker looks after those that it is given.
+const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib"];
+
+impl Driver {
+    pub(super) fn link(&self) -> Result<()> {
+        let options = &self.options;
+        let output = options.output.as_deref().unwrap_or("a.out".as_ref());
+        let mut words = Vec::<OsString>::new();
+        for (index, item) in options.link.iter().enumerate() {
+            words.push(match item {
+                LinkItem::Flag(flag) => flag.clone(),
+                LinkItem::File(file) => file.into(),
+                LinkItem::Source(source) => {
+                    source.protect_from(output)?;
+                    let folder = self.scratch.path().join(index.to_string());
+                    fs::create_dir(&folder)?;
+                    let object = folder.join(named_after(&source.path, "o"));
+                    self.compile(source, Some(&object))?;
+                    object.into()
+                }
+            });
+        }
+
+        let mut clang = self.toolchain.tool("clang++");
+        clang.arg("-Qunused-arguments").args(&options.host).args(&words).arg("-o").arg(output);
+        if !options.has_flag("-r") {
+            clang.args(self.link_device_code(&input_files(&words), output)?);
+            let libraries = self.toolchain.root.join("lib");
+            clang.arg("-L").arg(&libraries).args(["-Xlinker", "-rpath", "-Xlinker"]).arg(&libraries);
+            clang.args((!options.without_runtime).then_some("-lamdhip64"));
+        }
+        self.toolchain.run(&mut clang)
+    }
+
+    /// Makes the object that holds the linked device code, if any input was compiled with `-fgpu-rdc`.
+    fn link_device_code(&self, inputs: &[PathBuf], output: &Path) -> Result<Option<PathBuf>> {
+        let mut inventory = Inventory::default();
+        for input in inputs {
+            inventory.add(input).with_context(|| format!("cannot read {}", input.display()))?;
+        }
+        if inventory.bitcode.iter().all(|(origin, _)| *origin == Origin::SharedLibrary) {
+            return Ok(None);
+        }
+        let scratch = self.scratch.path();
+        let mut modules = Modules::default();
+        let mut seen = HashSet::new();
+        for (origin, bitcode) in inventory.bitcode.iter().filter(|(_, bitcode)| seen.insert(bitcode)) {
+            let path = scratch.join(format!("{:x}.bc", md5::compute(bitcode)));
+            fs::write(&path, bitcode)?;
+            match origin {
+                Origin::Object => modules.objects.push(path),
+                Origin::ArchiveMember => modules.archive_members.push(path),
+                Origin::SharedLibrary => modules.shared_libraries.push(path),
+            }
+        }
+        let mut pipeline = self.pipeline(output);
+        fs::write(scratch.join("bundle"), self.bundle(&pipeline.link(&modules)?))?;
+        eprint!("{}", pipeline.log);
+
+        let mut assembly = definitions(&inventory);
+        if self.options.has_flag("-shared") {
+            fs::write(scratch.join("bitcode"), relocatable::wrap(&fs::read(pipeline.linked_bitcode())?))?;
+            writeln!(assembly, ".section {LIBRARY_SECTION},\"\",@progbits\n.incbin \"bitcode\"")?;
+        }
+        fs::write(scratch.join("device.s"), assembly)?;
+        let mut assemble = self.toolchain.tool("clang++");
+        self.toolchain.run(assemble.args(["-c", "device.s"]).current_dir(scratch))?;
+        Ok(Some(scratch.join("device.o")))
+    }
+}
+
+/// Assembly that gives every unit the same bundle and the same handle, so that it is registered once.
+fn definitions(inventory: &Inventory) -> String {
+    let labels = |prefix: &str| -> String {
+        let label = |unit| format!(".globl {prefix}{unit}\n.hidden {prefix}{unit}\n{prefix}{unit}:\n");
+        inventory.units.iter().map(label).collect()
+    };
+    format!(
+        ".section .note.GNU-stack,\"\",@progbits\n\
+         .section .hip_fatbin,\"a\",@progbits\n.balign 4096\n{}.incbin \"bundle\"\n\
+         .bss\n.balign 8\n{}.zero 8\n",
+        labels(BUNDLE_SYMBOL),
+        labels(HANDLE_SYMBOL)
+    )
+}
+
+/// The files that a link command names, by path or through `-l`.
+fn input_files(words: &[OsString]) -> Vec<PathBuf> {
+    let mut flat =
+        words.iter().map(|word| word.as_bytes()).filter(|&word| word != b"-Xlinker").flat_map(|word| {
+            match word.strip_prefix(b"-Wl,") {
+                Some(list) => list.split(|&byte| byte == b',').collect(),
+                None => vec![word],
+            }
+        });
+    let mut folders = Vec::<PathBuf>::new();
+    let mut inputs = Vec::new();
+    let mut is_static = false;
+    while let Some(word) = flat.next() {
+        let mut value =
+            |joined| OsStr::from_bytes(if word.len() == 2 { flat.next().unwrap_or(joined) } else { joined });
+        match word {
+            b"-Bstatic" | b"-Bdynamic" => is_static = word == b"-Bstatic",
+            [b'-', b'L', folder @ ..] => folders.push(value(folder).into()),
+            [b'-', b'l', name @ ..] => inputs.push(Input::Library(value(name), is_static)),
+            [b'-', ..] => {}
+            _ => inputs.push(Input::Path(OsStr::from_bytes(word))),
+        }
+    }
+    folders.extend(env::var_os("LIBRARY_PATH").iter().flat_map(env::split_paths));
+    folders.extend(SYSTEM_FOLDERS.map(PathBuf::from));
+    inputs.into_iter().filter_map(|input| input.find(&folders)).collect()
+}
+
+enum Input<'a> {
+    Path(&'a OsStr),
+    /// The name after `-l`, and whether only an archive will do.
+    Library(&'a OsStr, bool),
+}
+
+impl Input<'_> {
+    fn find(self, folders: &[PathBuf]) -> Option<PathBuf> {
+        let (name, is_static) = match self {
+            Self::Path(path) => return Some(path.into()),
+            Self::Library(name, is_static) => (name, is_static),
+        };
+        let with_suffix = |suffix: &str| OsString::from_iter(["lib".as_ref(), name, suffix.as_ref()]);
+        let names = match name.as_bytes().strip_prefix(b":") {
+            Some(exact) => vec![OsStr::from_bytes(exact).into()],
+            None if is_static => vec![with_suffix(".a")],
+            None => vec![with_suffix(".so"), with_suffix(".a")],
+        };
+        folders
+            .iter()
+            .flat_map(|folder| names.iter().map(|name| folder.join(name)))
+            .find(|path| path.is_file())
+    }
+}

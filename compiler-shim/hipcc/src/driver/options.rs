@@ -1,0 +1,240 @@
+//! Sorts hipcc's command line: what hipcc acts on, and which of clang's runs gets each of the rest.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// Clang's options whose value may be the next argument.
+#[rustfmt::skip]
+const TAKES_VALUE: &[&str] = &[
+    "--include", "--output", "--param", "--std", "--sysroot", "-B", "-D", "-F", "-I", "-L", "-MF", "-MJ", "-MQ",
+    "-MT", "-T", "-U", "-Xarch_device", "-Xarch_host", "-Xassembler", "-Xclang", "-Xlinker",
+    "-Xoffload-linker", "-Xpreprocessor", "-cxx-isystem", "-e", "-idirafter", "-imacros", "-include",
+    "-include-pch", "-iprefix", "-iquote", "-isysroot", "-isystem", "-iwithprefix", "-iwithprefixbefore", "-l",
+    "-mllvm", "-o", "-rpath", "-target", "-u", "-x", "-z", "--offload-arch", "--rocm-path", "--hip-path",
+];
+
+/// Prefixes of options that choose or tune an AMD GPU, or a step that hipcc takes anyway.
+#[rustfmt::skip]
+const IGNORED: &[&str] = &[
+    "--amdgpu-target", "--cuda-gpu-arch", "--hip-device-lib", "--hip-link", "--hip-path", "--no-offload-",
+    "--offload-arch", "--offload-compression-level", "--offload-jobs", "--offload-new-driver", "--offload=",
+    "--rocm-device-lib-path", "--rocm-path", "--gpu-bundle-output", "--no-gpu-bundle-output",
+    "-Xoffload-linker", "-mamdgpu-", "-mcode-object-version", "-mcumode", "-mno-amdgpu-", "-mno-cumode",
+    "-mno-sram-ecc", "-mno-unsafe-fp-atomics", "-mno-wavefrontsize64", "-mno-xnack", "-mprintf-kind",
+    "-msram-ecc", "-munsafe-fp-atomics", "-mxnack", "-parallel-jobs",
+];
+
+/// Prefixes of options that mean nothing in device code, or that clang refuses there.
+#[rustfmt::skip]
+const HOST_ONLY: &[&str] = &[
+    "--coverage", "-MJ", "-Wa,", "-Xassembler", "-fcf-protection", "-fcoverage", "-finstrument-", "-flto",
+    "-fprofile", "-fsanitize", "-fsplit-stack", "-fstack-", "-ftest-coverage", "-ftime-trace", "-ftrapv",
+    "-fvisibility", "-fxray", "-mcmodel", "-pg", "-fopenmp",
+];
+
+/// Prefixes of options for the linker, whose order among the inputs matters.
+const LINK_ONLY: &[&str] = &["-L", "-Wl,", "-Xlinker", "-l", "-rpath"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Action {
+    #[default]
+    Link,
+    Object,
+    Assembly,
+    CheckSyntax,
+    Preprocess,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sides {
+    #[default]
+    Both,
+    Host,
+    Device,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Source {
+    pub path: PathBuf,
+    /// As `-x` spells it.
+    pub language: String,
+}
+
+impl Source {
+    pub fn is_hip(&self) -> bool {
+        self.language == "hip"
+    }
+
+    pub fn protect_from(&self, output: &Path) -> Result<()> {
+        let is_same = output.canonicalize().is_ok_and(|output| self.path.canonicalize().ok() == Some(output));
+        ensure!(!is_same, "the output would overwrite the source file {}", self.path.display());
+        Ok(())
+    }
+}
+
+/// One word of the link command.
+#[derive(Debug, PartialEq, Eq)]
+pub enum LinkItem {
+    Source(Source),
+    File(PathBuf),
+    Flag(OsString),
+}
+
+/// The options that write a makefile's rule beside the real output.
+#[derive(Debug, Default)]
+pub struct Dependencies {
+    pub enabled: bool,
+    pub flags: Vec<OsString>,
+    pub file: Option<PathBuf>,
+    pub has_target: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Options {
+    pub action: Action,
+    pub sides: Sides,
+    pub output: Option<PathBuf>,
+    pub link: Vec<LinkItem>,
+    /// For every host compilation, and for the link.
+    pub host: Vec<OsString>,
+    pub device: Vec<OsString>,
+    /// The last `-O` option. There is one unless the tool stands in for clang.
+    pub optimization: Option<u8>,
+    pub dependencies: Dependencies,
+    pub relocatable: bool,
+    pub compress: bool,
+    pub save_temps: bool,
+    pub without_runtime: bool,
+    pub version: bool,
+}
+
+impl Options {
+    /// `cxx_as_hip` says whether C++ files are HIP source.
+    pub fn parse(arguments: impl IntoIterator<Item = OsString>, cxx_as_hip: bool) -> Result<Self> {
+        let mut options = Self::default();
+        let mut language = None;
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            let flag = argument.to_string_lossy().into_owned();
+            if flag.is_empty() {
+                continue;
+            }
+            if flag == "-" || !flag.starts_with('-') {
+                options.add_input(argument.into(), language.clone(), cxx_as_hip);
+                continue;
+            }
+            let mut words = vec![argument];
+            if TAKES_VALUE.contains(&&*flag) {
+                words.push(arguments.next().with_context(|| format!("{flag} needs a value"))?);
+            }
+            match value_of("-x", &words).map(OsStr::to_string_lossy).as_deref() {
+                Some("none") => language = None,
+                Some("cu" | "cuda") => language = Some("hip".into()),
+                Some(name) => language = Some(name.into()),
+                None => options.add_flag(&flag, words)?,
+            }
+        }
+        Ok(options)
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.link
+            .iter()
+            .filter_map(|item| if let LinkItem::Source(source) = item { Some(source) } else { None })
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.host.iter().any(|word| word == flag)
+    }
+
+    fn add_input(&mut self, path: PathBuf, language: Option<String>, cxx_as_hip: bool) {
+        let language = language.or_else(|| language_of(&path, cxx_as_hip).map(String::from));
+        self.link.push(match language {
+            Some(language) => LinkItem::Source(Source { path, language }),
+            None => LinkItem::File(path),
+        });
+    }
+
+    fn add_flag(&mut self, flag: &str, words: Vec<OsString>) -> Result<()> {
+        let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
+        let value = |name| value_of(name, &words).map(OsString::from);
+        match flag {
+            "-c" | "--compile" => self.action = self.action.max(Action::Object),
+            "-S" => self.action = self.action.max(Action::Assembly),
+            "-fsyntax-only" => self.action = self.action.max(Action::CheckSyntax),
+            "-E" | "--preprocess" => self.action = Action::Preprocess,
+            "--genco" | "--cuda-device-only" | "--offload-device-only" => self.sides = Sides::Device,
+            "--cuda-host-only" | "--offload-host-only" => self.sides = Sides::Host,
+            "-fgpu-rdc" | "-fcuda-rdc" => self.relocatable = true,
+            "-fno-gpu-rdc" | "-fno-cuda-rdc" => self.relocatable = false,
+            "--offload-compress" => self.compress = true,
+            "-no-hip-rt" => self.without_runtime = true,
+            "--version" => self.version = true,
+            "-Xarch_host" => self.host.extend(value(flag)),
+            "-Xarch_device" => self.device.extend(value(flag)),
+            "--output" => self.output = value(flag).map(PathBuf::from),
+            "-mllvm" if words[1].as_bytes().windows(6).any(|word| word == b"amdgpu") => {}
+            "-mwavefrontsize64" => bail!("-mwavefrontsize64 is not supported: a warp has 32 threads"),
+            "--hipstdpar" => bail!("--hipstdpar is not supported: it needs AMD's rocThrust"),
+            _ if among(&["-save-temps", "--save-temps"]) => self.save_temps = true,
+            _ if among(IGNORED) => {}
+            _ if among(&["-o"]) => self.output = value("-o").map(PathBuf::from),
+            _ if among(LINK_ONLY) => self.link.extend(words.into_iter().map(LinkItem::Flag)),
+            _ if among(HOST_ONLY) || (among(&["-g"]) && !among(&["-gcc", "-gpu"])) => {
+                // The device pass parses host functions too, and they may ask whether OpenMP is on.
+                if flag == "-fopenmp" || flag.starts_with("-fopenmp=") {
+                    self.device.extend(["-Xclang", "-fopenmp"].map(OsString::from));
+                }
+                self.host.extend(words);
+            }
+            _ if among(&["-M"]) => self.add_dependency_flag(flag, words),
+            _ => {
+                if let Some(level) = flag.strip_prefix("-O") {
+                    self.optimization = Some(match level {
+                        "" | "g" => 1,
+                        "s" | "z" => 2,
+                        _ => level.parse().unwrap_or(3).min(3),
+                    });
+                }
+                self.device.extend_from_slice(&words);
+                self.host.extend(words);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_dependency_flag(&mut self, flag: &str, words: Vec<OsString>) {
+        let dependencies = &mut self.dependencies;
+        if let Some(file) = value_of("-MF", &words) {
+            dependencies.file = Some(file.into());
+            return;
+        }
+        if ["-M", "-MM"].contains(&flag) {
+            self.action = Action::Preprocess;
+        }
+        dependencies.enabled |= ["-MD", "-MMD"].contains(&flag);
+        dependencies.has_target |= flag.starts_with("-MT") || flag.starts_with("-MQ");
+        dependencies.flags.extend(words);
+    }
+}
+
+/// The value of the option `name`, whether it is joined or separate.
+fn value_of<'a>(name: &str, words: &'a [OsString]) -> Option<&'a OsStr> {
+    let joined = OsStr::from_bytes(words[0].as_bytes().strip_prefix(name.as_bytes())?);
+    Some(words.get(1).map_or(joined, |separate| separate))
+}
+
+fn language_of(path: &Path, cxx_as_hip: bool) -> Option<&'static str> {
+    Some(match path.extension()?.to_str()? {
+        "hip" | "cu" | "cuh" => "hip",
+        "cpp" | "cxx" | "cc" | "c++" | "C" if cxx_as_hip => "hip",
+        "cpp" | "cxx" | "cc" | "c++" | "C" => "c++",
+        "c" => "c",
+        "s" => "assembler",
+        "S" => "assembler-with-cpp",
+        _ => return None,
+    })
+}

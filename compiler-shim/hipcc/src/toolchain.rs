@@ -1,0 +1,94 @@
+//! Where our tree and LLVM's tools are, and how the tools are run.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::{env, fmt, iter};
+
+use anyhow::{Context, Result, bail};
+
+const LLVM_VERSION: u32 = 22;
+
+/// The source or the command line was at fault. `messages` holds what has not been shown yet.
+#[derive(Debug, Default)]
+pub struct Failed {
+    pub messages: String,
+}
+
+impl fmt::Display for Failed {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.messages)
+    }
+}
+
+impl std::error::Error for Failed {}
+
+pub struct Toolchain {
+    /// The installed tree, with `include` and `lib`.
+    pub root: PathBuf,
+    /// Print each command before it runs.
+    pub verbose: bool,
+}
+
+impl Toolchain {
+    /// One of LLVM's programs: from the folder `ROSEHIP_LLVM`, or else by its versioned name on the `PATH`.
+    pub fn tool(&self, name: &str) -> Command {
+        match env::var_os("ROSEHIP_LLVM").filter(|folder| !folder.is_empty()) {
+            Some(folder) => Command::new(PathBuf::from(folder).join(name)),
+            None => Command::new(format!("{name}-{LLVM_VERSION}")),
+        }
+    }
+
+    /// Clang, with our headers on its path.
+    pub fn clang(&self) -> Command {
+        let mut clang = self.tool("clang++");
+        clang.args(["-Qunused-arguments", "-D__HIP_PLATFORM_AMD__=1", "-isystem"]);
+        clang.arg(self.root.join("include"));
+        clang
+    }
+
+    /// Clang, set up for either pass over HIP source.
+    pub fn hip_clang(&self) -> Command {
+        let mut clang = self.clang();
+        clang.args(["--offload=spirv64", "--no-offload-new-driver", "-nogpulib", "-nogpuinc"]);
+        clang.args(["-fuse-cuid=none", "-include"]).arg(self.root.join("include/hip/detail/prelude.h"));
+        clang.arg(OsString::from_iter(["--rocm-path=".as_ref(), self.root.as_os_str()]));
+        clang
+    }
+
+    pub(crate) fn spawn(&self, command: &mut Command) -> Result<Child> {
+        if self.verbose {
+            let words = iter::once(command.get_program()).chain(command.get_args());
+            let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
+            eprintln!("hipcc-cmd: {}", shlex::try_join(words.iter().map(AsRef::as_ref))?);
+        }
+        command.spawn().with_context(|| {
+            format!(
+                "cannot run {}; install the packages clang-{LLVM_VERSION} and llvm-{LLVM_VERSION}, or set \
+                 ROSEHIP_LLVM to the folder of LLVM {LLVM_VERSION}'s programs",
+                command.get_program().display()
+            )
+        })
+    }
+
+    /// Runs a command that talks to the user itself.
+    pub(crate) fn run(&self, command: &mut Command) -> Result<()> {
+        if !self.spawn(command)?.wait()?.success() {
+            bail!(Failed::default());
+        }
+        Ok(())
+    }
+
+    /// Runs a command and returns its messages.
+    pub(crate) fn capture(&self, command: &mut Command) -> Result<String> {
+        let output = self.spawn(command.stdin(Stdio::null()).stderr(Stdio::piped()))?.wait_with_output()?;
+        let mut messages = String::from_utf8_lossy(&output.stderr).into_owned();
+        if output.status.success() {
+            return Ok(messages);
+        }
+        if messages.is_empty() {
+            messages = format!("error: {} ended with {}\n", command.get_program().display(), output.status);
+        }
+        bail!(Failed { messages })
+    }
+}
