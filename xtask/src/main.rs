@@ -1,3 +1,91 @@
-//! Project tasks.
+//! Project tasks: `cargo xtask --help`.
 
-fn main() {}
+mod device;
+mod files;
+mod install;
+mod lint;
+mod pack;
+mod process;
+mod setup;
+mod suite;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use clap::Parser;
+use device::Driver;
+use install::{Profile, Tree};
+
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+enum Task {
+    /// Set up what is missing, then compile a HIP or CUDA program and run it
+    Run {
+        /// The test driver to run on [default: the machine's own, or else intel]
+        #[arg(long)]
+        device: Option<Driver>,
+        #[command(flatten)]
+        profile: Profile,
+        file: PathBuf,
+        /// The program's arguments
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Set up what is missing, then run the tests
+    Test {
+        #[command(flatten)]
+        selection: suite::Selection,
+        #[command(flatten)]
+        profile: Profile,
+    },
+    /// Build a relocatable tree shaped like ROCm's
+    Install {
+        /// [default: target/rosehip]
+        #[arg(long)]
+        prefix: Option<PathBuf>,
+        #[command(flatten)]
+        profile: Profile,
+    },
+    /// Print the shell exports that select a test driver, and set it up if it is missing
+    Env {
+        #[arg(long)]
+        device: Driver,
+    },
+    /// Prebuild the tests and benchmarks into target/pack, for a machine with no compiler
+    Pack {
+        /// Only the tests whose names contain one of these
+        filters: Vec<String>,
+    },
+    /// In a pack: run its tests
+    Prebuilt(suite::Selection),
+    /// Run rustfmt, clippy and clang-format
+    Lint,
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Run { device, profile, file, arguments } => run(device, profile, &file, &arguments),
+        Task::Test { selection, profile } => suite::test(&selection, profile),
+        Task::Install { prefix, profile } => Tree::install(prefix.as_deref(), profile).map(drop),
+        Task::Env { device } => {
+            for (name, value) in device.set_up()?.variables {
+                println!("export {name}={}", shlex::try_quote(&value)?);
+            }
+            Ok(())
+        }
+        Task::Pack { filters } => pack::make(filters),
+        Task::Prebuilt(selection) => pack::test(&selection),
+        Task::Lint => lint::all(),
+    }
+}
+
+fn run(driver: Option<Driver>, profile: Profile, file: &Path, arguments: &[OsString]) -> Result<()> {
+    let tree = Tree::install(None, profile)?;
+    let program = files::folder(files::target().join("run"))?.join(file.file_stem().unwrap_or_default());
+    process::run(Command::new(tree.compiler_for(file)).arg(file).arg("-o").arg(&program))?;
+    let device = Driver::choose(driver, &tree).set_up()?;
+    Err(Command::new(program).args(arguments).envs(device.variables).exec().into())
+}

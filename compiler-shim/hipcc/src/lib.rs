@@ -9,6 +9,3 @@ pub mod driver;
 mod toolchain;
 
 pub use toolchain::{Failed, Toolchain};
-
-/// The HIP release that we present as.
-pub const HIP_VERSION: &str = concat!("7.1.52802-rosehip", env!("CARGO_PKG_VERSION"));

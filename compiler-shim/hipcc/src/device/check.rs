@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, bail};
 
+use super::legalize::empty_assembly;
 use super::text::{demangle, is_shared, symbols, undefined_symbols, unescape, variable};
 
 /// Whether `llc` or the kernel compiler supplies a function.
@@ -46,7 +47,9 @@ pub fn faults(module: &str, required: impl Fn(&str) -> bool) -> String {
             let place = records.place(line).unwrap_or_else(|| format!("in `{}`", demangle(user)));
             messages.insert(format!("{place}: error: {fault}\n"));
         };
-        if line.starts_with(' ') && line.split('"').next().is_some_and(|code| code.contains(" asm ")) {
+        let is_assembly =
+            line.starts_with(' ') && line.split('"').next().is_some_and(|code| code.contains(" asm "));
+        if is_assembly && empty_assembly(line).is_none() {
             report("inline assembly is not supported in device code".into());
         }
         for symbol in mentioned.filter(|&symbol| missing.contains(symbol)) {

@@ -1,8 +1,9 @@
 //! The device pipeline: clang's front end, `opt`, then `llc`.
 //!
-//! LLVM IR passes between the tools as text, so that [`rewrite`] can adjust it without a plug-in.
+//! LLVM IR passes between the tools as text, so that [`rewrite`] and [`legalize`] can adjust it without a plug-in.
 
 mod check;
+mod legalize;
 mod rewrite;
 mod text;
 
@@ -32,6 +33,9 @@ const SPIRV_EXTENSIONS: &[&str] = &[
 
 /// As high as LLVM sets it for GPUs, where a call is dear. Its SPIR-V target has no figure of its own.
 const INLINE_THRESHOLD: u32 = 2750;
+
+/// Clang's driver gives SPIR-V no debug information, so its front end is asked directly.
+const LINE_TABLES: [&str; 2] = ["-Xclang", "-debug-info-kind=line-tables-only"];
 
 /// Where a symbol's definition is taken from, when device code is linked.
 #[derive(Default)]
@@ -133,6 +137,8 @@ impl Pipeline<'_> {
         opt.arg(self.store("prepared.ll", module)?).args(["-S", "-passes", &passes]);
         opt.args(["-disable-simplify-libcalls", "-enable-memcpyopt-without-libcalls"]);
         opt.args(["-vectorize-loops=false", "-vectorize-slp=false", "-disable-vector-combine"]);
+        // The closed form of a loop's result may need integers of 65 bits.
+        opt.arg("-replexitval=never");
         self.text_step(opt.arg(format!("-inline-threshold={INLINE_THRESHOLD}")), "optimized.ll")
     }
 
@@ -149,7 +155,7 @@ impl Pipeline<'_> {
             return Ok(());
         }
         if let Some(arguments) = source {
-            let mut module = self.front_end(&[arguments, &["-gline-tables-only".into()]].concat())?;
+            let mut module = self.front_end(&[arguments, &LINE_TABLES.map(OsString::from)].concat())?;
             if !arguments.contains(&"-fgpu-rdc".into()) {
                 module = rewrite::internalize(&module);
             }
@@ -168,10 +174,17 @@ impl Pipeline<'_> {
         let module = self.optimize(&rewrite::internalize(module), self.optimization)?;
         self.check(&module, required, source)?;
         let mut llc = self.toolchain.tool("llc");
-        llc.arg(self.store("final.ll", &rewrite::for_back_end(&module))?);
+        llc.arg(self.store("final.ll", &legalize::for_back_end(&module))?);
         llc.args(["-O0", "-mtriple=spirv64v1.4", "-filetype=obj"]);
         llc.arg(format!("--spirv-ext=+{}", SPIRV_EXTENSIONS.join(",+")));
-        self.step(&mut llc, "spv")
+        self.step(&mut llc, "spv").map_err(|error| match error.downcast::<Failed>() {
+            Ok(Failed { messages }) => {
+                let cause = messages.split("PLEASE submit").next().unwrap_or_default();
+                Failed { messages: format!("error: the device code cannot be expressed in SPIR-V\n{cause}") }
+                    .into()
+            }
+            Err(error) => error,
+        })
     }
 
     fn merge(&mut self, inputs: &[PathBuf], flags: &[&str], extension: &str) -> Result<PathBuf> {

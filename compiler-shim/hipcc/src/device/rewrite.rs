@@ -1,21 +1,19 @@
-//! Line-by-line changes to LLVM IR, where clang's output and LLVM's SPIR-V back end do not meet.
+//! Line-by-line changes to LLVM IR, before it is optimised.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::text::variable;
-
-/// Applies `change` to each line. It returns the replacement, or `None` to keep the line.
-fn map_lines<'a>(module: &'a str, mut change: impl FnMut(&'a str) -> Option<String>) -> String {
-    module.lines().flat_map(|line| [change(line).map_or(line.into(), Cow::Owned), "\n".into()]).collect()
-}
+use super::text::{map_lines, variable};
 
 /// Repairs what would mislead the optimiser or the linker.
 pub fn after_front_end(module: &str) -> String {
     let names = module.lines().filter_map(variable).map(|(name, _)| name);
     let externalized: HashMap<_, _> =
         names.filter_map(|name| Some((name.split_once(".static.")?.0, name))).collect();
-    map_lines(module, |line| cast_kernel_pointer(line).or_else(|| join_static_variable(line, &externalized)))
+    map_lines(module, |line| {
+        cast_kernel_pointer(line)
+            .or_else(|| cast_function_pointer(line))
+            .or_else(|| join_static_variable(line, &externalized))
+    })
 }
 
 /// Clang makes a kernel's pointer argument generic by way of memory, which turns into an integer round trip
@@ -29,6 +27,12 @@ fn cast_kernel_pointer(line: &str) -> Option<String> {
              store ptr addrspace(4) {argument}.generic, {rest}"
         )
     })
+}
+
+/// Clang converts between function and object pointers with a cast that cannot change the address space.
+fn cast_function_pointer(line: &str) -> Option<String> {
+    let is_cast = line.starts_with("  %") && line.contains(" = bitcast ptr ");
+    is_cast.then(|| line.replacen(" = bitcast ", " = addrspacecast ", 1))
 }
 
 /// Under `-fgpu-rdc` clang renames a static variable once the host uses it, and leaves the device code before
@@ -59,15 +63,5 @@ pub fn internalize(module: &str) -> String {
             rest = rest.strip_prefix(word).unwrap_or(rest);
         }
         Some(format!("define internal {rest}"))
-    })
-}
-
-/// Removes what `llc` cannot take.
-pub fn for_back_end(module: &str) -> String {
-    map_lines(module, |line| {
-        if line.starts_with("@llvm.compiler.used ") || line.starts_with("@llvm.used ") {
-            return Some(String::new());
-        }
-        line.strip_prefix("declare hidden ").map(|rest| format!("declare {rest}"))
     })
 }

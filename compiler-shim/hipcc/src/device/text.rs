@@ -1,6 +1,12 @@
 //! Picks facts out of LLVM IR as LLVM prints it: one global, declaration or instruction to a line.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+
+/// Applies `change` to each line. It returns the replacement, or `None` to keep the line.
+pub fn map_lines<'a>(module: &'a str, mut change: impl FnMut(&'a str) -> Option<String>) -> String {
+    module.lines().flat_map(|line| [change(line).map_or(line.into(), Cow::Owned), "\n".into()]).collect()
+}
 
 /// The symbol that `text` starts with, after its `@`. A quoted name keeps its quotes.
 fn leading_symbol(text: &str) -> &str {

@@ -15,6 +15,9 @@ use super::options::{Action, Sides, Source};
 use super::{Driver, named_after, relocatable};
 use crate::Failed;
 
+/// Followed by a file, it makes the host pass embed and register that bundle.
+const INCLUDE_BUNDLE: [&str; 3] = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang"];
+
 /// The file in which clang is to write what an output depends on, and the flags that go with it.
 struct Rule {
     file: PathBuf,
@@ -42,16 +45,16 @@ impl Driver {
         let rule = self.rule(source, &output);
         let mut host = self.host_clang(source);
         host.args(rule.iter().flat_map(|rule| rule.arguments(&rule.file))).args([mode, "-o"]).arg(&output);
-        if !source.is_hip() || (options.sides == Sides::Host && !options.relocatable) {
-            if source.is_hip() {
-                let empty = self.scratch.path().join("empty.hipfb");
-                fs::write(&empty, rosehip_bundle::write(&[]))?;
-                host.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"]).arg(empty);
-            }
+        if !source.is_hip() {
             return self.toolchain.run(host.args(["-x", &source.language]).arg(&source.path));
         }
 
         let shared = self.arguments_of_both_passes(source, &output)?;
+        if options.sides == Sides::Host && !options.relocatable {
+            let empty = self.scratch.path().join("empty.hipfb");
+            fs::write(&empty, rosehip_bundle::write(&[]))?;
+            return self.toolchain.run(host.args(INCLUDE_BUNDLE).arg(empty).args(shared));
+        }
         let device_rule = self.scratch.path().join("device.d");
         let mut device = [&options.device[..], &shared].concat();
         if options.sides == Sides::Device {
@@ -126,17 +129,15 @@ impl Driver {
             arguments.push("-fcolor-diagnostics".into());
         }
         if self.makes_bitcode() {
-            // It tells apart the static names of different objects, and is the same in every build of one.
-            let mut unit = md5::Context::new();
-            let output = output.strip_prefix(self.scratch.path()).unwrap_or(output);
-            for part in
-                [std::path::absolute(&source.path)?.into(), output.into()].iter().chain(&self.options.host)
-            {
-                unit.consume([part.as_bytes(), b"\0"].concat());
-            }
-            arguments
-                .extend(["-fgpu-rdc", "-fno-lto", &format!("-cuid={:x}", unit.finalize())].map(Into::into));
+            arguments.extend(["-fgpu-rdc", "-fno-lto"].map(OsString::from));
         }
+        // It tells apart the symbols of different objects, and is the same in every build of one.
+        let mut unit = md5::Context::new();
+        let output = output.strip_prefix(self.scratch.path()).unwrap_or(output);
+        for part in [std::path::absolute(&source.path)?.into(), output.into()].iter().chain(&self.options.host) {
+            unit.consume([part.as_bytes(), b"\0"].concat());
+        }
+        arguments.push(format!("-cuid={:x}", unit.finalize()).into());
         arguments.extend(["-x".into(), "hip".into(), path.into()]);
         Ok(arguments)
     }
@@ -160,7 +161,7 @@ impl Driver {
     fn compile_both(&self, source: &Source, host: &mut Command, device: &[OsString]) -> Result<()> {
         match self.makes_bitcode() {
             true => host.args(["-Xclang", "-fembed-offload-object=/dev/stdin"]),
-            false => host.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang", "/dev/stdin"]),
+            false => host.args(INCLUDE_BUNDLE).arg("/dev/stdin"),
         };
         let mut host = self.toolchain.spawn(host.stdin(Stdio::piped()).stderr(Stdio::piped()))?;
         let (mut pipe, mut stderr) = host.stdin.take().zip(host.stderr.take()).context("no pipe to clang")?;

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use options::{Action, LinkItem, Options, Sides};
 
 use crate::device::Pipeline;
-use crate::{HIP_VERSION, Toolchain};
+use crate::Toolchain;
 
 /// How deeply response files may name one another.
 const MAX_RESPONSE_DEPTH: u32 = 16;
@@ -83,7 +83,7 @@ impl Driver {
     fn run(&self) -> Result<()> {
         let options = &self.options;
         if options.version {
-            println!("HIP version: {HIP_VERSION}");
+            println!("HIP version: {}", hip_version());
             return self.toolchain.run(self.toolchain.tool("clang++").arg("--version"));
         }
         if options.link.iter().all(|item| matches!(item, LinkItem::Flag(_))) && !self.links_libraries() {
@@ -125,4 +125,10 @@ impl Driver {
 /// The name of `file`, without its folder and with another extension.
 fn named_after(file: &Path, extension: &str) -> PathBuf {
     Path::new(file.file_name().unwrap_or_default()).with_extension(extension)
+}
+
+/// The HIP release that we present as, and after the dash our own.
+fn hip_version() -> String {
+    let [major, minor, patch] = rosehip_abi::HIP_VERSION;
+    format!("{major}.{minor}.{patch}-rosehip{}", env!("CARGO_PKG_VERSION"))
 }

@@ -1,0 +1,194 @@
+//! Replaces what `llc`'s SPIR-V back end refuses, or silently gets wrong, with what it takes.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::text::{map_lines, symbols};
+
+/// Hints that say nothing about results.
+const HINTS: [&str; 4] = ["llvm.assume", "llvm.prefetch", "llvm.experimental.noalias.", "llvm.sideeffect"];
+const ORDERINGS: [(&str, u32); 5] =
+    [("unordered", 0), ("monotonic", 0), ("acquire", 0x2), ("release", 0x4), ("seq_cst", 0x10)];
+/// SPIR-V's number for the scope of all devices.
+const SYSTEM_SCOPE: u32 = 0;
+
+/// The functions to add to the module, by name.
+#[derive(Default)]
+struct Additions(BTreeMap<String, String>);
+
+impl Additions {
+    fn declare(&mut self, result: &str, name: &str, parameters: &str) {
+        self.0.insert(name.into(), format!("declare spir_func {result} @{name}({parameters})"));
+    }
+}
+
+pub fn for_back_end(module: &str) -> String {
+    let mut additions = Additions::default();
+    let mut stores = 0;
+    let mut legal = map_lines(module, |line| {
+        if ["@llvm.compiler.used ", "@llvm.used ", "@__hip_cuid_"].iter().any(|mark| line.starts_with(mark)) {
+            return Some(String::new());
+        }
+        if let Some(rest) = line.strip_prefix("declare hidden ") {
+            return Some(format!("declare {rest}"));
+        }
+        if let Some(line) = empty_array(line) {
+            return Some(line);
+        }
+        line.strip_prefix("  ")?;
+        intrinsic_call(line, &mut additions)
+            .or_else(|| atomic_load(line, &mut additions))
+            .or_else(|| atomic_store(line, &mut stores))
+            .or_else(|| empty_assembly(line))
+    });
+    let declarations = module.lines().filter_map(|line| line.strip_prefix("declare "));
+    let declared: HashSet<_> = declarations.filter_map(|rest| symbols(rest).next()).collect();
+    for (_, function) in additions.0.iter().filter(|(name, _)| !declared.contains(name.as_str())) {
+        legal.extend([function, "\n"]);
+    }
+    legal
+}
+
+/// SPIR-V has no array of no elements. As padding it takes no room; when it is indexed, its length is moot.
+fn empty_array(line: &str) -> Option<String> {
+    match line.bytes().next().filter(|_| line.contains("[0 x "))? {
+        b'%' => Some(line.replace("[0 x i8]", "{}")),
+        b' ' => Some(line.replace("[0 x ", "[1 x ")),
+        _ => None,
+    }
+}
+
+fn intrinsic_call(line: &str, additions: &mut Additions) -> Option<String> {
+    let name = symbols(line).next()?;
+    if HINTS.iter().any(|hint| name.starts_with(hint)) {
+        return Some(String::new());
+    }
+    let (signature, body) = stand_in(name.strip_prefix("llvm.")?, additions)?;
+    let new_name = name.replacen("llvm.", "rosehip.", 1);
+    let definition =
+        format!("define internal {} {{\n{body}\n}}", signature.replacen('@', &format!("@{new_name}"), 1));
+    let call = line.replacen(&format!("@{name}("), &format!("@{new_name}("), 1);
+    additions.0.insert(new_name, definition);
+    Some(call)
+}
+
+/// The signature, with `@` for the name, and the body of a function that does what an intrinsic does.
+fn stand_in(intrinsic: &str, additions: &mut Additions) -> Option<(String, String)> {
+    let float = |suffix| [("f32", "float"), ("f64", "double")].into_iter().find(|pair| pair.0 == suffix);
+    Some(match intrinsic.split('.').collect::<Vec<_>>()[..] {
+        // `llc` drops these, and the thread would run on.
+        ["trap" | "debugtrap"] => {
+            additions.declare("void", "__rosehip_trap", "");
+            ("void @()".into(), "call spir_func void @__rosehip_trap()\nret void".into())
+        }
+        [name @ ("readcyclecounter" | "readsteadycounter")] => {
+            let import = if name == "readcyclecounter" { "__rosehip_clock" } else { "__rosehip_wall_clock" };
+            additions.declare("i64", import, "");
+            ("i64 @()".into(), format!("%r = call spir_func i64 @{import}()\nret i64 %r"))
+        }
+        ["exp10", suffix] => {
+            let (f, t) = float(suffix)?;
+            additions.declare(t, &format!("__rosehip_exp10_{f}"), t);
+            (
+                format!("{t} @({t} %a)"),
+                format!("%r = call spir_func {t} @__rosehip_exp10_{f}({t} %a)\nret {t} %r"),
+            )
+        }
+        ["ldexp", suffix, "i32"] => {
+            let (f, t) = float(suffix)?;
+            additions.declare(t, &format!("__rosehip_ldexp_{f}"), &format!("{t}, i32"));
+            let body = format!("%r = call spir_func {t} @__rosehip_ldexp_{f}({t} %a, i32 %b)\nret {t} %r");
+            (format!("{t} @({t} %a, i32 %b)"), body)
+        }
+        [name @ ("lrint" | "llrint" | "lround" | "llround"), i, suffix] => {
+            let ((f, t), rounding) = (float(suffix)?, name.trim_start_matches('l'));
+            let body =
+                format!("%w = call {t} @llvm.{rounding}.{f}({t} %a)\n%r = fptosi {t} %w to {i}\nret {i} %r");
+            (format!("{i} @({t} %a)"), body)
+        }
+        ["canonicalize", suffix] => {
+            let (_, t) = float(suffix)?;
+            (format!("{t} @({t} %a)"), format!("%r = fmul {t} %a, 1.0\nret {t} %r"))
+        }
+        [name @ ("minimum" | "maximum" | "minimumnum" | "maximumnum"), suffix] => {
+            let (f, t) = float(suffix)?;
+            let mut body = format!("%m = call {t} @llvm.{}num.{f}({t} %a, {t} %b)\n", &name[..3]);
+            body += &match name.ends_with("num") {
+                true => format!("ret {t} %m"),
+                false => format!(
+                    "%nan = fcmp uno {t} %a, %b\n%r = select i1 %nan, {t} 0x7FF8000000000000, {t} %m\nret {t} %r"
+                ),
+            };
+            (format!("{t} @({t} %a, {t} %b)"), body)
+        }
+        ["ptrmask", space, "i64"] => {
+            let p = format!("ptr addrspace({})", space.strip_prefix('p')?);
+            let body = format!(
+                "%old = ptrtoint {p} %a to i64\n%new = and i64 %old, %b\n%step = sub i64 %new, %old\n\
+                 %r = getelementptr i8, {p} %a, i64 %step\nret {p} %r"
+            );
+            (format!("{p} @({p} %a, i64 %b)"), body)
+        }
+        [name @ ("sadd" | "ssub"), "with", "overflow", i] if i.starts_with('i') => {
+            let order = if name == "sadd" { "slt" } else { "sgt" };
+            let body = format!(
+                "%v = {} {i} %a, %b\n%moved = icmp {order} {i} %v, %a\n%negative = icmp slt {i} %b, 0\n\
+                 %o = xor i1 %moved, %negative\n%p = insertvalue {{ {i}, i1 }} poison, {i} %v, 0\n\
+                 %r = insertvalue {{ {i}, i1 }} %p, i1 %o, 1\nret {{ {i}, i1 }} %r",
+                &name[1..]
+            );
+            (format!("{{ {i}, i1 }} @({i} %a, {i} %b)"), body)
+        }
+        _ => return None,
+    })
+}
+
+/// Splits the operands of an atomic access from its scope and ordering, which is given as SPIR-V's bits too.
+fn split_ordering(access: &str) -> Option<(&str, &str, u32)> {
+    let access = access.strip_prefix("volatile ").unwrap_or(access);
+    let (operands, ordering) = access.split_once(", align ")?.0.rsplit_once(' ')?;
+    let &(_, bits) = ORDERINGS.iter().find(|(name, _)| *name == ordering)?;
+    Some((operands.split(" syncscope(").next()?, if bits == 0 { "monotonic" } else { ordering }, bits))
+}
+
+/// `llc` makes a plain load of it, which a driver may hoist out of a loop that waits.
+fn atomic_load(line: &str, additions: &mut Additions) -> Option<String> {
+    let (result, access) = line.split_once(" = load atomic ")?;
+    let (operands, _, semantics) = split_ordering(access)?;
+    let (kind, pointer) = operands.split_once(", ")?;
+    let space = pointer.strip_prefix("ptr addrspace(").and_then(|rest| rest.split(')').next()).unwrap_or("0");
+    let (integer, mangled, cast) = match kind {
+        "i8" => (kind, 'c', "bitcast"),
+        "i16" | "half" => ("i16", 's', "bitcast"),
+        "i32" | "float" => ("i32", 'i', "bitcast"),
+        "i64" | "double" => ("i64", 'l', "bitcast"),
+        _ => ("i64", 'l', kind.starts_with("ptr").then_some("inttoptr")?),
+    };
+    let builtin = format!("_Z18__spirv_AtomicLoadPU3AS{space}{mangled}ii");
+    additions.declare(integer, &builtin, &format!("ptr addrspace({space}), i32, i32"));
+    let bits = format!("%\"bits {}\"", result.trim_matches([' ', '%', '"']));
+    Some(format!(
+        "  {bits} = call spir_func {integer} @{builtin}({pointer}, i32 {SYSTEM_SCOPE}, i32 {semantics})\n\
+         {result} = {cast} {integer} {bits} to {kind}"
+    ))
+}
+
+/// `llc` makes a plain store of it.
+fn atomic_store(line: &str, count: &mut u32) -> Option<String> {
+    let (operands, ordering, _) = split_ordering(line.strip_prefix("  store atomic ")?)?;
+    let mut depth = 0;
+    let (value, pointer) = operands.split_once(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    })?;
+    *count += 1;
+    Some(format!("  %\"old {count}\" = atomicrmw xchg{pointer}, {value} {ordering}"))
+}
+
+/// Assembly with no instruction only holds back the optimiser, which has run.
+pub fn empty_assembly(line: &str) -> Option<String> {
+    let (head, rest) = line.split_once(" \"\", \"").filter(|(head, _)| head.contains(" asm"))?;
+    let (constraints, operands) = rest.split_once("\"(")?;
+    let Some((result, _)) = head.split_once(" = ") else { return Some(String::new()) };
+    let is_passed_through = constraints.split(',').filter(|part| !part.starts_with('~')).skip(1).eq(["0"]);
+    is_passed_through.then_some(format!("{result} = freeze {}", operands.rsplit_once(") #")?.0))
+}

@@ -1,0 +1,83 @@
+//! Builds the installed tree.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::{files, process, setup};
+
+/// A package, the file that cargo makes of it, and that file's place in the tree.
+const ARTIFACTS: &[(&str, &str, &str)] = &[
+    ("rosehip-hipcc", "hipcc", "bin/hipcc"),
+    ("rosehip-cli", "rosehip", "bin/rosehip"),
+    ("rosehip-capi", "libamdhip64.so", "lib/libamdhip64.so.7"),
+];
+
+/// Symbolic links, and where each points.
+const LINKS: &[(&str, &str)] = &[("lib/libamdhip64.so", "libamdhip64.so.7")];
+
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct Profile {
+    /// Build the runtime without optimisation, which is quicker
+    #[arg(long)]
+    debug: bool,
+}
+
+impl Profile {
+    /// Builds `packages`, and returns the folder of the results.
+    pub fn build<'a>(self, packages: impl IntoIterator<Item = &'a str>) -> Result<PathBuf> {
+        let mut cargo = process::cargo();
+        cargo.arg("build").args((!self.debug).then_some("--release"));
+        process::run(cargo.args(packages.into_iter().flat_map(|package| ["--package", package])))?;
+        Ok(files::target().join(if self.debug { "debug" } else { "release" }))
+    }
+}
+
+/// The names of the workspace's packages.
+pub fn packages() -> Result<Vec<String>> {
+    let listing = process::output(process::cargo().args(["tree", "--workspace", "--depth=0", "--prefix=none"]))?;
+    Ok(listing.lines().filter_map(|line| Some(line.split_once(' ')?.0.into())).collect())
+}
+
+pub struct Tree {
+    pub root: PathBuf,
+}
+
+impl Tree {
+    /// Builds everything, and rewrites the files that changed.
+    pub fn install(prefix: Option<&Path>, profile: Profile) -> Result<Self> {
+        setup::require(setup::COMPILER)?;
+        let root = prefix.map_or_else(|| Ok(files::target().join("rosehip")), std::path::absolute)?;
+        let present = packages()?;
+        let artifacts: Vec<_> = ARTIFACTS.iter().filter(|artifact| present.iter().any(|name| name == artifact.0)).collect();
+        let built = profile.build(artifacts.iter().map(|artifact| artifact.0))?;
+        for (_, file, place) in artifacts {
+            files::update(&root.join(place), &files::read(&built.join(file))?, files::EXECUTABLE)?;
+        }
+        for (link, destination) in LINKS {
+            files::link(&root.join(link), destination.as_ref())?;
+        }
+
+        let staged = tempfile::tempdir()?;
+        files::mirror(&files::workspace().join("include"), &staged.path().join("include"))?;
+        rosehip_abi::generate::write_headers(&staged.path().join("include"))?;
+        files::mirror(staged.path(), &root)?;
+        if prefix.is_none() {
+            // A header that was deleted must not keep the tests passing.
+            for header in files::below(&root.join("include")) {
+                if !staged.path().join(header.strip_prefix(&root)?).exists() {
+                    std::fs::remove_file(header)?;
+                }
+            }
+        }
+        Ok(Self { root })
+    }
+
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.root.join("bin").join(name)
+    }
+
+    pub fn compiler_for(&self, source: &Path) -> PathBuf {
+        self.program(if source.extension().is_some_and(|extension| extension == "cu") { "nvcc" } else { "hipcc" })
+    }
+}

@@ -1,0 +1,167 @@
+//! The test runner: builds each program once, and runs it on each driver.
+
+mod directives;
+mod execute;
+pub mod program;
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use program::Program;
+
+use crate::device::{self, Device, Driver};
+use crate::install::{self, Profile, Tree};
+use crate::{files, process, setup};
+
+/// Packages with this prefix are libraries that only tests load.
+const FIXTURE_PREFIX: &str = "rosehip-test-";
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only the programs whose names, such as runtime/streams, contain one of these
+    pub filters: Vec<String>,
+    /// Only on these drivers [default: every test driver; in a pack, the machine's own]
+    #[arg(long = "device", value_delimiter = ',')]
+    pub drivers: Vec<Driver>,
+    /// How many tests run at once
+    #[arg(long, short, default_value_t = process::cores())]
+    jobs: usize,
+}
+
+/// Where the parts of a test run are, in a checkout or in a pack.
+pub struct Layout {
+    /// Holds `hip-tests` and `examples`.
+    pub sources: PathBuf,
+    pub tree: Tree,
+    pub programs: PathBuf,
+    pub fixtures: PathBuf,
+    pub cache: PathBuf,
+}
+
+impl Layout {
+    /// Builds the tree and the fixtures.
+    pub fn prepare(profile: Profile) -> Result<Self> {
+        setup::require(&[setup::COMPILER, setup::TESTS].concat())?;
+        let tree = Tree::install(None, profile)?;
+        let work = files::target().join("hip-tests");
+        let fixtures = files::folder(work.join("fixtures"))?;
+        let mut packages = install::packages()?;
+        packages.retain(|name| name.starts_with(FIXTURE_PREFIX));
+        if !packages.is_empty() {
+            let built = profile.build(packages.iter().map(String::as_str))?;
+            for file in packages.iter().map(|name| format!("lib{}.so", name.replace('-', "_"))) {
+                files::update(&fixtures.join(&file), &files::read(&built.join(&file))?, files::EXECUTABLE)?;
+            }
+        }
+        let sources = files::workspace().into();
+        Ok(Self { sources, tree, programs: work.join("programs"), fixtures, cache: work.join("cache") })
+    }
+
+    /// A digest of all that every program's build depends on.
+    pub fn toolchain(&self) -> Result<String> {
+        let folders = [self.tree.root.join("include"), self.sources.join("hip-tests/support")];
+        files::digest(folders.iter().flat_map(|folder| files::below(folder)).chain([self.tree.program("hipcc")]))
+    }
+}
+
+/// The results so far.
+#[derive(Default)]
+pub struct Report(Mutex<(usize, Vec<String>)>);
+
+impl Report {
+    /// Runs one test and records it. Returns whether it passed.
+    pub fn check(&self, name: &str, test: impl FnOnce() -> Result<()>) -> bool {
+        let start = Instant::now();
+        let result = test();
+        let seconds = start.elapsed().as_secs_f32();
+        let (passed, failed) = &mut *self.0.lock().expect("recording does not panic");
+        match &result {
+            Ok(()) => {
+                *passed += 1;
+                println!("ok    {seconds:5.1}s  {name}");
+            }
+            Err(error) => {
+                failed.push(name.into());
+                println!("FAIL  {seconds:5.1}s  {name}: {error:#}");
+            }
+        }
+        result.is_ok()
+    }
+
+    /// Prints the summary, and exits if a test failed.
+    pub fn finish(self) -> Result<()> {
+        let (passed, failed) = self.0.into_inner()?;
+        ensure!(passed + failed.len() > 0, "no test matches");
+        failed.iter().for_each(|name| println!("failed: {name}"));
+        println!("{passed} passed, {} failed", failed.len());
+        if !failed.is_empty() {
+            std::process::exit(1);
+        }
+        Ok(())
+    }
+}
+
+pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
+    let layout = Layout::prepare(profile)?;
+    let (mut drivers, mut left_out) = (selection.drivers.clone(), Vec::new());
+    if drivers.is_empty() {
+        let is_ci = env::var_os("CI").is_some();
+        (drivers, left_out) = Driver::CPU.into_iter().partition(|driver| is_ci || driver.is_obtainable());
+    }
+    let devices = set_up(&drivers)?;
+    let report = Report::default();
+    if selection.filters.is_empty() && selection.drivers.is_empty() {
+        report.check("the Rust tests", || rust_tests(&layout));
+    }
+    let toolchain = layout.toolchain()?;
+    let programs = program::discover(&layout.sources, &selection.filters)?;
+    process::in_parallel(&programs, selection.jobs, |program| {
+        let built = program.build(&layout, &toolchain);
+        if built.is_ok() && !program.expects_compile_error() {
+            run_program(program, &devices, &layout, &report);
+        } else {
+            report.check(&format!("{} (compiling)", program.name), || built);
+        }
+    });
+    for driver in left_out {
+        println!("left out: the {} driver, which needs micromamba", driver.name());
+    }
+    report.finish()
+}
+
+/// Runs the programs that a pack holds.
+pub fn test_prebuilt(selection: &Selection, layout: &Layout) -> Result<()> {
+    let devices = set_up(if selection.drivers.is_empty() { &[Driver::System] } else { &selection.drivers })?;
+    let mut programs = program::discover(&layout.sources, &selection.filters)?;
+    programs.retain(|program| program.folder(layout).exists());
+    let report = Report::default();
+    process::in_parallel(&programs, selection.jobs, |program| run_program(program, &devices, layout, &report));
+    report.finish()
+}
+
+fn set_up(drivers: &[Driver]) -> Result<Vec<Device>> {
+    drivers.iter().map(|driver| driver.set_up()).collect()
+}
+
+fn rust_tests(layout: &Layout) -> Result<()> {
+    let mut cargo = process::cargo();
+    cargo.args(["test", "--workspace", "--quiet"]).env("OCL_ICD_VENDORS", device::all_vendors()?);
+    cargo.env("ROSEHIP_DEVICES", "all").env("XDG_CACHE_HOME", &layout.cache);
+    process::run(cargo.env("TEST_ROOT", &layout.tree.root).env("TEST_FIXTURES", &layout.fixtures))
+}
+
+fn run_program(program: &Program, devices: &[Device], layout: &Layout, report: &Report) {
+    let drivers: Vec<_> = devices.iter().map(|device| device.driver).collect();
+    let drivers = program.directives.drivers.among(&drivers);
+    for device in devices {
+        for run in program.directives.runs.iter().filter(|run| run.drivers.among(&drivers).contains(&device.driver)) {
+            let name = format!("{} [{}] {}", program.name, device.driver.name(), run.label);
+            report.check(name.trim_end(), || {
+                (0..run.repeat).try_for_each(|_| execute::execute(program, run, device, layout))
+            });
+        }
+    }
+}
