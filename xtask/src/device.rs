@@ -62,7 +62,9 @@ impl Driver {
         lock.lock()?;
         let library = match self.installed_library() {
             Some(library) => library,
-            None => self.fetch(&store()?.join(self.name())).with_context(|| format!("cannot set up {}", self.name()))?,
+            None => self
+                .fetch(&store()?.join(self.name()))
+                .with_context(|| format!("cannot set up {}", self.name()))?,
         };
         let vendors = self.vendors()?;
         for folder in [&vendors, &all_vendors()?] {
@@ -111,7 +113,9 @@ impl Driver {
         eprintln!("Installing the {} driver (under 1 GB) in {}", self.name(), prefix.display());
         fs::remove_dir(files::empty_folder(prefix.into())?)?;
         process::run(command.arg("--prefix").arg(prefix).stdout(io::stderr()))?;
-        files::below(prefix).find(|file| file.ends_with(library)).with_context(|| format!("{library} is missing"))
+        files::below(prefix)
+            .find(|file| file.ends_with(library))
+            .with_context(|| format!("{library} is missing"))
     }
 }
 

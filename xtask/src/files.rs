@@ -1,10 +1,10 @@
 //! The project's folders, and small file operations.
 
+use std::env;
 use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::env;
 
 use anyhow::{Context, Result};
 

@@ -35,7 +35,8 @@ impl Profile {
 
 /// The names of the workspace's packages.
 pub fn packages() -> Result<Vec<String>> {
-    let listing = process::output(process::cargo().args(["tree", "--workspace", "--depth=0", "--prefix=none"]))?;
+    let listing =
+        process::output(process::cargo().args(["tree", "--workspace", "--depth=0", "--prefix=none"]))?;
     Ok(listing.lines().filter_map(|line| Some(line.split_once(' ')?.0.into())).collect())
 }
 
@@ -49,7 +50,8 @@ impl Tree {
         setup::require(setup::COMPILER)?;
         let root = prefix.map_or_else(|| Ok(files::target().join("rosehip")), std::path::absolute)?;
         let present = packages()?;
-        let artifacts: Vec<_> = ARTIFACTS.iter().filter(|artifact| present.iter().any(|name| name == artifact.0)).collect();
+        let artifacts: Vec<_> =
+            ARTIFACTS.iter().filter(|artifact| present.iter().any(|name| name == artifact.0)).collect();
         let built = profile.build(artifacts.iter().map(|artifact| artifact.0))?;
         for (_, file, place) in artifacts {
             files::update(&root.join(place), &files::read(&built.join(file))?, files::EXECUTABLE)?;
@@ -78,6 +80,10 @@ impl Tree {
     }
 
     pub fn compiler_for(&self, source: &Path) -> PathBuf {
-        self.program(if source.extension().is_some_and(|extension| extension == "cu") { "nvcc" } else { "hipcc" })
+        self.program(if source.extension().is_some_and(|extension| extension == "cu") {
+            "nvcc"
+        } else {
+            "hipcc"
+        })
     }
 }

@@ -12,7 +12,8 @@ pub fn all() -> Result<()> {
     setup::require(&[("clang-format-22", "clang-format-22")])?;
     process::run(process::cargo().args(["fmt", "--all", "--check"]))?;
     let mut git = Command::new("git");
-    let sources = process::output(git.args(["ls-files", "-z"]).args(C_FAMILY).current_dir(files::workspace()))?;
+    let sources =
+        process::output(git.args(["ls-files", "-z"]).args(C_FAMILY).current_dir(files::workspace()))?;
     let mut format = Command::new("clang-format-22");
     format.args(["--dry-run", "--Werror"]).args(sources.split_terminator('\0'));
     process::run(format.current_dir(files::workspace()))?;

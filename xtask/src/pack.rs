@@ -71,7 +71,8 @@ pub fn make(filters: Vec<String>) -> Result<()> {
 
 pub fn test(selection: &Selection) -> Result<()> {
     let executable = env::current_exe()?;
-    let root = executable.parent().filter(|root| root.join("programs").is_dir()).context("this is not a pack")?;
+    let root =
+        executable.parent().filter(|root| root.join("programs").is_dir()).context("this is not a pack")?;
     let cache = tempfile::tempdir()?;
     suite::test_prebuilt(selection, &layout(root, cache.path()))
 }

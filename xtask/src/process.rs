@@ -36,7 +36,8 @@ pub fn output(command: &mut Command) -> Result<String> {
 }
 
 pub fn is_installed(program: &str) -> bool {
-    env::var_os("PATH").is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(program).is_file()))
+    env::var_os("PATH")
+        .is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(program).is_file()))
 }
 
 pub fn cores() -> usize {

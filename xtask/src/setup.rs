@@ -23,8 +23,11 @@ pub const TESTS: &[Package] = &[
 pub const OPENCL_HEADERS: &[Package] = &[("opencl-c-headers", "/usr/include/CL/cl.h")];
 
 pub fn require(packages: &[Package]) -> Result<()> {
-    let is_present = |sign: &str| if sign.starts_with('/') { Path::new(sign).exists() } else { process::is_installed(sign) };
-    let missing: Vec<_> = packages.iter().filter(|(_, sign)| !is_present(sign)).map(|(name, _)| *name).collect();
+    let is_present = |sign: &str| {
+        if sign.starts_with('/') { Path::new(sign).exists() } else { process::is_installed(sign) }
+    };
+    let missing: Vec<_> =
+        packages.iter().filter(|(_, sign)| !is_present(sign)).map(|(name, _)| *name).collect();
     if missing.is_empty() {
         return Ok(());
     }

@@ -30,7 +30,8 @@ impl Drivers {
     }
 
     pub fn among(&self, drivers: &[Driver]) -> Vec<Driver> {
-        let allowed = drivers.iter().filter(|driver| self.allowed.is_empty() || self.allowed.contains(driver));
+        let allowed =
+            drivers.iter().filter(|driver| self.allowed.is_empty() || self.allowed.contains(driver));
         allowed.take(if self.once { 1 } else { drivers.len() }).copied().collect()
     }
 }
@@ -113,8 +114,10 @@ impl Directives {
 
     fn add(&mut self, key: &str, value: &str, common: &mut Run) -> Result<()> {
         if key == "RUN" {
-            let (drivers, rest) = value.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("", value));
-            let mut run = Run { label: rest.trim().into(), drivers: Drivers::parse(drivers)?, ..common.clone() };
+            let (drivers, rest) =
+                value.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("", value));
+            let mut run =
+                Run { label: rest.trim().into(), drivers: Drivers::parse(drivers)?, ..common.clone() };
             run.add_words(rest)?;
             self.runs.push(run);
             return Ok(());

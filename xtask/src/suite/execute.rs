@@ -82,7 +82,9 @@ mod tests {
     fn every_expectation_can_fail() {
         let run = Run { stdout: Some("a\n".into()), ..Run::default() };
         assert!(judge(&run, Some(0), "a\n", "").is_ok());
-        for (status, stdout, stderr) in [(None, "a\n", ""), (Some(1), "a\n", ""), (Some(0), "a", ""), (Some(0), "a\n", "!")] {
+        for (status, stdout, stderr) in
+            [(None, "a\n", ""), (Some(1), "a\n", ""), (Some(0), "a", ""), (Some(0), "a\n", "!")]
+        {
             assert!(judge(&run, status, stdout, stderr).is_err());
         }
         let run = Run { stdout_has: vec!["a".into()], stderr_has: vec!["b".into()], ..Run::default() };

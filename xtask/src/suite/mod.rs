@@ -63,7 +63,9 @@ impl Layout {
     /// A digest of all that every program's build depends on.
     pub fn toolchain(&self) -> Result<String> {
         let folders = [self.tree.root.join("include"), self.sources.join("hip-tests/support")];
-        files::digest(folders.iter().flat_map(|folder| files::below(folder)).chain([self.tree.program("hipcc")]))
+        files::digest(
+            folders.iter().flat_map(|folder| files::below(folder)).chain([self.tree.program("hipcc")]),
+        )
     }
 }
 
@@ -138,7 +140,9 @@ pub fn test_prebuilt(selection: &Selection, layout: &Layout) -> Result<()> {
     let mut programs = program::discover(&layout.sources, &selection.filters)?;
     programs.retain(|program| program.folder(layout).exists());
     let report = Report::default();
-    process::in_parallel(&programs, selection.jobs, |program| run_program(program, &devices, layout, &report));
+    process::in_parallel(&programs, selection.jobs, |program| {
+        run_program(program, &devices, layout, &report)
+    });
     report.finish()
 }
 
@@ -157,7 +161,9 @@ fn run_program(program: &Program, devices: &[Device], layout: &Layout, report: &
     let drivers: Vec<_> = devices.iter().map(|device| device.driver).collect();
     let drivers = program.directives.drivers.among(&drivers);
     for device in devices {
-        for run in program.directives.runs.iter().filter(|run| run.drivers.among(&drivers).contains(&device.driver)) {
+        for run in
+            program.directives.runs.iter().filter(|run| run.drivers.among(&drivers).contains(&device.driver))
+        {
             let name = format!("{} [{}] {}", program.name, device.driver.name(), run.label);
             report.check(name.trim_end(), || {
                 (0..run.repeat).try_for_each(|_| execute::execute(program, run, device, layout))

@@ -41,9 +41,16 @@ pub fn discover(sources: &Path, filters: &[String]) -> Result<Vec<Program>> {
                 Err(error) => return Err(error.context(source.display().to_string())),
             };
             let several = directives.levels.len() > 1;
-            for level in directives.levels.iter().cloned().chain(directives.levels.is_empty().then(|| "-O2".into())) {
+            for level in
+                directives.levels.iter().cloned().chain(directives.levels.is_empty().then(|| "-O2".into()))
+            {
                 let name = if several { format!("{name}{level}") } else { name.clone() };
-                programs.push(Program { name, source: source.clone(), directives: directives.clone(), level });
+                programs.push(Program {
+                    name,
+                    source: source.clone(),
+                    directives: directives.clone(),
+                    level,
+                });
             }
         }
     }
@@ -100,7 +107,9 @@ impl Program {
             Ok(_) => ensure!(!self.expects_compile_error(), "it compiled, but must not"),
             Err(error) if self.expects_compile_error() => {
                 let messages = error.to_string();
-                if let Some(absent) = self.directives.compile_errors.iter().find(|text| !messages.contains(*text)) {
+                if let Some(absent) =
+                    self.directives.compile_errors.iter().find(|text| !messages.contains(*text))
+                {
                     bail!("the compiler did not say `{absent}`: {messages}");
                 }
             }
@@ -115,14 +124,19 @@ impl Program {
         let compiler = self.directives.compiler.clone();
         let compiler = compiler.unwrap_or_else(|| text(&layout.tree.compiler_for(&self.source)));
         let is_c = self.source.extension().is_some_and(|extension| extension == "c");
-        let mut words = vec![self.level.clone(), format!("-I{}", text(&layout.sources.join("hip-tests/support")))];
+        let mut words =
+            vec![self.level.clone(), format!("-I{}", text(&layout.sources.join("hip-tests/support")))];
         words.extend((!is_c).then(|| "-std=c++17".into()));
         words.extend(compiler.ends_with("nvcc").then(|| "-Xcompiler=-Wall,-Werror".into()));
         if !compiler.ends_with("nvcc") {
             words.extend(["-Wall".into(), "-Werror".into()]);
         }
         if !compiler.ends_with("nvcc") && !compiler.ends_with("hipcc") {
-            words.extend([format!("-I{root}/include"), format!("-L{root}/lib"), "-D__HIP_PLATFORM_AMD__".into()]);
+            words.extend([
+                format!("-I{root}/include"),
+                format!("-L{root}/lib"),
+                "-D__HIP_PLATFORM_AMD__".into(),
+            ]);
         }
         words.extend([text(&self.source), "-o".into(), text(&self.executable(layout))]);
         [&[compiler][..], &words, &self.directives.flags].concat()

@@ -6,6 +6,12 @@ use super::text::{map_lines, symbols};
 
 /// Hints that say nothing about results.
 const HINTS: [&str; 4] = ["llvm.assume", "llvm.prefetch", "llvm.experimental.noalias.", "llvm.sideeffect"];
+/// Intrinsics that `llc` refuses or gets wrong. They become imports, which the kernel compiler lowers.
+#[rustfmt::skip]
+const IMPORTED: [&str; 14] = [
+    "canonicalize", "exp10", "frexp", "fshl", "fshr", "ldexp", "maximum", "maximumnum", "memset", "minimum",
+    "minimumnum", "modf", "readcyclecounter", "sincos",
+];
 const ORDERINGS: [(&str, u32); 5] =
     [("unordered", 0), ("monotonic", 0), ("acquire", 0x2), ("release", 0x4), ("seq_cst", 0x10)];
 /// SPIR-V's number for the scope of all devices.
@@ -31,11 +37,12 @@ pub fn for_back_end(module: &str) -> String {
         if let Some(rest) = line.strip_prefix("declare hidden ") {
             return Some(format!("declare {rest}"));
         }
-        if let Some(line) = empty_array(line) {
+        if let Some(line) = import_intrinsic(line).or_else(|| empty_array(line)) {
             return Some(line);
         }
         line.strip_prefix("  ")?;
         intrinsic_call(line, &mut additions)
+            .or_else(|| copy_alignment(line))
             .or_else(|| atomic_load(line, &mut additions))
             .or_else(|| atomic_store(line, &mut stores))
             .or_else(|| empty_assembly(line))
@@ -55,6 +62,28 @@ fn empty_array(line: &str) -> Option<String> {
         b' ' => Some(line.replace("[0 x ", "[1 x ")),
         _ => None,
     }
+}
+
+/// Renames one of [`IMPORTED`] as `llc` names the intrinsics that it does not know.
+fn import_intrinsic(line: &str) -> Option<String> {
+    let name = symbols(line).next()?;
+    let operation = name.strip_prefix("llvm.")?.split('.').next()?;
+    let import = format!("@spirv.{}(", name.replace('.', "_"));
+    (IMPORTED.contains(&operation) || name.contains(".with.overflow."))
+        .then(|| line.replacen(&format!("@{name}("), &import, 1).replace(" immarg", ""))
+}
+
+/// `llc` takes a copy's alignment from its destination alone.
+fn copy_alignment(line: &str) -> Option<String> {
+    let (head, arguments) = line.split_once("@llvm.memcpy.").or_else(|| line.split_once("@llvm.memmove."))?;
+    let stated = arguments.split(" align ").skip(1).filter_map(|rest| rest.split(' ').next()?.parse().ok());
+    let (destination, least): (u64, _) = match stated.collect::<Vec<_>>()[..] {
+        [destination, source] => (destination, destination.min(source)),
+        [either] => (either, 1),
+        _ => return None,
+    };
+    let call = line[head.len()..].replacen(&format!(" align {destination} "), &format!(" align {least} "), 1);
+    Some(format!("{head}{call}"))
 }
 
 fn intrinsic_call(line: &str, additions: &mut Additions) -> Option<String> {
@@ -80,45 +109,11 @@ fn stand_in(intrinsic: &str, additions: &mut Additions) -> Option<(String, Strin
             additions.declare("void", "__rosehip_trap", "");
             ("void @()".into(), "call spir_func void @__rosehip_trap()\nret void".into())
         }
-        [name @ ("readcyclecounter" | "readsteadycounter")] => {
-            let import = if name == "readcyclecounter" { "__rosehip_clock" } else { "__rosehip_wall_clock" };
-            additions.declare("i64", import, "");
-            ("i64 @()".into(), format!("%r = call spir_func i64 @{import}()\nret i64 %r"))
-        }
-        ["exp10", suffix] => {
-            let (f, t) = float(suffix)?;
-            additions.declare(t, &format!("__rosehip_exp10_{f}"), t);
-            (
-                format!("{t} @({t} %a)"),
-                format!("%r = call spir_func {t} @__rosehip_exp10_{f}({t} %a)\nret {t} %r"),
-            )
-        }
-        ["ldexp", suffix, "i32"] => {
-            let (f, t) = float(suffix)?;
-            additions.declare(t, &format!("__rosehip_ldexp_{f}"), &format!("{t}, i32"));
-            let body = format!("%r = call spir_func {t} @__rosehip_ldexp_{f}({t} %a, i32 %b)\nret {t} %r");
-            (format!("{t} @({t} %a, i32 %b)"), body)
-        }
         [name @ ("lrint" | "llrint" | "lround" | "llround"), i, suffix] => {
             let ((f, t), rounding) = (float(suffix)?, name.trim_start_matches('l'));
             let body =
                 format!("%w = call {t} @llvm.{rounding}.{f}({t} %a)\n%r = fptosi {t} %w to {i}\nret {i} %r");
             (format!("{i} @({t} %a)"), body)
-        }
-        ["canonicalize", suffix] => {
-            let (_, t) = float(suffix)?;
-            (format!("{t} @({t} %a)"), format!("%r = fmul {t} %a, 1.0\nret {t} %r"))
-        }
-        [name @ ("minimum" | "maximum" | "minimumnum" | "maximumnum"), suffix] => {
-            let (f, t) = float(suffix)?;
-            let mut body = format!("%m = call {t} @llvm.{}num.{f}({t} %a, {t} %b)\n", &name[..3]);
-            body += &match name.ends_with("num") {
-                true => format!("ret {t} %m"),
-                false => format!(
-                    "%nan = fcmp uno {t} %a, %b\n%r = select i1 %nan, {t} 0x7FF8000000000000, {t} %m\nret {t} %r"
-                ),
-            };
-            (format!("{t} @({t} %a, {t} %b)"), body)
         }
         ["ptrmask", space, "i64"] => {
             let p = format!("ptr addrspace({})", space.strip_prefix('p')?);
@@ -127,16 +122,6 @@ fn stand_in(intrinsic: &str, additions: &mut Additions) -> Option<(String, Strin
                  %r = getelementptr i8, {p} %a, i64 %step\nret {p} %r"
             );
             (format!("{p} @({p} %a, i64 %b)"), body)
-        }
-        [name @ ("sadd" | "ssub"), "with", "overflow", i] if i.starts_with('i') => {
-            let order = if name == "sadd" { "slt" } else { "sgt" };
-            let body = format!(
-                "%v = {} {i} %a, %b\n%moved = icmp {order} {i} %v, %a\n%negative = icmp slt {i} %b, 0\n\
-                 %o = xor i1 %moved, %negative\n%p = insertvalue {{ {i}, i1 }} poison, {i} %v, 0\n\
-                 %r = insertvalue {{ {i}, i1 }} %p, i1 %o, 1\nret {{ {i}, i1 }} %r",
-                &name[1..]
-            );
-            (format!("{{ {i}, i1 }} @({i} %a, {i} %b)"), body)
         }
         _ => return None,
     })

@@ -20,12 +20,12 @@ use crate::{Failed, Toolchain};
 const SPIRV_EXTENSIONS: &[&str] = &[
     "SPV_ALTERA_arbitrary_precision_integers",
     "SPV_EXT_relaxed_printf_string_address_space",
-    "SPV_EXT_shader_atomic_float16_add",
     "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max",
     "SPV_INTEL_function_pointers",
     "SPV_INTEL_long_composites",
     "SPV_INTEL_variable_length_array",
+    "SPV_KHR_bfloat16",
     "SPV_KHR_bit_instructions",
     "SPV_KHR_float_controls2",
     "SPV_KHR_no_integer_wrap_decoration",

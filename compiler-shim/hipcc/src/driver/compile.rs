@@ -134,7 +134,9 @@ impl Driver {
         // It tells apart the symbols of different objects, and is the same in every build of one.
         let mut unit = md5::Context::new();
         let output = output.strip_prefix(self.scratch.path()).unwrap_or(output);
-        for part in [std::path::absolute(&source.path)?.into(), output.into()].iter().chain(&self.options.host) {
+        for part in
+            [std::path::absolute(&source.path)?.into(), output.into()].iter().chain(&self.options.host)
+        {
             unit.consume([part.as_bytes(), b"\0"].concat());
         }
         arguments.push(format!("-cuid={:x}", unit.finalize()).into());

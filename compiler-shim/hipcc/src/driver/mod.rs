@@ -13,8 +13,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use options::{Action, LinkItem, Options, Sides};
 
-use crate::device::Pipeline;
 use crate::Toolchain;
+use crate::device::Pipeline;
 
 /// How deeply response files may name one another.
 const MAX_RESPONSE_DEPTH: u32 = 16;
