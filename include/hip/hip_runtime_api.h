@@ -1,6 +1,8 @@
 /* HIP's host API, for C and C++ under any compiler. The declarations are generated into detail/api.h. */
 #pragma once
 
+#include <hip/hip_common.h>
+#include <hip/hip_vector_types.h>
 #include <hip/hip_version.h>
 
 #ifdef __HIPCC_RTC__
@@ -11,15 +13,14 @@ typedef __SIZE_TYPE__ size_t;
 #include <string.h>
 #endif
 
-#if !defined(__HIP_PLATFORM_AMD__) && !defined(__HIP_PLATFORM_NVIDIA__)
-#define __HIP_PLATFORM_AMD__ 1
-#endif
-
 #ifdef __cplusplus
 #define ROSEHIP_DEFAULT(value) = value
 #define ROSEHIP_DIM3_MEMBERS                                                                                 \
   constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1)                                \
-      : x(width), y(height), z(depth) {}
+      : x(width), y(height), z(depth) {}                                                                     \
+  template <class T, __rosehip::enable_if<__is_same(T, uint3)> = 0>                                          \
+  constexpr dim3(T size) : x(size.x), y(size.y), z(size.z) {}                                                \
+  constexpr operator uint3() const { return make_uint3(x, y, z); }
 #else
 #define ROSEHIP_DEFAULT(value)
 #define ROSEHIP_DIM3_MEMBERS
@@ -45,5 +46,6 @@ static inline hipExtent make_hipExtent(size_t width, size_t height, size_t depth
 }
 
 #ifdef __cplusplus
+#include <hip/channel_descriptor.h>
 #include <hip/detail/api_overloads.h>
 #endif

@@ -1,0 +1,33 @@
+// What every HIP source sees before its first line: the qualifiers, and the parts of the C and C++
+// libraries that work in kernels. hipcc includes it. It has to precede <complex> to open that to kernels.
+#pragma once
+
+#include <hip/hip_common.h>
+
+#ifdef __HIP__
+
+#ifndef __HIPCC_RTC__
+#include <algorithm>
+#include <cassert>
+#include <climits>
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <limits>
+#include <math.h>
+#include <new>
+#include <stdlib.h>
+#include <string.h>
+#endif
+
+#include <hip/detail/heap.h>
+#include <hip/detail/libc.h>
+#include <hip/detail/math.h>
+#include <hip/detail/math_overloads.h>
+#include <hip/detail/math_special.h>
+#include <hip/detail/std_complex.h>
+
+#endif

@@ -1,0 +1,148 @@
+// The warp functions. A warp has 32 lanes, so the upper half of a 64-bit mask is ignored.
+#pragma once
+
+#include <hip/detail/math_overloads.h>
+
+namespace __rosehip {
+
+// The type in which masks are returned.
+#ifdef __ROSEHIP_CUDA__
+using LaneMask = u32;
+#else
+using LaneMask = u64;
+#endif
+
+// Any value as the 32-bit words in which it travels between lanes.
+template <class T> struct Words {
+  static constexpr u32 count = (sizeof(T) + 3) / 4;
+  u32 at[count];
+
+  __ROSEHIP_D explicit Words(const T& value) : at() {
+    __builtin_memcpy(at, static_cast<const void*>(&value), sizeof value);
+  }
+};
+
+template <class T, class Move> __ROSEHIP_D T move_words(T value, Move move) {
+  Words<T> words(value);
+#pragma unroll
+  for (u32 i = 0; i < Words<T>::count; ++i) words.at[i] = move(words.at[i]);
+  __builtin_memcpy(static_cast<void*>(&value), words.at, sizeof value);
+  return value;
+}
+
+} // namespace __rosehip
+
+#define __ROSEHIP_DEFINE(name, kind, Lane)                                                                   \
+  template <class T> __ROSEHIP_D T name(T value, Lane lane, int width = 32) {                                \
+    return __rosehip::move_words(value, [=](unsigned word) {                                                 \
+      return __rosehip_shuffle_##kind(word, unsigned(lane), unsigned(__rosehip::lesser(width, 32)));         \
+    });                                                                                                      \
+  }                                                                                                          \
+  template <class T>                                                                                         \
+  __ROSEHIP_D T name##_sync(unsigned long long mask, T value, Lane lane, int width = 32) {                   \
+    return __rosehip::move_words(value, [=](unsigned word) {                                                 \
+      return __rosehip_shuffle_##kind##_sync(unsigned(mask), word, unsigned(lane),                           \
+                                             unsigned(__rosehip::lesser(width, 32)));                        \
+    });                                                                                                      \
+  }
+__ROSEHIP_DEFINE(__shfl, idx, int)
+__ROSEHIP_DEFINE(__shfl_up, up, unsigned)
+__ROSEHIP_DEFINE(__shfl_down, down, unsigned)
+__ROSEHIP_DEFINE(__shfl_xor, xor, int)
+#undef __ROSEHIP_DEFINE
+
+__ROSEHIP_D unsigned __lane_id() { return __rosehip_lane_id(); }
+__ROSEHIP_D __rosehip::LaneMask __lanemask_eq() { return 1u << __lane_id(); }
+__ROSEHIP_D __rosehip::LaneMask __lanemask_lt() { return (1u << __lane_id()) - 1; }
+__ROSEHIP_D __rosehip::LaneMask __lanemask_gt() { return ~1u << __lane_id(); }
+
+__ROSEHIP_D __rosehip::LaneMask __ballot(int predicate) { return __rosehip_ballot(predicate != 0); }
+__ROSEHIP_D unsigned long long __ballot64(int predicate) { return __ballot(predicate); }
+__ROSEHIP_D __rosehip::LaneMask __activemask() { return __ballot(1); }
+__ROSEHIP_D int __any(int predicate) { return __ballot(predicate) != 0; }
+__ROSEHIP_D int __all(int predicate) { return __ballot(!predicate) == 0; }
+
+__ROSEHIP_YIELDING __ROSEHIP_D void __syncwarp(unsigned long long mask = ~0ull) {
+  __rosehip_warp_sync(unsigned(mask));
+}
+__ROSEHIP_YIELDING __ROSEHIP_D __rosehip::LaneMask __ballot_sync(unsigned long long mask, int predicate) {
+  return __rosehip_ballot_sync(unsigned(mask), predicate != 0);
+}
+__ROSEHIP_YIELDING __ROSEHIP_D int __any_sync(unsigned long long mask, int predicate) {
+  return __ballot_sync(mask, predicate) != 0;
+}
+__ROSEHIP_YIELDING __ROSEHIP_D int __all_sync(unsigned long long mask, int predicate) {
+  return __ballot_sync(mask, !predicate) == 0;
+}
+__ROSEHIP_YIELDING __ROSEHIP_D int __uni_sync(unsigned long long mask, int predicate) {
+  return __all_sync(mask, predicate) | !__any_sync(mask, predicate);
+}
+
+namespace __rosehip {
+
+// The lanes of `mask` that exist and have not exited.
+__ROSEHIP_D u32 present(u64 mask) { return __rosehip_ballot_sync(u32(mask), 1); }
+
+// The lanes of `members` that hold the same bits as the first of `candidates`.
+template <class T> __ROSEHIP_D u32 same_as_first(u32 members, u32 candidates, const T& value) {
+  const Words<T> mine(value), first = __shfl_sync(members, mine, __builtin_ctz(candidates));
+  u32 difference = 0;
+#pragma unroll
+  for (u32 i = 0; i < Words<T>::count; ++i) difference |= mine.at[i] ^ first.at[i];
+  return __rosehip_ballot_sync(members, difference == 0);
+}
+
+// Combines the values of the lanes of `mask`, in one order for all of them.
+template <class T, class Combine> __ROSEHIP_D T reduce_lanes(u64 mask, T value, Combine combine) {
+  const u32 members = present(mask);
+  if (members == ~0u) {
+#pragma unroll
+    for (int step = 16; step; step /= 2) value = combine(value, __shfl_xor_sync(~0u, value, step));
+    return value;
+  }
+  T total = __shfl_sync(members, value, __builtin_ctz(members));
+  for (u32 rest = members; rest &= rest - 1;)
+    total = combine(total, __shfl_sync(members, value, __builtin_ctz(rest)));
+  return total;
+}
+
+} // namespace __rosehip
+
+template <class T> __ROSEHIP_D __rosehip::LaneMask __match_any_sync(unsigned long long mask, T value) {
+  const unsigned members = __rosehip::present(mask);
+  unsigned mine = 0;
+  for (unsigned rest = members; rest;) {
+    const unsigned same = __rosehip::same_as_first(members, rest, value);
+    if (same & __lanemask_eq()) mine = same;
+    rest &= ~same;
+  }
+  return mine;
+}
+
+template <class T>
+__ROSEHIP_D __rosehip::LaneMask __match_all_sync(unsigned long long mask, T value, int* all_equal) {
+  const unsigned members = __rosehip::present(mask);
+  *all_equal = __rosehip::same_as_first(members, members, value) == members;
+  return *all_equal ? members : 0;
+}
+
+template <class T> __ROSEHIP_D __rosehip::LaneMask __match_any(T value) {
+  return __match_any_sync(__activemask(), value);
+}
+template <class T> __ROSEHIP_D __rosehip::LaneMask __match_all(T value, int* all_equal) {
+  return __match_all_sync(__activemask(), value, all_equal);
+}
+
+#define __ROSEHIP_DEFINE(name, combined)                                                                     \
+  template <class T>                                                                                         \
+  __ROSEHIP_D auto __reduce_##name##_sync(unsigned long long mask, T value) -> decltype(value + value) {     \
+    using Value = decltype(value + value);                                                                   \
+    return __rosehip::reduce_lanes(mask, Value(value), [](Value a, Value b) -> Value { return combined; });  \
+  }
+__ROSEHIP_DEFINE(add, a + b)
+__ROSEHIP_DEFINE(min, min(a, b))
+__ROSEHIP_DEFINE(max, max(a, b))
+__ROSEHIP_DEFINE(and, a& b)
+__ROSEHIP_DEFINE(or, a | b)
+__ROSEHIP_DEFINE(xor, a ^ b)
+#undef __ROSEHIP_DEFINE

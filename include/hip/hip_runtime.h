@@ -1,0 +1,44 @@
+// The HIP runtime API and, in HIP source, the device language.
+#pragma once
+
+#include <hip/detail/prelude.h>
+#include <hip/hip_runtime_api.h>
+#include <hip/hip_vector_types.h>
+
+// Programs count on these, which ROCm's header brings in.
+#ifndef __HIPCC_RTC__
+#include <assert.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef __cplusplus
+#include <array>
+#include <tuple>
+#endif
+#endif
+
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+
+#ifdef __HIP__
+
+#include <hip/detail/atomics.h>
+#include <hip/detail/casts.h>
+#include <hip/detail/intrinsics.h>
+#include <hip/detail/threads.h>
+#include <hip/detail/warp.h>
+
+#define HIP_DYNAMIC_SHARED(Type, name) extern __shared__ Type name[];
+#define HIP_DYNAMIC_SHARED_ATTRIBUTE
+
+// clang-format off
+#define __ROSEHIP_LAUNCH(kernel, grid, block, shared_bytes, stream, ...)                                     \
+  do {                                                                                                       \
+    kernel<<<(grid), (block), (shared_bytes), (stream)>>>(__VA_ARGS__);                                      \
+  } while (0)
+// clang-format on
+// The second step lets one macro stand for several of the arguments.
+#define hipLaunchKernelGGL(kernel, ...) __ROSEHIP_LAUNCH((kernel), __VA_ARGS__)
+
+#endif
