@@ -14,7 +14,14 @@ const ARTIFACTS: &[(&str, &str, &str)] = &[
 ];
 
 /// Symbolic links, and where each points.
-const LINKS: &[(&str, &str)] = &[("lib/libamdhip64.so", "libamdhip64.so.7")];
+const LINKS: &[(&str, &str)] = &[
+    ("bin/hipconfig", "hipcc"),
+    ("bin/nvcc", "hipcc"),
+    ("bin/rocm_agent_enumerator", "hipcc"),
+    ("lib/libamdhip64.so", "libamdhip64.so.7"),
+    ("lib/llvm/bin/clang++", "../../../bin/hipcc"),
+    ("llvm", "lib/llvm"),
+];
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Profile {
@@ -38,6 +45,18 @@ pub fn packages() -> Result<Vec<String>> {
     let listing =
         process::output(process::cargo().args(["tree", "--workspace", "--depth=0", "--prefix=none"]))?;
     Ok(listing.lines().filter_map(|line| Some(line.split_once(' ')?.0.into())).collect())
+}
+
+/// Copies the files that build systems read, with the version filled in.
+fn install_package_files(root: &Path) -> Result<()> {
+    let templates = files::workspace().join("packaging");
+    files::below(&templates).try_for_each(|template| {
+        let mut text = String::from_utf8(files::read(&template)?)?;
+        for (name, number) in ["@MAJOR@", "@MINOR@", "@PATCH@"].into_iter().zip(rosehip_abi::HIP_VERSION) {
+            text = text.replace(name, &number.to_string());
+        }
+        files::update(&root.join(template.strip_prefix(&templates)?), text.as_bytes(), files::PLAIN)
+    })
 }
 
 pub struct Tree {
@@ -64,6 +83,7 @@ impl Tree {
         files::mirror(&files::workspace().join("include"), &staged.path().join("include"))?;
         rosehip_abi::generate::write_headers(&staged.path().join("include"))?;
         files::mirror(staged.path(), &root)?;
+        install_package_files(&root)?;
         if prefix.is_none() {
             // A header that was deleted must not keep the tests passing.
             for header in files::below(&root.join("include")) {

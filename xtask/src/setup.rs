@@ -15,6 +15,9 @@ pub const COMPILER: &[Package] = &[("g++", "g++"), ("clang-22", "clang++-22"), (
 
 pub const TESTS: &[Package] = &[
     ("clang-tools-22", "clang-offload-bundler-22"),
+    ("cmake", "cmake"),
+    ("make", "make"),
+    ("pkgconf", "pkg-config"),
     ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),
     ("libomp-22-dev", "/usr/lib/llvm-22/lib/libomp.so"),
     ("spirv-tools", "spirv-val"),

@@ -44,6 +44,7 @@ impl Toolchain {
         let mut clang = self.tool("clang++");
         clang.args(["-Qunused-arguments", "-D__HIP_PLATFORM_AMD__=1", "-isystem"]);
         clang.arg(self.root.join("include"));
+        clang.arg(OsString::from_iter(["--rocm-path=".as_ref(), self.root.as_os_str()]));
         clang
     }
 
@@ -52,7 +53,6 @@ impl Toolchain {
         let mut clang = self.clang();
         clang.args(["--offload=spirv64", "--no-offload-new-driver", "-nogpulib", "-nogpuinc"]);
         clang.args(["-fuse-cuid=none", "-include"]).arg(self.root.join("include/hip/detail/prelude.h"));
-        clang.arg(OsString::from_iter(["--rocm-path=".as_ref(), self.root.as_os_str()]));
         clang
     }
 
@@ -80,7 +80,7 @@ impl Toolchain {
     }
 
     /// Runs a command and returns its messages.
-    pub(crate) fn capture(&self, command: &mut Command) -> Result<String> {
+    pub fn capture(&self, command: &mut Command) -> Result<String> {
         let output = self.spawn(command.stdin(Stdio::null()).stderr(Stdio::piped()))?.wait_with_output()?;
         let mut messages = String::from_utf8_lossy(&output.stderr).into_owned();
         if output.status.success() {

@@ -7,13 +7,14 @@ mod legalize;
 mod rewrite;
 mod text;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-pub use text::demangle;
+pub use rewrite::NAME_MARKER;
 
 use crate::{Failed, Toolchain};
 
@@ -50,16 +51,22 @@ pub struct Modules {
 
 /// One compilation or link of device code.
 pub struct Pipeline<'a> {
-    pub toolchain: &'a Toolchain,
+    toolchain: &'a Toolchain,
     /// The path, less its extension, of the intermediate files.
-    pub stem: PathBuf,
+    stem: PathBuf,
     /// 0 to 3.
-    pub optimization: u8,
+    optimization: u8,
     /// The warnings so far.
     pub log: String,
+    /// The symbols that the source's [`NAME_MARKER`] variables point to, by their numbers.
+    pub marked_symbols: BTreeMap<usize, String>,
 }
 
-impl Pipeline<'_> {
+impl<'a> Pipeline<'a> {
+    pub fn new(toolchain: &'a Toolchain, stem: PathBuf, optimization: u8) -> Self {
+        Self { toolchain, stem, optimization, log: String::new(), marked_symbols: BTreeMap::new() }
+    }
+
     /// SPIR-V from one source file. `arguments` are clang's, the file among them.
     pub fn compile(&mut self, arguments: &[OsString]) -> Result<Vec<u8>> {
         let module = self.front_end(arguments)?;
@@ -98,7 +105,7 @@ impl Pipeline<'_> {
         self.file("linked.bc")
     }
 
-    pub(crate) fn file(&self, extension: &str) -> PathBuf {
+    fn file(&self, extension: &str) -> PathBuf {
         self.stem.with_added_extension(extension)
     }
 
@@ -125,7 +132,8 @@ impl Pipeline<'_> {
         clang.args(["--offload-device-only", "-emit-llvm", "-S", "-fno-discard-value-names"]);
         clang.args(["-fvisibility=default", "-fno-threadsafe-statics"]);
         clang.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);
-        Ok(rewrite::after_front_end(&self.text_step(&mut clang, "ll")?))
+        let module = self.text_step(&mut clang, "ll")?;
+        Ok(rewrite::after_front_end(&module, &mut self.marked_symbols))
     }
 
     fn optimize(&mut self, module: &str, level: u8) -> Result<String> {

@@ -1,19 +1,36 @@
 //! Line-by-line changes to LLVM IR, before it is optimised.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::text::{map_lines, variable};
+use super::text::{map_lines, symbols, variable};
 
-/// Repairs what would mislead the optimiser or the linker.
-pub fn after_front_end(module: &str) -> String {
-    let names = module.lines().filter_map(variable).map(|(name, _)| name);
+/// With a number appended, a device variable that points to something whose symbol is wanted.
+pub const NAME_MARKER: &str = "__rosehip_name_";
+
+/// Repairs what would mislead the optimiser or the linker, and notes the `marked` symbols.
+pub fn after_front_end(module: &str, marked: &mut BTreeMap<usize, String>) -> String {
+    let variables: HashSet<_> = module.lines().filter_map(variable).map(|(name, _)| name).collect();
     let externalized: HashMap<_, _> =
-        names.filter_map(|name| Some((name.split_once(".static.")?.0, name))).collect();
+        variables.iter().filter_map(|&name| Some((name.split_once(".static.")?.0, name))).collect();
     map_lines(module, |line| {
+        // It may be a temporary path, and the output is to be the same each time.
+        if line.starts_with("source_filename = ") {
+            return Some(String::new());
+        }
+        if let Some((number, symbol)) = marked_symbol(line) {
+            marked.insert(number, symbol.into());
+            // A kernel stays in the module anyway, and `llc` cannot take its address.
+            return (!variables.contains(symbol)).then(String::new);
+        }
         cast_kernel_pointer(line)
             .or_else(|| cast_function_pointer(line))
             .or_else(|| join_static_variable(line, &externalized))
     })
+}
+
+fn marked_symbol(line: &str) -> Option<(usize, &str)> {
+    let (name, rest) = variable(line)?;
+    Some((name.strip_prefix(NAME_MARKER)?.parse().ok()?, symbols(rest).next()?))
 }
 
 /// Clang makes a kernel's pointer argument generic by way of memory, which turns into an integer round trip

@@ -38,7 +38,7 @@ impl Driver {
             Action::Preprocess | Action::CheckSyntax => return self.inspect(source, output),
             Action::Assembly => ("-S", "s"),
             Action::Link if options.sides == Sides::Device => ("-c", "hsaco"),
-            Action::Object | Action::Link => ("-c", "o"),
+            _ => ("-c", "o"),
         };
         let output = output.map_or_else(|| named_after(&source.path, extension), PathBuf::from);
         source.protect_from(&output)?;
@@ -56,7 +56,7 @@ impl Driver {
             return self.toolchain.run(host.args(INCLUDE_BUNDLE).arg(empty).args(shared));
         }
         let device_rule = self.scratch.path().join("device.d");
-        let mut device = [&options.device[..], &shared].concat();
+        let mut device = [&options.device[..], &options.hip_only, &shared].concat();
         if options.sides == Sides::Device {
             device.extend(rule.iter().flat_map(|rule| rule.arguments(&rule.file)));
             let (bundle, log) = self.compile_device(source, &device)?;
@@ -75,7 +75,7 @@ impl Driver {
         let mut passes = Vec::new();
         if source.is_hip() && (options.sides == Sides::Device || (checks && options.sides == Sides::Both)) {
             let mut device = self.toolchain.hip_clang();
-            device.args(&options.device).arg("--offload-device-only");
+            device.args(&options.device).args(&options.hip_only).arg("--offload-device-only");
             passes.push(device);
         }
         if !source.is_hip() || options.sides != Sides::Device {
@@ -99,15 +99,23 @@ impl Driver {
             flag.trim_start_matches('-').starts_with("std=")
                 && flag.contains("++") == (source.language == "c")
         };
-        clang.args(self.options.host.iter().filter(|flag| !is_for_other_language(flag)));
-        clang.args(source.is_hip().then_some("--offload-host-only"));
+        for flag in self.options.host.iter().filter(|flag| !is_for_other_language(flag)) {
+            // Otherwise clang takes it for a second kind of offloading.
+            let is_openmp = source.is_hip() && flag.as_bytes().starts_with(b"-fopenmp");
+            clang.args(is_openmp.then_some("-Xarch_host")).arg(flag);
+        }
+        if source.is_hip() {
+            clang.args(&self.options.hip_only).arg("--offload-host-only");
+        }
         clang
     }
 
     fn rule(&self, source: &Source, output: &Path) -> Option<Rule> {
         let dependencies = Some(&self.options.dependencies).filter(|dependencies| dependencies.enabled)?;
         let target = match self.options.action {
-            Action::Link => self.options.output.clone().unwrap_or_else(|| named_after(&source.path, "o")),
+            action if action.combines_objects() => {
+                self.options.output.clone().unwrap_or_else(|| named_after(&source.path, "o"))
+            }
             _ => output.into(),
         };
         let file = dependencies.file.clone().unwrap_or_else(|| target.with_extension("d"));

@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use super::options::LinkItem;
+use super::options::{Action, LinkItem};
 use super::relocatable::{self, BUNDLE_SYMBOL, HANDLE_SYMBOL, Inventory, LIBRARY_SECTION, Origin};
 use super::{Driver, named_after};
 use crate::device::Modules;
@@ -17,10 +17,18 @@ use crate::device::Modules;
 /// The folders in which the linker looks after those that it is given.
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib"];
 
+const NO_EXECUTABLE_STACK: &str = ".section .note.GNU-stack,\"\",@progbits\n";
+
 impl Driver {
-    pub(super) fn link(&self) -> Result<()> {
+    /// Compiles the sources, and makes one file of all the objects.
+    pub(super) fn combine(&self) -> Result<()> {
         let options = &self.options;
-        let output = options.output.as_deref().unwrap_or("a.out".as_ref());
+        let default = match options.action {
+            Action::DeviceLink => "a_dlink.o",
+            Action::Archive => "a.a",
+            _ => "a.out",
+        };
+        let output = options.output.as_deref().unwrap_or(default.as_ref());
         let mut words = Vec::<OsString>::new();
         for (index, item) in options.link.iter().enumerate() {
             words.push(match item {
@@ -36,11 +44,36 @@ impl Driver {
                 }
             });
         }
+        match options.action {
+            Action::DeviceLink => self.device_link(&words, output),
+            Action::Archive => self.archive(&words, output),
+            _ => self.link(&words, output),
+        }
+    }
 
+    fn device_link(&self, words: &[OsString], output: &Path) -> Result<()> {
+        let object = match self.link_device_code(&input_files(words), output)? {
+            Some(object) => object,
+            None => self.assemble(NO_EXECUTABLE_STACK)?,
+        };
+        fs::copy(object, output).with_context(|| format!("cannot write {}", output.display()))?;
+        Ok(())
+    }
+
+    fn archive(&self, words: &[OsString], output: &Path) -> Result<()> {
+        let archive = self.scratch.path().join("archive.a");
+        let objects = words.iter().filter(|word| Path::new(word).is_file());
+        self.toolchain.run(self.toolchain.tool("llvm-ar").arg("qcsL").arg(&archive).args(objects))?;
+        fs::copy(archive, output).with_context(|| format!("cannot write {}", output.display()))?;
+        Ok(())
+    }
+
+    fn link(&self, words: &[OsString], output: &Path) -> Result<()> {
+        let options = &self.options;
         let mut clang = self.toolchain.tool("clang++");
-        clang.arg("-Qunused-arguments").args(&options.host).args(&words).arg("-o").arg(output);
+        clang.arg("-Qunused-arguments").args(&options.host).args(words).arg("-o").arg(output);
         if !options.has_flag("-r") {
-            clang.args(self.link_device_code(&input_files(&words), output)?);
+            clang.args(self.link_device_code(&input_files(words), output)?);
             let libraries = self.toolchain.root.join("lib");
             clang.arg("-L").arg(&libraries).args(["-Xlinker", "-rpath", "-Xlinker"]).arg(&libraries);
             clang.args((!options.without_runtime).then_some("-lamdhip64"));
@@ -54,7 +87,7 @@ impl Driver {
         for input in inputs {
             inventory.add(input).with_context(|| format!("cannot read {}", input.display()))?;
         }
-        if inventory.bitcode.iter().all(|(origin, _)| *origin == Origin::SharedLibrary) {
+        if inventory.units.is_subset(&inventory.linked_units) {
             return Ok(None);
         }
         let scratch = self.scratch.path();
@@ -78,10 +111,16 @@ impl Driver {
             fs::write(scratch.join("bitcode"), relocatable::wrap(&fs::read(pipeline.linked_bitcode())?))?;
             writeln!(assembly, ".section {LIBRARY_SECTION},\"\",@progbits\n.incbin \"bitcode\"")?;
         }
+        self.assemble(&assembly).map(Some)
+    }
+
+    /// The assembly may include files of the scratch folder by their bare names.
+    fn assemble(&self, assembly: &str) -> Result<PathBuf> {
+        let scratch = self.scratch.path();
         fs::write(scratch.join("device.s"), assembly)?;
         let mut assemble = self.toolchain.tool("clang++");
         self.toolchain.run(assemble.args(["-c", "device.s"]).current_dir(scratch))?;
-        Ok(Some(scratch.join("device.o")))
+        Ok(scratch.join("device.o"))
     }
 }
 
@@ -89,10 +128,10 @@ impl Driver {
 fn definitions(inventory: &Inventory) -> String {
     let labels = |prefix: &str| -> String {
         let label = |unit| format!(".globl {prefix}{unit}\n.hidden {prefix}{unit}\n{prefix}{unit}:\n");
-        inventory.units.iter().map(label).collect()
+        inventory.units.difference(&inventory.linked_units).map(label).collect()
     };
     format!(
-        ".section .note.GNU-stack,\"\",@progbits\n\
+        "{NO_EXECUTABLE_STACK}\
          .section .hip_fatbin,\"a\",@progbits\n.balign 4096\n{}.incbin \"bundle\"\n\
          .bss\n.balign 8\n{}.zero 8\n",
         labels(BUNDLE_SYMBOL),

@@ -1,34 +1,46 @@
 //! The command line: hipcc, and the tools that are hipcc under another name.
 
 mod compile;
+mod hipconfig;
 mod link;
+mod nvcc;
 mod options;
 mod relocatable;
 
 use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use options::{Action, LinkItem, Options, Sides};
+pub use options::Options;
+use options::{Action, LinkItem, Sides};
 
 use crate::Toolchain;
 use crate::device::Pipeline;
 
+/// What build systems are told to compile for. Any architecture gives the same portable code.
+const ARCHITECTURE: &str = "amdgcnspirv";
 /// How deeply response files may name one another.
 const MAX_RESPONSE_DEPTH: u32 = 16;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Runs the tool that the first argument names.
-pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<()> {
-    arguments.next();
+/// Runs the tool called `name`.
+pub fn run(name: &str, arguments: Vec<OsString>) -> Result<()> {
     let executable = env::current_exe()?;
     let root = executable.ancestors().nth(2).context("hipcc is not in an installed tree")?.into();
     let verbose = env::var_os("HIPCC_VERBOSE").is_some_and(|level| !level.is_empty() && level != "0");
     let toolchain = Toolchain { root, verbose };
-    let arguments = expand_response_files(arguments.collect(), 0)?;
-    Driver::new(toolchain, hipcc_options(arguments)?)?.run()
+    let arguments = expand_response_files(arguments, 0)?;
+    let options = match name {
+        "hipconfig" => return hipconfig::run(&arguments, &toolchain.root),
+        "rocm_agent_enumerator" => return Ok(writeln!(io::stdout(), "{ARCHITECTURE}")?),
+        "nvcc" => nvcc::options(arguments, &toolchain.root)?,
+        "clang++" => Options::parse(arguments, false)?,
+        _ => hipcc_options(arguments)?,
+    };
+    Driver::new(toolchain, options)?.run()
 }
 
 fn hipcc_options(mut arguments: Vec<OsString>) -> Result<Options> {
@@ -46,7 +58,8 @@ fn hipcc_options(mut arguments: Vec<OsString>) -> Result<Options> {
     Options::parse(arguments, cxx_as_hip)
 }
 
-fn split_words(text: &[u8]) -> Result<Vec<OsString>> {
+/// Splits text into words as a shell would, but expands nothing.
+pub fn split_words(text: &[u8]) -> Result<Vec<OsString>> {
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     let text: Vec<_> = text.iter().copied().filter(|&byte| byte != b'\r').collect();
     let words = shlex::bytes::split(&text).context("a quotation is not closed")?;
@@ -83,15 +96,15 @@ impl Driver {
     fn run(&self) -> Result<()> {
         let options = &self.options;
         if options.version {
-            println!("HIP version: {}", hip_version());
+            println!("HIP version: {}", hipconfig::version());
             return self.toolchain.run(self.toolchain.tool("clang++").arg("--version"));
         }
         if options.link.iter().all(|item| matches!(item, LinkItem::Flag(_))) && !self.links_libraries() {
             // Clang answers questions such as -dumpversion, and says when there is no input.
             return self.toolchain.run(self.toolchain.clang().args(&options.host));
         }
-        if options.action == Action::Link && options.sides != Sides::Device {
-            return self.link();
+        if options.action.combines_objects() && options.sides != Sides::Device {
+            return self.combine();
         }
         match options.sources().count() {
             0 => bail!("no source file to compile"),
@@ -108,12 +121,8 @@ impl Driver {
     /// A pipeline whose intermediate files are named after `file`.
     fn pipeline(&self, file: &Path) -> Pipeline<'_> {
         let folder = if self.options.save_temps { Path::new(".") } else { self.scratch.path() };
-        Pipeline {
-            toolchain: &self.toolchain,
-            stem: folder.join(named_after(file, "device")),
-            optimization: self.options.optimization.unwrap_or(0),
-            log: String::new(),
-        }
+        let stem = folder.join(named_after(file, "device"));
+        Pipeline::new(&self.toolchain, stem, self.options.optimization.unwrap_or(0))
     }
 
     fn bundle(&self, spirv: &[u8]) -> Vec<u8> {
@@ -125,10 +134,4 @@ impl Driver {
 /// The name of `file`, without its folder and with another extension.
 fn named_after(file: &Path, extension: &str) -> PathBuf {
     Path::new(file.file_name().unwrap_or_default()).with_extension(extension)
-}
-
-/// The HIP release that we present as, and after the dash our own.
-fn hip_version() -> String {
-    let [major, minor, patch] = rosehip_abi::HIP_VERSION;
-    format!("{major}.{minor}.{patch}-rosehip{}", env!("CARGO_PKG_VERSION"))
 }

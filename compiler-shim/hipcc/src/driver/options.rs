@@ -42,10 +42,19 @@ const LINK_ONLY: &[&str] = &["-L", "-Wl,", "-Xlinker", "-l", "-rpath"];
 pub enum Action {
     #[default]
     Link,
+    /// Link only the device code, into an object for another linker.
+    DeviceLink,
+    Archive,
     Object,
     Assembly,
     CheckSyntax,
     Preprocess,
+}
+
+impl Action {
+    pub fn combines_objects(self) -> bool {
+        self < Self::Object
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -101,7 +110,9 @@ pub struct Options {
     /// For every host compilation, and for the link.
     pub host: Vec<OsString>,
     pub device: Vec<OsString>,
-    /// The last `-O` option. There is one unless the tool stands in for clang.
+    /// For both passes over HIP source, and not for other languages.
+    pub hip_only: Vec<OsString>,
+    /// The level of the last `-O` option.
     pub optimization: Option<u8>,
     pub dependencies: Dependencies,
     pub relocatable: bool,
@@ -163,6 +174,7 @@ impl Options {
         let value = |name| value_of(name, &words).map(OsString::from);
         match flag {
             "-c" | "--compile" => self.action = self.action.max(Action::Object),
+            "--emit-static-lib" => self.action = self.action.max(Action::Archive),
             "-S" => self.action = self.action.max(Action::Assembly),
             "-fsyntax-only" => self.action = self.action.max(Action::CheckSyntax),
             "-E" | "--preprocess" => self.action = Action::Preprocess,
@@ -185,8 +197,9 @@ impl Options {
             _ if among(LINK_ONLY) => self.link.extend(words.into_iter().map(LinkItem::Flag)),
             _ if among(HOST_ONLY) || (among(&["-g"]) && !among(&["-gcc", "-gpu"])) => {
                 // The device pass parses host functions too, and they may ask whether OpenMP is on.
+                // For a later version than this one, omp.h needs its pragmas to be understood.
                 if flag == "-fopenmp" || flag.starts_with("-fopenmp=") {
-                    self.device.extend(["-Xclang", "-fopenmp"].map(OsString::from));
+                    self.device.push("-D_OPENMP=201511".into());
                 }
                 self.host.extend(words);
             }

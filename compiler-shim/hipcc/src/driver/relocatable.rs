@@ -32,6 +32,8 @@ pub struct Inventory {
     pub bitcode: Vec<(Origin, Vec<u8>)>,
     /// The ids of the objects that expect linked device code.
     pub units: BTreeSet<String>,
+    /// The ids for which an earlier device link has made it.
+    pub linked_units: BTreeSet<String>,
 }
 
 /// Bitcode in a form that knows its length, since `ld -r` joins the sections of several objects.
@@ -64,6 +66,16 @@ impl Inventory {
             ObjectKind::Dynamic => (Origin::SharedLibrary, LIBRARY_SECTION),
             _ => (origin, OBJECT_SECTION),
         };
+        if elf.section_by_name(".hipFatBinSegment").or(elf.section_by_name(".hip_fatbin")).is_some() {
+            for symbol in elf.symbols().filter(|symbol| symbol.is_global() && origin != Origin::SharedLibrary)
+            {
+                let unit = symbol.name()?.strip_prefix(BUNDLE_SYMBOL);
+                let units = if symbol.is_undefined() { &mut self.units } else { &mut self.linked_units };
+                units.extend(
+                    unit.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(String::from),
+                );
+            }
+        }
         let Some(section) = elf.section_by_name(section) else { return Ok(()) };
         let mut rest = section.data()?;
         while let Ok(size) = rosehip_bundle::measure(|length| rest.get(..length)) {
@@ -71,10 +83,6 @@ impl Inventory {
             self.bitcode.extend(ours.map(|entry| (origin, entry.data.to_vec())));
             rest = rest.get(size.next_multiple_of(8)..).unwrap_or_default();
         }
-        let undefined = elf.symbols().filter(ObjectSymbol::is_undefined);
-        let units = undefined.filter_map(|symbol| symbol.name().ok()?.strip_prefix(BUNDLE_SYMBOL));
-        self.units
-            .extend(units.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(String::from));
         Ok(())
     }
 }

@@ -1,0 +1,47 @@
+// Clang's built-ins that LLVM's SPIR-V back end refuses or drops, unless hipcc replaces them.
+// OPT: -O0 -O3
+#include "parts/result.h"
+
+struct Header {
+  int size;
+  char bytes[0];
+};
+
+__device__ int negate(int x) { return -x; }
+
+// Returns the line of the first wrong result.
+__global__ void report(int* out, int three, float half) {
+  *out = 0;
+  auto expect = [&](bool is_right, int line = __builtin_LINE()) {
+    if (!is_right && *out == 0) *out = line;
+  };
+  asm volatile("" ::: "memory");
+  asm("" : "+r"(three));
+  __builtin_prefetch(out);
+  __builtin_assume(three > 0);
+
+  expect(__builtin_lroundf(2 + half) == 3 && __builtin_llrint(2.0 + half) == 2);
+  expect(__builtin_ldexpf(half, three) == 4);
+  int difference;
+  expect(__builtin_sub_overflow(INT_MIN + 2, three, &difference) && difference == INT_MAX);
+
+  __shared__ alignas(16) char bytes[32];
+  expect(__builtin_align_down(bytes + 16 + three, 16) == bytes + 16);
+  expect(reinterpret_cast<Header*>(bytes)[three].bytes == bytes + 16);
+
+  float* number = reinterpret_cast<float*>(bytes);
+  __hip_atomic_store(number, half, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+  expect(__hip_atomic_load(number, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP) == 0.5f);
+  int** pointer = reinterpret_cast<int**>(bytes + 8);
+  __atomic_store_n(pointer, out, __ATOMIC_SEQ_CST);
+  expect(__atomic_load_n(pointer, __ATOMIC_RELAXED) == out);
+
+  void* volatile erased = reinterpret_cast<void*>(negate);
+  expect(reinterpret_cast<int (*)(int)>(erased)(three) == -3);
+
+  long squares = 0;
+  for (long i = 0; i <= three; i++) squares += i * i;
+  expect(squares == 14);
+}
+
+int main() { CHECK_EQ(result_of(report, 3, 0.5f), 0); }

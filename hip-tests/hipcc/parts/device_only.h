@@ -1,0 +1,2 @@
+// Only the device pass includes this.
+#define ANSWER 42

@@ -1,0 +1,8 @@
+// A code object's kernel.
+#ifdef __HIP_DEVICE_COMPILE__
+#include "device_only.h"
+#else
+#define ANSWER 0
+#endif
+
+extern "C" __global__ void answer(int* out) { *out = ANSWER; }

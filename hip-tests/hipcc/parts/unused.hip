@@ -1,0 +1,4 @@
+// An archive member that no program uses, and that lacks a function.
+__device__ int nowhere();
+
+__global__ void unused(int* out) { *out = nowhere(); }
