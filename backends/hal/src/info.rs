@@ -9,6 +9,8 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// The interface, the driver and its version, for people.
     pub driver: String,
+    /// Of several drivers for the same hardware, the one with the lowest rank is used.
+    pub driver_rank: u8,
     /// Changes with everything that a native binary depends on besides its code: part of the kernel cache's key.
     pub compiler_id: String,
     /// The driver's UUID for the device, or else one made from its names.

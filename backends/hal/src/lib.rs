@@ -26,6 +26,15 @@ pub use error::{Error, Result};
 pub use host::{HostPointer, HostRange};
 pub use info::{Capabilities, DeviceInfo, DeviceKind, KernelInfo, Limits, PciAddress};
 
+/// A device that a driver lists: ready for use, or not and why.
+pub type Offer = Result<Arc<dyn Adapter>, Rejection>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    pub device: String,
+    pub reason: String,
+}
+
 /// The alignment of every [`Device::allocate`]d address.
 pub const ALIGNMENT: usize = 256;
 

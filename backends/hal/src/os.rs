@@ -1,8 +1,10 @@
 //! The few services of the operating system that the runtime needs, made safe.
 
 use std::cell::Cell;
+use std::env;
 use std::io;
 use std::mem::MaybeUninit;
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -114,4 +116,10 @@ pub fn write_stdout(bytes: &[u8]) {
 pub fn page_size() -> usize {
     // SAFETY: the call has no preconditions.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// The folder for all that rosehip remembers between runs. It may not exist yet.
+pub fn cache_directory() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(chosen.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("rosehip"))
 }

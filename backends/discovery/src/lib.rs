@@ -1,0 +1,177 @@
+//! Finds the machine's devices without letting a broken driver harm the process.
+//!
+//! Each driver is first tried in a process of its own (`probe`), and the outcome is remembered (`verdict`). Those
+//! that survive are loaded, unless a better one already serves their hardware.
+
+mod probe;
+mod verdict;
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rosehip_hal::{Adapter, DeviceInfo, DeviceKind, Offer, os};
+pub use rosehip_opencl::Strategy;
+
+use verdict::{Store, Verdict};
+
+const DEFAULT_PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// The devices that a program sees, best first. Prints nothing unless a setting is wrong.
+pub fn adapters() -> Vec<Arc<dyn Adapter>> {
+    match Settings::from_environment() {
+        Ok(settings) => survey(&settings).adapters,
+        Err(problem) => {
+            eprintln!("rosehip: {problem}");
+            Vec::new()
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Show every driver's devices, and not each piece of hardware once.
+    pub all_devices: bool,
+    /// The memory strategy to use instead of each device's best.
+    pub strategy: Option<Strategy>,
+    /// How long a driver may take to list its devices.
+    pub probe_timeout: Duration,
+    /// Probe every driver anew, and load all that survive.
+    pub thorough: bool,
+}
+
+impl Settings {
+    /// # Errors
+    /// Names the variable whose value makes no sense.
+    pub fn from_environment() -> Result<Self, String> {
+        fn read<T>(name: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+            let value = env::var_os(name).filter(|value| !value.is_empty());
+            value
+                .map(|value| parse(value.to_string_lossy().trim()).map_err(|why| format!("{name}: {why}")))
+                .transpose()
+        }
+        let all = |value: &str| if value == "all" { Ok(()) } else { Err(format!("`{value}` is not `all`")) };
+        let seconds = |value: &str| {
+            let seconds = value.parse().ok().filter(|seconds| (0.001..1e6).contains(seconds));
+            seconds
+                .map(Duration::from_secs_f64)
+                .ok_or_else(|| format!("`{value}` is not a number of seconds"))
+        };
+        Ok(Self {
+            all_devices: read("ROSEHIP_DEVICES", all)?.is_some(),
+            strategy: read("ROSEHIP_MEMORY", str::parse)?,
+            probe_timeout: read("ROSEHIP_PROBE_TIMEOUT", seconds)?.unwrap_or(DEFAULT_PROBE_TIMEOUT),
+            thorough: false,
+        })
+    }
+}
+
+/// All that was learnt about the machine.
+#[derive(Default)]
+pub struct Survey {
+    pub drivers: Vec<Driver>,
+    /// The devices that a program sees, best first.
+    pub adapters: Vec<Arc<dyn Adapter>>,
+}
+
+pub struct Driver {
+    /// Its path or soname.
+    pub library: PathBuf,
+    /// It was tried in a process of its own, now or earlier.
+    pub is_probed: bool,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    Loaded(Vec<Offer>),
+    /// It has only a CPU device, and a better one is in use.
+    NotNeeded,
+    /// It could not be opened or asked, for this reason.
+    Refused(String),
+    /// It ended or hung the process that tried it, in this way.
+    Dangerous(String),
+}
+
+pub fn survey(settings: &Settings) -> Survey {
+    os::on_big_stack(|| {
+        let libraries = rosehip_opencl::installed_drivers();
+        let mut candidates: Vec<_> = judge(&libraries, settings).into_iter().zip(libraries).collect();
+        let cpu_rank = |verdict: &Option<Verdict>| match verdict {
+            Some(Verdict::OnlyCpu { rank }) => Some(*rank),
+            _ => None,
+        };
+        candidates.sort_by_key(|(verdict, _)| cpu_rank(verdict));
+
+        let mut survey = Survey::default();
+        for (verdict, library) in candidates {
+            let is_served = |rank| {
+                let mut devices = survey.adapters.iter().map(|adapter| adapter.info());
+                devices.any(|device| device.kind != DeviceKind::Cpu || device.driver_rank <= rank)
+            };
+            let outcome = match &verdict {
+                Some(Verdict::Dangerous(how)) => Outcome::Dangerous(how.clone()),
+                _ if !settings.all_devices
+                    && !settings.thorough
+                    && cpu_rank(&verdict).is_some_and(is_served) =>
+                {
+                    Outcome::NotNeeded
+                }
+                _ => rosehip_opencl::load(&library, settings.strategy)
+                    .map_or_else(Outcome::Refused, Outcome::Loaded),
+            };
+            if let Outcome::Loaded(offers) = &outcome {
+                survey.adapters.extend(offers.iter().flatten().cloned());
+            }
+            survey.drivers.push(Driver { library, is_probed: verdict.is_some(), outcome });
+        }
+        survey.adapters.sort_by_key(|adapter| (adapter.info().kind, adapter.info().driver_rank));
+        if !settings.all_devices {
+            let mut kept: Vec<DeviceInfo> = Vec::new();
+            survey.adapters.retain(|adapter| {
+                let is_shown = !kept.iter().any(|better| hides(better, adapter.info()));
+                kept.extend(is_shown.then(|| adapter.info().clone()));
+                is_shown
+            });
+        }
+        survey
+    })
+    .unwrap_or_default()
+}
+
+/// The verdict on each driver: stored, or else from a probe. `None` where no process could be started.
+fn judge(libraries: &[PathBuf], settings: &Settings) -> Vec<Option<Verdict>> {
+    let stores: Vec<_> = libraries.iter().map(|library| Store::new(library)).collect();
+    let stored: Vec<_> = stores.iter().map(Store::read).collect();
+    // All start before any is waited for.
+    let start = |(library, stored): (&PathBuf, &Option<Verdict>)| {
+        (settings.thorough || stored.is_none())
+            .then(|| probe::Probe::start(library, settings.probe_timeout).ok())
+            .flatten()
+    };
+    let probes: Vec<_> = libraries.iter().zip(&stored).map(start).collect();
+    let settle = |((probe, store), stored): ((Option<probe::Probe>, Store), _)| match probe
+        .and_then(probe::Probe::finish)
+    {
+        Some(found) => {
+            if found.is_lasting {
+                store.write(&found.verdict);
+            }
+            Some(found.verdict)
+        }
+        None => stored,
+    };
+    probes.into_iter().zip(stores).zip(stored).map(settle).collect()
+}
+
+/// `better` makes `other` redundant: it is the same hardware, or `other` is only the CPU.
+fn hides(better: &DeviceInfo, other: &DeviceInfo) -> bool {
+    match (better.pci, other.pci) {
+        _ if other.kind == DeviceKind::Cpu => true,
+        // One driver may well offer parts of one card as several devices.
+        _ if better.driver == other.driver => false,
+        (Some(better), Some(other)) => better == other,
+        // Without addresses, a second driver for one vendor's GPUs is taken to list the same ones.
+        _ => better.vendor_id == other.vendor_id,
+    }
+}

@@ -1,0 +1,122 @@
+//! Markers, gates, waits between queues, and the order of release.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rosehip_hal::{MemoryKind, Place, Priority};
+
+use crate::rig::{Rig, launch, on_each_device, words};
+
+const PAUSE: Duration = Duration::from_millis(30);
+
+#[test]
+fn a_gate_holds_its_queue_and_those_that_wait_for_it() {
+    on_each_device(|rig| {
+        let memory = rig.upload(MemoryKind::Device, &[0; 16]);
+        let (adder, first) = (rig.adder(), rig.device.create_queue(Priority::High).unwrap());
+        let gate = first.gate().unwrap();
+        first.fill(Place::Memory(&*memory, 0), &1u32.to_le_bytes(), 16).unwrap();
+        rig.queue.wait_for(&*first.marker(false).unwrap()).unwrap();
+        launch(&*rig.queue, &*adder, memory.address(), 2, 1).unwrap();
+        let end = rig.queue.marker(false).unwrap();
+        thread::sleep(PAUSE);
+        assert_eq!(end.is_complete(), Ok(false));
+        drop(gate);
+        while !end.is_complete().unwrap() {
+            thread::yield_now();
+        }
+        assert_eq!(rig.words(&*memory), [3; 4]);
+    });
+}
+
+#[test]
+fn a_held_queue_holds_up_no_other() {
+    on_each_device(|rig| {
+        // Pools make unrelated streams use the same memory.
+        let (adder, held, memory) = (rig.adder(), rig.new_queue(), rig.upload(MemoryKind::Device, &[0; 32]));
+        let gate = held.gate().unwrap();
+        held.fill(Place::Memory(&*memory, 0), &1u32.to_le_bytes(), 16).unwrap();
+        launch(&*held, &*adder, memory.address(), 1, 1).unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| held.finish().unwrap());
+            thread::sleep(PAUSE);
+            launch(&*held, &*adder, memory.address(), 1, 1).unwrap();
+            rig.queue.write(Place::Memory(&*memory, 16), &[0; 16]).unwrap();
+            launch(&*rig.queue, &*adder, memory.address() + 16, 7, 1).unwrap();
+            assert_eq!(rig.words(&*memory), [[0; 4], [7; 4]].concat());
+            for kind in [MemoryKind::Device, MemoryKind::Host] {
+                drop((rig.upload(kind, &[0; 16]), rig.new_queue()));
+            }
+            drop(gate);
+        });
+        held.finish().unwrap();
+        assert_eq!(rig.words(&*memory), [[3; 4], [7; 4]].concat());
+    });
+}
+
+#[test]
+fn a_host_function_runs_between_commands() {
+    on_each_device(|rig| {
+        let (adder, pinned) = (rig.adder(), rig.upload(MemoryKind::Host, &[0; 16]));
+        let (copied, mut pageable) = (rig.upload(MemoryKind::Device, &[0; 16]), [0; 16]);
+        let pageable = pageable.as_mut_slice().into();
+        launch(&*rig.queue, &*adder, pinned.address(), 1, 1).unwrap();
+        let (marker, gate) = (rig.queue.marker(false).unwrap(), rig.queue.gate().unwrap());
+        launch(&*rig.queue, &*adder, pinned.address(), 1, 1).unwrap();
+        rig.queue.copy(Place::Memory(&*copied, 0), Place::Host(pageable), 16).unwrap();
+        marker.wait().unwrap();
+        assert_eq!(words(&pinned.host().unwrap().to_vec()), [1; 4]);
+        pinned.host().unwrap().fill(&10u32.to_le_bytes());
+        pageable.fill(&20u32.to_le_bytes());
+        drop(gate);
+        assert_eq!((rig.words(&*pinned), rig.words(&*copied)), (vec![11; 4], vec![20; 4]));
+    });
+}
+
+#[test]
+fn timestamps_measure_real_time_across_queues() {
+    on_each_device(|rig| {
+        let (other, outer) = (rig.new_queue(), Instant::now());
+        let start = rig.queue.marker(true).unwrap();
+        start.wait().unwrap();
+        let gate = other.gate().unwrap();
+        let end = other.marker(true).unwrap();
+        thread::sleep(PAUSE);
+        drop(gate);
+        end.wait().unwrap();
+        let measured = Duration::from_nanos(end.timestamp().unwrap() - start.timestamp().unwrap());
+        assert!((PAUSE * 9 / 10..outer.elapsed() * 11 / 10).contains(&measured), "{measured:?}");
+    });
+}
+
+#[test]
+fn a_launch_starts_unprompted() {
+    on_each_device(|rig| {
+        let (adder, pinned) = (rig.adder(), rig.upload(MemoryKind::Host, &[0; 16]));
+        launch(&*rig.queue, &*adder, pinned.address(), 1, 1).unwrap();
+        while rig.info().capabilities.concurrent_host_access
+            && words(&pinned.host().unwrap().to_vec()) != [1; 4]
+        {
+            thread::sleep(Duration::from_millis(1));
+        }
+        assert_eq!(rig.words(&*pinned), [1; 4]);
+    });
+}
+
+#[test]
+fn children_outlive_their_parents() {
+    on_each_device(|rig| {
+        let (adder, memory) = (rig.adder(), rig.upload(MemoryKind::Host, &[0; 16]));
+        let Rig { adapter, device, queue } = rig;
+        drop((adapter, device));
+        let gate = queue.gate().unwrap();
+        launch(&*queue, &*adder, memory.address(), 4, 1).unwrap();
+        drop(queue.marker(false).unwrap());
+        let end = queue.marker(false).unwrap();
+        drop(queue);
+        drop(gate);
+        end.wait().unwrap();
+        drop((end, adder));
+        assert_eq!(words(&memory.host().unwrap().to_vec()), [4; 4]);
+    });
+}

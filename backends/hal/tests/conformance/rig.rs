@@ -1,0 +1,121 @@
+//! The devices under test.
+
+use std::sync::{Arc, LazyLock, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use rosehip_discovery::{Settings, Strategy};
+use rosehip_hal::{
+    Adapter, Device, DeviceInfo, Kernel, Launch, Memory, MemoryKind, Place, Priority, Queue, Result, Source,
+};
+use rosehip_ir::{Code, Interface, Slot};
+
+pub const KINDS: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Host, MemoryKind::Managed];
+
+/// Far longer than anything here takes, unless it is stuck.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+static ADAPTERS: LazyLock<Vec<Arc<dyn Adapter>>> = LazyLock::new(|| {
+    let settings = Settings { all_devices: true, ..Settings::from_environment().unwrap() };
+    let with = |strategy| rosehip_discovery::survey(&Settings { strategy, ..settings.clone() }).adapters;
+    let mut adapters = with(None);
+    for adapter in Strategy::ALL.into_iter().flat_map(|strategy| with(Some(strategy))) {
+        if adapters.iter().all(|known| known.info() != adapter.info()) {
+            adapters.push(adapter);
+        }
+    }
+    assert!(!adapters.is_empty(), "no device: run `rosehip doctor`");
+    adapters
+});
+
+pub struct Rig {
+    pub adapter: Arc<dyn Adapter>,
+    pub device: Arc<dyn Device>,
+    pub queue: Box<dyn Queue>,
+}
+
+/// Runs `test` on a new context of each adapter, and fails if it hangs.
+pub fn on_each_device(test: fn(Rig)) {
+    for adapter in ADAPTERS.iter().cloned() {
+        let name = adapter.info().driver.clone();
+        let (done, finished) = mpsc::channel();
+        thread::spawn(move || {
+            let device = adapter.clone().open().unwrap();
+            test(Rig { adapter, queue: device.create_queue(Priority::Normal).unwrap(), device });
+            done.send(())
+        });
+        finished.recv_timeout(PATIENCE).unwrap_or_else(|why| panic!("failed on {name}: {why}"));
+    }
+}
+
+impl Rig {
+    pub fn info(&self) -> &DeviceInfo {
+        self.adapter.info()
+    }
+
+    pub fn new_queue(&self) -> Box<dyn Queue> {
+        self.device.create_queue(Priority::Normal).unwrap()
+    }
+
+    pub fn upload(&self, kind: MemoryKind, bytes: &[u8]) -> Arc<dyn Memory> {
+        let memory = self.device.allocate(kind, bytes.len()).unwrap();
+        self.queue.write(Place::Memory(&*memory, 0), bytes).unwrap();
+        memory
+    }
+
+    pub fn download(&self, memory: &dyn Memory) -> Vec<u8> {
+        let mut bytes = vec![0xee; memory.size()];
+        self.queue.read(&mut bytes, Place::Memory(memory, 0)).unwrap();
+        bytes
+    }
+
+    pub fn words(&self, memory: &dyn Memory) -> Vec<u32> {
+        words(&self.download(memory))
+    }
+
+    /// The kernel `name` of `kernels.cl`. Its argument block is an address and a word, and `rest` follow the address.
+    pub fn describe(&self, name: &str, rest: &[Slot]) -> (Code, Interface) {
+        let (address, first) = match self.info().target.pointer_arguments {
+            true => ("global uchar*", Slot::Pointer { offset: 0 }),
+            false => ("ulong", Slot::Value { offset: 0, size: 8 }),
+        };
+        let code = Code::OpenClC(format!(
+            "#define {name}\n#define ADDRESS {address}\n{}",
+            include_str!("kernels.cl")
+        ));
+        let slots = [&[first], rest].concat();
+        (code, Interface { block_size: 12, slots, indirect_access: name == "FOLLOW", ..Interface::default() })
+    }
+
+    pub fn build(&self, name: &str, rest: &[Slot]) -> Arc<dyn Kernel> {
+        let (code, interface) = self.describe(name, rest);
+        self.device.build(Source::Code(&code), &interface).unwrap()
+    }
+
+    pub fn adder(&self) -> Arc<dyn Kernel> {
+        self.build("ADD", &ADD_SLOTS)
+    }
+}
+
+pub const WORD: Slot = Slot::Value { offset: 8, size: 4 };
+pub const ADD_SLOTS: [Slot; 2] = [WORD, Slot::NullBuffer];
+
+pub fn arguments(address: u64, word: u32) -> Vec<u8> {
+    [&address.to_le_bytes()[..], &word.to_le_bytes()].concat()
+}
+
+/// Launches `blocks` blocks of four threads.
+pub fn launch(queue: &dyn Queue, kernel: &dyn Kernel, address: u64, word: u32, blocks: u32) -> Result<()> {
+    let arguments = arguments(address, word);
+    queue.launch(&Launch {
+        kernel,
+        arguments: &arguments,
+        grid: [blocks, 1, 1],
+        block: [4, 1, 1],
+        dynamic_shared: 0,
+    })
+}
+
+pub fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}

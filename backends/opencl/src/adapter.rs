@@ -1,0 +1,205 @@
+//! Decides whether a device can be used, and how.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+use rosehip_hal::{Capabilities, DeviceInfo, DeviceKind, Error, Offer, Rejection, Result, os};
+use rosehip_ir::{Language, Processor, Target};
+
+use crate::Strategy;
+use crate::api::{self, Api};
+use crate::context::{Context, Device};
+use crate::query::Query;
+
+/// Kernels need addresses that they can store, which came with this version.
+const OLDEST_VERSION: (u32, u32) = (2, 0);
+
+pub struct Adapter {
+    pub api: &'static Api,
+    pub device: cl_device_id,
+    pub info: DeviceInfo,
+    pub strategy: Strategy,
+    /// The queue can run Rust functions on all of the device's memory.
+    pub host_commands: bool,
+    pub svm_atomics: bool,
+    /// Loading a kernel's binary is faster than building it again.
+    pub useful_binaries: bool,
+    /// The option that selects the version of OpenCL C.
+    pub standard: &'static str,
+    pub build_options: String,
+}
+
+// SAFETY: a device may be used from any thread.
+unsafe impl Send for Adapter {}
+// SAFETY: likewise.
+unsafe impl Sync for Adapter {}
+
+impl rosehip_hal::Adapter for Adapter {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn open(self: Arc<Self>) -> Result<Arc<dyn rosehip_hal::Device>> {
+        Ok(Arc::new(Device::new(os::on_big_stack(|| Context::new(self))??)))
+    }
+}
+
+/// Each device of the platform, or why it cannot be used.
+pub fn offers(api: &'static Api, strategy: Option<Strategy>) -> Vec<Offer> {
+    let reject = |reason| vec![Err(Rejection { device: api.name.clone(), reason })];
+    if api.version < OLDEST_VERSION {
+        return reject(too_old(api.version));
+    }
+    // SAFETY: `handles` passes room for as many as it says.
+    let list = |room, out, count| unsafe {
+        call!(api, clGetDeviceIDs(api.platform, CL_DEVICE_TYPE_ALL, room, out, count))
+    };
+    let devices = match api::handles(list) {
+        Ok(devices) => devices,
+        Err(Error::Driver { code: CL_DEVICE_NOT_FOUND, .. }) => Vec::new(),
+        Err(error) => return reject(error.to_string()),
+    };
+    let offer = |(index, device)| -> Offer {
+        // SAFETY: the platform has just returned this device.
+        let query = unsafe { Query::new(api, device) };
+        let name = query.as_ref().ok().and_then(|query| query.text(CL_DEVICE_NAME).ok());
+        match query.map_err(Unusable::from).and_then(|query| describe(api, device, &query, index, strategy)) {
+            Ok(adapter) => Ok(Arc::new(adapter)),
+            Err(Unusable(reason)) => {
+                Err(Rejection { device: name.unwrap_or_else(|| api.name.clone()), reason })
+            }
+        }
+    };
+    devices.into_iter().enumerate().map(offer).collect()
+}
+
+struct Unusable(String);
+
+impl<T: ToString> From<T> for Unusable {
+    fn from(reason: T) -> Self {
+        Self(reason.to_string())
+    }
+}
+
+fn too_old((major, minor): (u32, u32)) -> String {
+    format!("OpenCL {major}.{minor} is too old; install a driver for OpenCL 2.0 or later")
+}
+
+fn describe(
+    api: &'static Api,
+    device: cl_device_id,
+    query: &Query,
+    index: usize,
+    forced: Option<Strategy>,
+) -> Result<Adapter, Unusable> {
+    let device_version = query.text(CL_DEVICE_VERSION)?;
+    let version = api::parse_version(&device_version).min(api.version);
+    if version < OLDEST_VERSION {
+        return Err(too_old(version).into());
+    }
+    for (holds, otherwise) in [
+        (query.flag(CL_DEVICE_AVAILABLE)?, "the driver says that it is not available"),
+        (
+            query.flag(CL_DEVICE_COMPILER_AVAILABLE)?,
+            "the driver has no compiler; install the driver's full package",
+        ),
+        (query.flag(CL_DEVICE_ENDIAN_LITTLE)?, "it is big-endian"),
+        (query.value::<u32>(CL_DEVICE_ADDRESS_BITS)? == 64, "its addresses are not 64 bits wide"),
+    ] {
+        if !holds {
+            return Err(otherwise.into());
+        }
+    }
+    let kind = query.kind()?.ok_or("it is neither a GPU nor a CPU")?;
+    let processor = query.processor(kind)?;
+    let (language, standard) = query
+        .language(processor, version)?
+        .ok_or("its kernels have no generic address space; try a newer driver")?;
+    let strategy = choose_strategy(query, processor, forced)?;
+
+    let is_nvidia = matches!(processor, Processor::Nvidia { .. });
+    let target = Target {
+        language,
+        processor,
+        pointer_arguments: strategy != Strategy::Buffers,
+        fp16: is_nvidia || query.has("cl_khr_fp16"),
+        fp64: query.has("cl_khr_fp64"),
+        exact_divide_sqrt: query.has_bits(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)?,
+        kernel_clock: query.has("cl_khr_kernel_clock")
+            && query
+                .has_bits(CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR, CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR)?,
+    };
+    let mut build_options = String::from("-w");
+    if target.exact_divide_sqrt {
+        build_options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    if !is_nvidia && (version < (3, 0) || query.flag(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)?) {
+        build_options += " -cl-uniform-work-group-size";
+    }
+
+    // A CPU device that is given a GPU's strategy behaves like one throughout, which is how tests reach those paths.
+    let shares_host_memory = kind == DeviceKind::Cpu && (forced.is_none() || strategy == Strategy::System);
+    let shares_host_memory =
+        shares_host_memory && strategy != Strategy::CoarseSvm && strategy != Strategy::Buffers;
+    let (name, driver_version) = (query.text(CL_DEVICE_NAME)?, query.text(CL_DRIVER_VERSION)?);
+    let is_pocl = api.name == "Portable Computing Language";
+    let info = DeviceInfo {
+        vendor_id: query.value(CL_DEVICE_VENDOR_ID)?,
+        kind,
+        driver: format!(
+            "{} {driver_version} (OpenCL {}.{}, {strategy} memory)",
+            api.name, version.0, version.1
+        ),
+        driver_rank: match language {
+            _ if !is_pocl && api.name != "rusticl" => 0,
+            Language::SpirV => 1,
+            _ => 2,
+        },
+        compiler_id: format!(
+            "{}|{name}|{device_version}|{driver_version}|{standard} {build_options}",
+            api.name
+        ),
+        uuid: query.uuid((&api.name, &name, &driver_version, index))?,
+        name,
+        pci: query.pci()?,
+        compute_units: query.value(CL_DEVICE_MAX_COMPUTE_UNITS)?,
+        clock_mhz: query.value(CL_DEVICE_MAX_CLOCK_FREQUENCY)?,
+        target,
+        limits: query.limits(processor)?,
+        capabilities: Capabilities {
+            host_accessible_device_memory: shares_host_memory,
+            concurrent_host_access: strategy != Strategy::CoarseSvm,
+            register_host_memory: shares_host_memory,
+            queue_priorities: query.has("cl_khr_priority_hints"),
+            error_correction: query.flag(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,
+        },
+    };
+    Ok(Adapter {
+        api,
+        device,
+        info,
+        strategy,
+        host_commands: shares_host_memory && query.runs_host_code()?,
+        svm_atomics: query.has_bits(CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_SVM_ATOMICS)?,
+        // PoCL compiles once more to make a binary, and keeps a cache of its own.
+        useful_binaries: !is_pocl,
+        standard,
+        build_options,
+    })
+}
+
+fn choose_strategy(
+    query: &Query,
+    processor: Processor,
+    forced: Option<Strategy>,
+) -> Result<Strategy, Unusable> {
+    for strategy in Strategy::ALL {
+        if forced.is_none_or(|forced| forced == strategy) && query.supports(strategy, processor)? {
+            return Ok(strategy);
+        }
+    }
+    Err(match forced {
+        Some(strategy) => format!("it does not support {strategy} memory; unset ROSEHIP_MEMORY").into(),
+        None => "it has no shared virtual memory, so kernels cannot hold pointers; try a newer driver".into(),
+    })
+}

@@ -1,0 +1,106 @@
+//! An open context, and what its children share.
+
+use std::collections::BTreeSet;
+use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use opencl_sys::*;
+use rosehip_hal::{Error, HostRange, MemoryKind, Priority, Result, Source, os};
+use rosehip_ir::Interface;
+
+use crate::adapter::Adapter;
+use crate::api::{Api, Handle};
+use crate::boxes::Helpers;
+use crate::kernel::Kernel;
+use crate::memory::Memory;
+use crate::queue::{Queue, RawQueue};
+use crate::svm::Tracker;
+use crate::{Strategy, lock};
+
+/// The fields are in the order in which they are released.
+pub struct Context {
+    pub helpers: Helpers,
+    /// The map state of host-visible memory, under [`Strategy::CoarseSvm`].
+    pub tracker: Option<Tracker<RawQueue>>,
+    /// For the back end's own short commands, so that they wait behind nothing of the user's.
+    service: Mutex<Option<RawQueue>>,
+    /// The live SVM allocations, which a kernel that follows pointers must be told of.
+    pub svm_allocations: Mutex<BTreeSet<u64>>,
+    /// Changes when the driver makes or frees an allocation that kernel arguments may point into.
+    pub generation: AtomicU64,
+    /// Bytes of live device memory.
+    pub allocated: AtomicU64,
+    pub handle: Handle,
+    pub api: &'static Api,
+    pub adapter: Arc<Adapter>,
+}
+
+impl Context {
+    pub fn new(adapter: Arc<Adapter>) -> Result<Arc<Self>> {
+        let api = adapter.api;
+        let properties =
+            [CL_CONTEXT_PLATFORM as cl_context_properties, api.platform as cl_context_properties, 0];
+        // SAFETY: the device is the platform's, and the properties end with zero.
+        let handle = unsafe {
+            let raw = create!(
+                api,
+                clCreateContext(properties.as_ptr(), 1, &adapter.device, None, ptr::null_mut())
+            )?;
+            Handle::new(raw, (*api.table).clReleaseContext)
+        };
+        Ok(Arc::new(Self {
+            helpers: Helpers::default(),
+            tracker: (adapter.strategy == Strategy::CoarseSvm).then(Tracker::default),
+            service: Mutex::default(),
+            svm_allocations: Mutex::default(),
+            generation: AtomicU64::new(0),
+            allocated: AtomicU64::new(0),
+            handle,
+            api,
+            adapter,
+        }))
+    }
+
+    pub fn service_queue(&self) -> Result<RawQueue> {
+        let mut service = lock(&self.service);
+        match &*service {
+            Some(queue) => Ok(queue.clone()),
+            None => Ok(service.insert(RawQueue::new(self, Priority::Normal)?).clone()),
+        }
+    }
+
+    pub fn allocations_changed(&self) {
+        self.generation.fetch_add(1, Ordering::Release);
+    }
+}
+
+/// A [`Context`] as the runtime holds it.
+pub struct Device(Arc<Context>);
+
+impl Device {
+    pub fn new(context: Arc<Context>) -> Self {
+        Self(context)
+    }
+}
+
+impl rosehip_hal::Device for Device {
+    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Arc<dyn rosehip_hal::Memory>> {
+        Ok(Arc::new(os::on_big_stack(|| Memory::allocate(&self.0, kind, size))??))
+    }
+
+    fn register(&self, range: HostRange<'static>) -> Result<Arc<dyn rosehip_hal::Memory>> {
+        if !self.0.adapter.info.capabilities.register_host_memory {
+            return Err(Error::Unsupported("registering host memory"));
+        }
+        Ok(Arc::new(Memory::registered(&self.0, range)))
+    }
+
+    fn create_queue(&self, priority: Priority) -> Result<Box<dyn rosehip_hal::Queue>> {
+        Ok(Box::new(os::on_big_stack(|| Queue::new(&self.0, priority))??))
+    }
+
+    fn build(&self, source: Source<'_>, interface: &Interface) -> Result<Arc<dyn rosehip_hal::Kernel>> {
+        Ok(Arc::new(os::on_big_stack(|| Kernel::new(&self.0, source, interface))??))
+    }
+}

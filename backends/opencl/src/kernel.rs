@@ -1,0 +1,351 @@
+//! Builds kernels, and launches them with as few driver calls as will do.
+
+use std::any::Any;
+use std::ffi::{CString, c_void};
+use std::ptr;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+
+use opencl_sys::*;
+use rosehip_hal::{Error, KernelInfo, Launch, Result, Source, os};
+use rosehip_ir::{Code, ENTRY_POINT, Interface, Slot, scratch_size};
+
+use crate::api::{self, Handle};
+use crate::context::Context;
+use crate::queue::RawQueue;
+use crate::{Strategy, lock};
+
+/// A kernel as the runtime holds it.
+pub struct Kernel {
+    pub raw: RawKernel,
+    info: KernelInfo,
+    context: Arc<Context>,
+}
+
+impl Kernel {
+    pub fn new(context: &Arc<Context>, source: Source<'_>, interface: &Interface) -> Result<Self> {
+        let raw = RawKernel::new(context, source, interface)?;
+        let ask = |key| {
+            let (kernel, device) = (raw.kernel.raw, context.adapter.device);
+            // SAFETY: the kernel was built for this device, and `value` passes a buffer of the size that it says.
+            let query = |size, out, needed| unsafe {
+                call!(context.api, clGetKernelWorkGroupInfo(kernel, device, key, size, out, needed))
+            };
+            api::value::<u64>(query).map(|value| u32::try_from(value).unwrap_or(u32::MAX))
+        };
+        let info = KernelInfo {
+            threads_per_block: ask(CL_KERNEL_WORK_GROUP_SIZE)?
+                .min(context.adapter.info.limits.threads_per_block),
+            private_size: ask(CL_KERNEL_PRIVATE_MEM_SIZE)?,
+        };
+        Ok(Self { raw, info, context: context.clone() })
+    }
+
+    /// The kernel behind a trait object, if it belongs to `context`.
+    pub fn of<'a>(kernel: &'a dyn rosehip_hal::Kernel, context: &Arc<Context>) -> Result<&'a Self> {
+        let kernel = (kernel as &dyn Any).downcast_ref::<Self>();
+        kernel
+            .filter(|kernel| Arc::ptr_eq(&kernel.context, context))
+            .ok_or(Error::Invalid("a kernel of another device"))
+    }
+
+    /// Turns the driver's refusal of a launch into its likely cause.
+    pub fn explain(&self, error: Error, launch: &Launch<'_>) -> Error {
+        let threads = launch.block.iter().map(|&size| u64::from(size)).product::<u64>();
+        match error {
+            Error::LaunchResources if threads > self.info.threads_per_block.into() => Error::BlockSize,
+            error => error,
+        }
+    }
+}
+
+impl rosehip_hal::Kernel for Kernel {
+    fn info(&self) -> KernelInfo {
+        self.info
+    }
+
+    fn binary(&self) -> Result<Option<Vec<u8>>> {
+        if !self.context.adapter.useful_binaries {
+            return Ok(None);
+        }
+        let (api, program) = (self.context.api, self.raw.program.raw);
+        // SAFETY: the program has one device, so each query is of one size or of one pointer to that many bytes.
+        os::on_big_stack(|| unsafe {
+            let ask = |key, size, out, needed| call!(api, clGetProgramInfo(program, key, size, out, needed));
+            let size = api::value(|size, out, needed| ask(CL_PROGRAM_BINARY_SIZES, size, out, needed))?;
+            let mut binary = vec![0u8; size];
+            let mut target = binary.as_mut_ptr();
+            ask(CL_PROGRAM_BINARIES, size_of_val(&target), (&raw mut target).cast(), ptr::null_mut())?;
+            Ok(Some(binary).filter(|binary| !binary.is_empty()))
+        })?
+    }
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared: u32,
+}
+
+/// A kernel that does not keep its context alive, so that the context can own some.
+pub struct RawKernel {
+    pub kernel: Handle,
+    program: Handle,
+    slots: Vec<Slot>,
+    block_size: usize,
+    static_shared: u32,
+    pub indirect_access: bool,
+    /// Held from the first argument to the enqueue, since a `cl_kernel` is not thread-safe.
+    bound: Mutex<Bound>,
+}
+
+/// What the driver's kernel object holds from the last launch.
+#[derive(Default)]
+struct Bound {
+    /// False before the first launch, and after a failure.
+    is_valid: bool,
+    arguments: Vec<u8>,
+    dynamic_shared: u32,
+    threads: u32,
+    generation: u64,
+}
+
+impl RawKernel {
+    pub fn new(context: &Context, source: Source<'_>, interface: &Interface) -> Result<Self> {
+        let fits =
+            |offset: u32, size: u32| offset.checked_add(size).is_some_and(|end| end <= interface.block_size);
+        let is_inside = |slot: &Slot| match *slot {
+            Slot::Value { offset, size } => fits(offset, size),
+            Slot::Pointer { offset } => fits(offset, 8),
+            _ => true,
+        };
+        if !interface.slots.iter().all(is_inside) {
+            return Err(Error::Invalid("a slot outside the argument block"));
+        }
+
+        let api = context.api;
+        let program = build(context, source)?;
+        let name = CString::new(ENTRY_POINT).unwrap_or_default();
+        // SAFETY: the program is built, and the new kernel is ours.
+        let kernel = match unsafe { create!(api, clCreateKernel(program.raw, name.as_ptr())) } {
+            // SAFETY: as above.
+            Ok(raw) => unsafe { Handle::new(raw, (*api.table).clReleaseKernel) },
+            Err(error) => {
+                return Err(build_failure(error, "the build succeeded but holds no usable kernel".into()));
+            }
+        };
+        if interface.indirect_access && context.adapter.strategy == Strategy::Usm {
+            for key in [
+                CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+                CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+                CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+            ] {
+                let yes = CL_TRUE;
+                // SAFETY: each of these takes a `cl_bool`, and no other thread has the kernel yet.
+                unsafe {
+                    call!(
+                        api,
+                        clSetKernelExecInfo(kernel.raw, key, size_of_val(&yes), (&raw const yes).cast())
+                    )
+                }?;
+            }
+        }
+        Ok(Self {
+            kernel,
+            program,
+            slots: interface.slots.clone(),
+            block_size: interface.block_size as usize,
+            static_shared: interface.static_shared,
+            indirect_access: interface.indirect_access,
+            bound: Mutex::default(),
+        })
+    }
+
+    /// The address in each pointer slot.
+    pub fn pointers(&self, arguments: &[u8]) -> impl Iterator<Item = u64> {
+        self.slots.iter().filter_map(|slot| match *slot {
+            Slot::Pointer { offset } => {
+                Some(u64::from_le_bytes(*arguments.get(offset as usize..)?.first_chunk()?))
+            }
+            _ => None,
+        })
+    }
+
+    pub fn enqueue(&self, context: &Context, queue: &RawQueue, arguments: &[u8], shape: Shape) -> Result<()> {
+        let limits = &context.adapter.info.limits;
+        let arguments = arguments.get(..self.block_size).ok_or(Error::Invalid("a short argument block"))?;
+        if shape.grid.contains(&0) || shape.block.contains(&0) {
+            return Err(Error::Invalid("an empty launch"));
+        }
+        let threads = shape.block.iter().fold(1u32, |threads, &size| threads.saturating_mul(size));
+        if threads > limits.threads_per_block {
+            return Err(Error::BlockSize);
+        }
+        // Not every driver checks this.
+        if self.static_shared.saturating_add(shape.dynamic_shared) > limits.shared_memory {
+            return Err(Error::LaunchResources);
+        }
+        let local = shape.block.map(|size| size as usize);
+        let global = [0, 1, 2].map(|axis| shape.grid[axis] as usize * local[axis]);
+
+        let mut bound = lock(&self.bound);
+        let generation = context.generation.load(Ordering::Acquire);
+        // The driver looks a pointer up when it is set, so the same address is stale once allocations have changed.
+        let is_stale = !bound.is_valid || bound.generation != generation;
+        if is_stale
+            || bound.arguments != arguments
+            || (bound.dynamic_shared, bound.threads) != (shape.dynamic_shared, threads)
+        {
+            let was_valid = std::mem::take(&mut bound.is_valid);
+            let previous = was_valid.then_some(&*bound);
+            self.bind(context, previous, is_stale, arguments, shape.dynamic_shared, threads)?;
+            arguments.clone_into(&mut bound.arguments);
+            (bound.dynamic_shared, bound.threads, bound.generation) =
+                (shape.dynamic_shared, threads, generation);
+            bound.is_valid = true;
+        }
+        let (global, local, none) = (global.as_ptr(), local.as_ptr(), ptr::null_mut());
+        // SAFETY: every argument is set, the lock is held, and the sizes have three dimensions.
+        let result = unsafe {
+            call!(
+                context.api,
+                clEnqueueNDRangeKernel(
+                    queue.raw(),
+                    self.kernel.raw,
+                    3,
+                    ptr::null(),
+                    global,
+                    local,
+                    0,
+                    ptr::null(),
+                    none
+                )
+            )
+        };
+        result.map_err(|error| match error {
+            Error::Driver { code: CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, .. } => {
+                Error::BlockSize
+            }
+            Error::Driver { code: CL_OUT_OF_RESOURCES, .. } => Error::LaunchResources,
+            error => error,
+        })
+    }
+
+    /// Sets the arguments that differ from `previous`, and all pointers if they are `stale`.
+    fn bind(
+        &self,
+        context: &Context,
+        previous: Option<&Bound>,
+        stale: bool,
+        arguments: &[u8],
+        dynamic_shared: u32,
+        threads: u32,
+    ) -> Result<()> {
+        let (api, kernel, strategy) = (context.api, self.kernel.raw, context.adapter.strategy);
+        let changed = |offset: u32, size: u32| {
+            let range = offset as usize..(offset + size) as usize;
+            previous.is_none_or(|previous| previous.arguments[range.clone()] != arguments[range])
+        };
+        for (index, slot) in (0..).zip(&self.slots) {
+            // SAFETY: `new` checked that the slots lie inside the block, and the caller holds the lock.
+            unsafe {
+                let set = |size: usize, value: *const u8| {
+                    call!(api, clSetKernelArg(kernel, index, size, value.cast()))
+                };
+                match *slot {
+                    Slot::Value { offset, size } if changed(offset, size) => {
+                        set(size as usize, arguments.as_ptr().add(offset as usize))?;
+                    }
+                    Slot::Pointer { offset } if stale || changed(offset, 8) => {
+                        let pointer =
+                            arguments.as_ptr().add(offset as usize).cast::<*const c_void>().read_unaligned();
+                        match strategy {
+                            Strategy::Usm => {
+                                call!(api, extension clSetKernelArgMemPointerINTEL(kernel, index, pointer))?
+                            }
+                            Strategy::Buffers => return Err(Error::Unsupported("pointer arguments")),
+                            _ => call!(api, clSetKernelArgSVMPointer(kernel, index, pointer))?,
+                        }
+                    }
+                    Slot::NullBuffer if previous.is_none() => set(size_of::<cl_mem>(), ptr::null())?,
+                    Slot::DynamicShared
+                        if previous.is_none_or(|previous| previous.dynamic_shared != dynamic_shared) =>
+                    {
+                        set(dynamic_shared.max(1) as usize, ptr::null())?;
+                    }
+                    Slot::Scratch { bytes_per_thread }
+                        if previous.is_none_or(|previous| previous.threads != threads) =>
+                    {
+                        set(scratch_size(bytes_per_thread, threads).max(1), ptr::null())?;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        if stale && self.indirect_access && matches!(strategy, Strategy::FineSvm | Strategy::CoarseSvm) {
+            // The lock keeps the allocations alive until the driver has looked them up.
+            let live = lock(&context.svm_allocations);
+            let list: Vec<u64> = live.iter().copied().collect();
+            if !list.is_empty() {
+                let (key, size) = (CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(&list[..]));
+                // SAFETY: the list holds that many bytes of live SVM pointers.
+                unsafe { call!(api, clSetKernelExecInfo(kernel, key, size, list.as_ptr().cast())) }?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
+    let (api, adapter, raw) = (context.api, &context.adapter, context.handle.raw);
+    let mut options = adapter.build_options.clone();
+    // SAFETY: each pointer comes with its length. Only a device that takes SPIR-V has the call for it.
+    let created = unsafe {
+        match source {
+            Source::Code(Code::OpenClC(text)) => {
+                options = format!("{} {options}", adapter.standard);
+                create!(api, clCreateProgramWithSource(raw, 1, &mut text.as_ptr().cast(), &text.len()))
+            }
+            Source::Code(Code::SpirV(words))
+                if adapter.info.target.language == rosehip_ir::Language::SpirV =>
+            {
+                create!(api, clCreateProgramWithIL(raw, words.as_ptr().cast(), size_of_val(&words[..])))
+            }
+            Source::Code(Code::SpirV(_)) => return Err(Error::Unsupported("SPIR-V")),
+            Source::Binary(bytes) => {
+                let (size, mut bytes) = (bytes.len(), bytes.as_ptr());
+                create!(
+                    api,
+                    clCreateProgramWithBinary(raw, 1, &adapter.device, &size, &mut bytes, ptr::null_mut())
+                )
+            }
+        }
+    };
+    let created = created.map_err(|error| build_failure(error, String::new()))?;
+    let options = CString::new(options).unwrap_or_default();
+    // SAFETY: the new program is ours, and `text` passes a buffer of the size that it says.
+    unsafe {
+        let program = Handle::new(created, (*api.table).clReleaseProgram);
+        if let Err(error) =
+            call!(api, clBuildProgram(created, 1, &adapter.device, options.as_ptr(), None, ptr::null_mut()))
+        {
+            let log = api::text(|size, out, needed| {
+                call!(
+                    api,
+                    clGetProgramBuildInfo(created, adapter.device, CL_PROGRAM_BUILD_LOG, size, out, needed)
+                )
+            });
+            return Err(build_failure(error, log.unwrap_or_default()));
+        }
+        Ok(program)
+    }
+}
+
+fn build_failure(error: Error, log: String) -> Error {
+    match error {
+        Error::Driver { .. } => Error::Build(format!("{error}\n{log}").trim_end().into()),
+        error => error,
+    }
+}

@@ -1,0 +1,44 @@
+//! The OpenCL back end. It calls each driver through its own dispatch table, with no ICD loader in between.
+
+#[macro_use]
+mod api;
+mod adapter;
+mod boxes;
+mod context;
+mod event;
+mod kernel;
+mod memory;
+mod query;
+mod queue;
+mod strategy;
+mod svm;
+mod transfer;
+mod vendors;
+
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rosehip_hal::{Offer, os};
+use rosehip_loader::Library;
+
+pub use strategy::Strategy;
+pub use vendors::installed_drivers;
+
+/// Opens one driver and describes each of its devices. `strategy` overrides the choice of memory strategy.
+///
+/// # Errors
+/// Says why the driver offers nothing at all.
+pub fn load(library: &Path, strategy: Option<Strategy>) -> Result<Vec<Offer>, String> {
+    let load = || {
+        // SAFETY: the system or the user named this library as an OpenCL driver.
+        let library = unsafe { Library::open_driver(library) }?;
+        let platforms = api::Api::platforms(library)?;
+        Ok(platforms.into_iter().flat_map(|api| adapter::offers(api, strategy)).collect())
+    };
+    os::on_big_stack(load).map_err(|error| error.to_string())?
+}
+
+/// No update under these locks can be left half done by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

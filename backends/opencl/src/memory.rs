@@ -1,0 +1,319 @@
+//! Allocations, under each [`Strategy`].
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use opencl_sys::*;
+use rosehip_hal::{ALIGNMENT, Error, HostRange, MemoryKind, Result, os};
+use rosehip_ir::Processor;
+
+use crate::api::{Handle, in_drop};
+use crate::context::Context;
+use crate::svm::Commands;
+use crate::{Strategy, boxes, lock};
+
+/// `clCreateBufferNV` puts the buffer in pinned host memory.
+const CL_MEM_LOCATION_HOST_NV: cl_bitfield = 1;
+
+const HUGE_PAGE_SIZE: usize = 2 << 20;
+
+pub struct Memory {
+    address: u64,
+    size: usize,
+    host_visible: bool,
+    backing: Backing,
+    _charge: Option<Charge>,
+    context: Arc<Context>,
+}
+
+enum Backing {
+    Registered,
+    Pages {
+        _pages: Pages,
+    },
+    Usm {
+        base: u64,
+    },
+    Svm {
+        base: u64,
+    },
+    /// It is mapped for good if the host can see it, and may lie in pages of our own.
+    Buffer {
+        buffer: Handle,
+        _pages: Option<Pages>,
+    },
+}
+
+impl Memory {
+    pub fn allocate(context: &Arc<Context>, kind: MemoryKind, size: usize) -> Result<Self> {
+        let adapter = &context.adapter;
+        if size == 0 {
+            return Err(Error::Invalid("an empty allocation"));
+        }
+        // NVIDIA's driver accepts a larger buffer, and then faults.
+        if size as u64 > adapter.info.limits.allocation {
+            return Err(Error::OutOfMemory);
+        }
+        let is_device = kind == MemoryKind::Device;
+        let charge = is_device.then(|| Charge::new(context, size as u64)).transpose()?;
+        let host_visible = !is_device || adapter.info.capabilities.host_accessible_device_memory;
+        // A driver need not align to more than its largest type.
+        let (padded, aligned) = (size + ALIGNMENT, |base: u64| base.next_multiple_of(ALIGNMENT as u64));
+        let allocation = match adapter.strategy {
+            Strategy::System => {
+                Pages::new(size).map(|pages| (pages.start as u64, Backing::Pages { _pages: pages }))
+            }
+            Strategy::Usm => {
+                allocate_usm(context, kind, padded).map(|base| (aligned(base), Backing::Usm { base }))
+            }
+            Strategy::FineSvm | Strategy::CoarseSvm => {
+                allocate_svm(context, host_visible, padded).map(|base| (aligned(base), Backing::Svm { base }))
+            }
+            Strategy::Buffers => allocate_buffer(context, host_visible, size),
+        };
+        let (address, backing) = allocation.map_err(|error| match error {
+            Error::LaunchResources
+            | Error::Driver { code: CL_OUT_OF_RESOURCES | CL_INVALID_BUFFER_SIZE, .. } => Error::OutOfMemory,
+            error => error,
+        })?;
+        let memory = Self { address, size, host_visible, backing, _charge: charge, context: context.clone() };
+        if let Some(tracker) = context.tracker.as_ref().filter(|_| host_visible) {
+            let service = context.service_queue()?;
+            let mapped = service.map(address, size)?;
+            tracker.insert(address, size);
+            mapped.wait()?;
+        }
+        Ok(memory)
+    }
+
+    pub fn registered(context: &Arc<Context>, range: HostRange<'static>) -> Self {
+        let (address, size, context) = (range.address(), range.len(), context.clone());
+        Self { address, size, host_visible: true, backing: Backing::Registered, _charge: None, context }
+    }
+
+    /// The memory behind a trait object, if it belongs to `context`.
+    pub fn of<'a>(memory: &'a dyn rosehip_hal::Memory, context: &Context) -> Result<&'a Self> {
+        let memory = (memory as &dyn Any).downcast_ref::<Self>();
+        memory
+            .filter(|memory| ptr::eq(&*memory.context, context))
+            .ok_or(Error::Invalid("memory of another device"))
+    }
+
+    /// The buffer that commands name, where an address will not do.
+    pub fn buffer(&self) -> Option<cl_mem> {
+        match &self.backing {
+            Backing::Buffer { buffer, .. } if !self.host_visible => Some(buffer.raw),
+            _ => None,
+        }
+    }
+
+    /// The driver made this allocation, and commands may name it as such.
+    pub fn is_the_drivers(&self) -> bool {
+        matches!(self.backing, Backing::Usm { .. } | Backing::Svm { .. }) || self.buffer().is_some()
+    }
+
+    fn free(&self) -> Result<()> {
+        let context = &*self.context;
+        match &self.backing {
+            &Backing::Usm { base } => {
+                context.allocations_changed();
+                // SAFETY: the allocation is this context's, and no command uses it any more.
+                unsafe {
+                    call!(context.api, extension clMemFreeINTEL(context.handle.raw, base as *mut c_void))
+                }
+            }
+            &Backing::Svm { base } => {
+                let unmapped = match context.tracker.as_ref().filter(|_| self.host_visible) {
+                    Some(tracker) => {
+                        context.service_queue().and_then(|service| tracker.remove(&service, self.address))
+                    }
+                    None => Ok(()),
+                };
+                lock(&context.svm_allocations).remove(&base);
+                context.allocations_changed();
+                // SAFETY: as above.
+                unsafe { entry!(context.api, clSVMFree)?(context.handle.raw, base as *mut c_void) };
+                unmapped
+            }
+            Backing::Buffer { buffer, .. } if self.host_visible => {
+                unmap_buffer(context, buffer, self.address as *mut c_void)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        in_drop(|| _ = self.free());
+    }
+}
+
+impl rosehip_hal::Memory for Memory {
+    fn address(&self) -> u64 {
+        self.address
+    }
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn host(&self) -> Option<HostRange<'_>> {
+        // SAFETY: the bytes are the host's to touch, and live as long as `self`.
+        self.host_visible.then(|| unsafe { HostRange::new(self.address as *mut u8, self.size) })
+    }
+}
+
+/// A share of the device's memory. Drivers promise more than they have, and fail or move buffers later.
+struct Charge {
+    context: Arc<Context>,
+    size: u64,
+}
+
+impl Charge {
+    fn new(context: &Arc<Context>, size: u64) -> Result<Self> {
+        let add =
+            |total: u64| Some(total + size).filter(|&total| total <= context.adapter.info.limits.memory);
+        context
+            .allocated
+            .try_update(Ordering::Relaxed, Ordering::Relaxed, add)
+            .map_err(|_| Error::OutOfMemory)?;
+        Ok(Self { context: context.clone(), size })
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.context.allocated.fetch_sub(self.size, Ordering::Relaxed);
+    }
+}
+
+/// Anonymous memory, in huge pages where it is large enough.
+struct Pages {
+    start: usize,
+    mapping: usize,
+    mapped: usize,
+}
+
+impl Pages {
+    fn new(size: usize) -> Result<Self> {
+        let align = if size >= HUGE_PAGE_SIZE { HUGE_PAGE_SIZE } else { os::page_size() };
+        // The slack also forgives a kernel that reads just past the end, as a GPU would.
+        let mapped = size.next_multiple_of(os::page_size()) + align;
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping touches nothing that exists.
+        let mapping = unsafe { libc::mmap(ptr::null_mut(), mapped, protection, flags, -1, 0) };
+        if mapping == libc::MAP_FAILED {
+            return Err(Error::OutOfMemory);
+        }
+        let start = (mapping as usize).next_multiple_of(align);
+        if align == HUGE_PAGE_SIZE {
+            // SAFETY: the range lies inside the mapping, and the advice changes no contents.
+            unsafe { libc::madvise(start as *mut c_void, size, libc::MADV_HUGEPAGE) };
+        }
+        Ok(Self { start, mapping: mapping as usize, mapped })
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `new` made.
+        unsafe { libc::munmap(self.mapping as *mut c_void, self.mapped) };
+    }
+}
+
+fn allocate_usm(context: &Context, kind: MemoryKind, size: usize) -> Result<u64> {
+    let (api, raw, device) = (context.api, context.handle.raw, context.adapter.device);
+    // SAFETY: the handles are live, and there are no properties.
+    let pointer = unsafe {
+        match kind {
+            MemoryKind::Device => {
+                create!(api, extension clDeviceMemAllocINTEL(raw, device, ptr::null(), size, 0))
+            }
+            MemoryKind::Host => create!(api, extension clHostMemAllocINTEL(raw, ptr::null(), size, 0)),
+            MemoryKind::Managed => {
+                create!(api, extension clSharedMemAllocINTEL(raw, device, ptr::null(), size, 0))
+            }
+        }
+    }?;
+    context.allocations_changed();
+    Ok(pointer as u64)
+}
+
+fn allocate_svm(context: &Context, host_visible: bool, size: usize) -> Result<u64> {
+    let mut flags = CL_MEM_READ_WRITE;
+    if host_visible && context.adapter.strategy == Strategy::FineSvm {
+        flags |=
+            CL_MEM_SVM_FINE_GRAIN_BUFFER | if context.adapter.svm_atomics { CL_MEM_SVM_ATOMICS } else { 0 };
+    }
+    // SAFETY: the context is live.
+    let address = unsafe { entry!(context.api, clSVMAlloc)?(context.handle.raw, flags, size, 0) } as u64;
+    if address == 0 {
+        return Err(Error::OutOfMemory);
+    }
+    lock(&context.svm_allocations).insert(address);
+    context.allocations_changed();
+    Ok(address)
+}
+
+/// A plain buffer in device memory, or over `host` if that is not null.
+pub fn create_buffer(context: &Context, size: usize, host: *mut c_void) -> Result<Handle> {
+    let flags = CL_MEM_READ_WRITE | if host.is_null() { 0 } else { CL_MEM_USE_HOST_PTR };
+    // SAFETY: the context is live, and callers keep `host` valid for `size` bytes as long as the buffer.
+    unsafe {
+        let raw = create!(context.api, clCreateBuffer(context.handle.raw, flags, size, host))?;
+        Ok(Handle::new(raw, (*context.api.table).clReleaseMemObject))
+    }
+}
+
+fn allocate_buffer(context: &Context, host_visible: bool, size: usize) -> Result<(u64, Backing)> {
+    let api = context.api;
+    let is_cpu = context.adapter.info.target.processor == Processor::Cpu;
+    let pages = is_cpu.then(|| Pages::new(size)).transpose()?;
+    let buffer = if host_visible && !is_cpu {
+        let (raw, location) = (context.handle.raw, CL_MEM_LOCATION_HOST_NV);
+        // SAFETY: the context is live.
+        unsafe {
+            let buffer = create!(api, extension clCreateBufferNV(raw, CL_MEM_READ_WRITE, location, size, ptr::null_mut()))?;
+            Handle::new(buffer, (*api.table).clReleaseMemObject)
+        }
+    } else {
+        create_buffer(
+            context,
+            size,
+            pages.as_ref().map_or(ptr::null_mut(), |pages| pages.start as *mut c_void),
+        )?
+    };
+    let address = boxes::address_of(context, &buffer)?;
+    if host_visible {
+        let (queue, flags, none) = (context.service_queue()?, CL_MAP_READ | CL_MAP_WRITE, ptr::null_mut());
+        // SAFETY: the range is the whole buffer.
+        let mapped = unsafe {
+            create!(
+                api,
+                clEnqueueMapBuffer(queue.raw(), buffer.raw, CL_TRUE, flags, 0, size, 0, ptr::null(), none)
+            )
+        }?;
+        if mapped as u64 != address {
+            unmap_buffer(context, &buffer, mapped)?;
+            return Err(Error::Unsupported("host memory at the same address in kernels"));
+        }
+    }
+    Ok((address, Backing::Buffer { buffer, _pages: pages }))
+}
+
+fn unmap_buffer(context: &Context, buffer: &Handle, mapped: *mut c_void) -> Result<()> {
+    let queue = context.service_queue()?;
+    // SAFETY: the buffer is mapped at this address.
+    unsafe {
+        call!(
+            context.api,
+            clEnqueueUnmapMemObject(queue.raw(), buffer.raw, mapped, 0, ptr::null(), ptr::null_mut())
+        )
+    }?;
+    queue.finish()
+}

@@ -1,0 +1,193 @@
+//! Asks a driver about one device.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use opencl_sys::*;
+use rosehip_hal::{DeviceKind, Limits, PciAddress, Result};
+use rosehip_ir::{Language, MAX_SCRATCH_PER_THREAD, Processor};
+
+use crate::Strategy;
+use crate::api::{self, Api};
+
+/// HIP's limit, which the emulation of warps relies on.
+const MAX_THREADS_PER_BLOCK: usize = 1024;
+
+/// A driver aligns each block of local memory, some to 128 bytes.
+const LOCAL_MEMORY_PADDING: u64 = 1024;
+
+/// CPU drivers pass arguments in memory, and take far more than they say. This is HIP's 4 KiB and the hidden ones.
+const CPU_ARGUMENTS: u32 = 4096 + 256;
+
+pub struct Query {
+    api: &'static Api,
+    device: cl_device_id,
+    extensions: String,
+}
+
+impl Query {
+    /// # Safety
+    /// `device` belongs to the platform.
+    pub unsafe fn new(api: &'static Api, device: cl_device_id) -> Result<Self> {
+        let query = Self { api, device, extensions: String::new() };
+        Ok(Self { extensions: query.text(CL_DEVICE_EXTENSIONS)?, ..query })
+    }
+
+    fn ask(&self, key: cl_device_info) -> impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> Result<()> {
+        // SAFETY: the device is the platform's, and the helpers of `api` pass a buffer of the size that they say.
+        move |size, out, needed| unsafe {
+            call!(self.api, clGetDeviceInfo(self.device, key, size, out, needed))
+        }
+    }
+
+    pub fn value<T: Copy + Default>(&self, key: cl_device_info) -> Result<T> {
+        api::value(self.ask(key))
+    }
+
+    pub fn text(&self, key: cl_device_info) -> Result<String> {
+        api::text(self.ask(key))
+    }
+
+    pub fn flag(&self, key: cl_device_info) -> Result<bool> {
+        Ok(self.value::<cl_bool>(key)? != CL_FALSE)
+    }
+
+    pub fn has_bits(&self, key: cl_device_info, bits: cl_bitfield) -> Result<bool> {
+        Ok(self.value::<cl_bitfield>(key)? & bits == bits)
+    }
+
+    pub fn has(&self, extension: &str) -> bool {
+        self.extensions.split_whitespace().any(|name| name == extension)
+    }
+
+    pub fn kind(&self) -> Result<Option<DeviceKind>> {
+        Ok(if self.has_bits(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU)? {
+            Some(DeviceKind::Cpu)
+        } else if !self.has_bits(CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU)? {
+            None
+        } else if self.flag(CL_DEVICE_HOST_UNIFIED_MEMORY)? {
+            Some(DeviceKind::IntegratedGpu)
+        } else {
+            Some(DeviceKind::DiscreteGpu)
+        })
+    }
+
+    pub fn processor(&self, kind: DeviceKind) -> Result<Processor> {
+        Ok(if kind == DeviceKind::Cpu {
+            Processor::Cpu
+        } else if self.has("cl_nv_device_attribute_query") && self.has("cl_nv_compiler_options") {
+            let major: u32 = self.value(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)?;
+            Processor::Nvidia { sm: 10 * major + self.value::<u32>(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)? }
+        } else {
+            Processor::OtherGpu
+        })
+    }
+
+    /// The best language that the device takes, and the option with which OpenCL C is built for it.
+    pub fn language(
+        &self,
+        processor: Processor,
+        version: (u32, u32),
+    ) -> Result<Option<(Language, &'static str)>> {
+        // NVIDIA's compiler has all of 2.0 that kernels need, without saying so.
+        if matches!(processor, Processor::Nvidia { .. }) {
+            return Ok(Some((Language::OpenClC2, "-cl-std=CL2.0")));
+        }
+        let (is_generic, standard) = if version >= (3, 0) {
+            (self.flag(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)?, "-cl-std=CL3.0")
+        } else {
+            (api::parse_version(&self.text(CL_DEVICE_OPENCL_C_VERSION)?) >= (2, 0), "-cl-std=CL2.0")
+        };
+        if !is_generic {
+            return Ok((processor == Processor::Cpu).then_some((Language::OpenClC1Flat, "-cl-std=CL1.2")));
+        }
+        let is_enough =
+            |name: &str| name.strip_prefix("SPIR-V_").is_some_and(|il| api::parse_version(il) >= (1, 2));
+        let takes_spirv =
+            version >= (2, 1) && self.text(CL_DEVICE_IL_VERSION)?.split_whitespace().any(is_enough);
+        Ok(Some((if takes_spirv { Language::SpirV } else { Language::OpenClC2 }, standard)))
+    }
+
+    pub fn supports(&self, strategy: Strategy, processor: Processor) -> Result<bool> {
+        let svm = |bits| self.has_bits(CL_DEVICE_SVM_CAPABILITIES, bits);
+        let usm = |key| self.has_bits(key, CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL);
+        Ok(match (strategy, processor) {
+            (Strategy::Buffers, Processor::Nvidia { .. }) => self.api.extensions.clCreateBufferNV.is_some(),
+            // SVM may be managed memory there, too much of which can hang the GPU.
+            (_, Processor::Nvidia { .. }) => false,
+            // Nothing promises that another GPU's buffers stay at one address.
+            (Strategy::Buffers, _) => processor == Processor::Cpu,
+            (Strategy::System, _) => {
+                processor == Processor::Cpu
+                    && svm(CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)?
+                    && self.runs_host_code()?
+            }
+            (Strategy::Usm, _) => {
+                self.has("cl_intel_unified_shared_memory")
+                    && usm(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL)?
+                    && usm(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL)?
+                    && usm(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL)?
+            }
+            (Strategy::FineSvm, _) => svm(CL_DEVICE_SVM_FINE_GRAIN_BUFFER)?,
+            (Strategy::CoarseSvm, _) => svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)?,
+        })
+    }
+
+    pub fn runs_host_code(&self) -> Result<bool> {
+        self.has_bits(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_NATIVE_KERNEL)
+    }
+
+    pub fn limits(&self, processor: Processor) -> Result<Limits> {
+        let threads = self.value::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.min(MAX_THREADS_PER_BLOCK);
+        let sizes = api::array::<usize>(self.ask(CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
+        let reserved = match processor {
+            Processor::Nvidia { .. } => 0,
+            _ => u64::from(MAX_SCRATCH_PER_THREAD) * threads as u64 + LOCAL_MEMORY_PADDING,
+        };
+        let narrow = |value: u64| u32::try_from(value).unwrap_or(u32::MAX);
+        Ok(Limits {
+            memory: self.value(CL_DEVICE_GLOBAL_MEM_SIZE)?,
+            allocation: self.value(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+            cache: self.value(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)?,
+            shared_memory: narrow(self.value::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)?.saturating_sub(reserved)),
+            threads_per_block: threads as u32,
+            block: [0, 1, 2].map(|axis| sizes.get(axis).map_or(1, |&size| size.min(threads) as u32)),
+            arguments: narrow(self.value(CL_DEVICE_MAX_PARAMETER_SIZE)?)
+                .max(if processor == Processor::Cpu { CPU_ARGUMENTS } else { 0 }),
+            // A CPU driver is free to run all blocks on one thread, one after another.
+            concurrent_blocks: if processor == Processor::Cpu {
+                1
+            } else {
+                self.value(CL_DEVICE_MAX_COMPUTE_UNITS)?
+            },
+        })
+    }
+
+    pub fn pci(&self) -> Result<Option<PciAddress>> {
+        if self.has("cl_khr_pci_bus_info") {
+            let [domain, bus, device, function] = self.value(CL_DEVICE_PCI_BUS_INFO_KHR)?;
+            return Ok(Some(PciAddress { domain, bus, device, function }));
+        }
+        if self.has("cl_amd_device_attribute_query") {
+            // A type (1 for PCIe), unused bytes, then the bus, the device and the function.
+            if let [1, .., bus, device, function] =
+                self.value::<[u8; 24]>(CL_DEVICE_TOPOLOGY_AMD)?.map(u32::from)
+            {
+                return Ok(Some(PciAddress { domain: 0, bus, device, function }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The driver's UUID for the device, or one that is made from `identity`.
+    pub fn uuid(&self, identity: impl Hash) -> Result<[u8; 16]> {
+        if self.has("cl_khr_device_uuid") {
+            return self.value(CL_DEVICE_UUID_KHR);
+        }
+        let mut hasher = DefaultHasher::new();
+        let mut half = || {
+            identity.hash(&mut hasher);
+            u128::from(hasher.finish())
+        };
+        Ok((half() << 64 | half()).to_le_bytes())
+    }
+}

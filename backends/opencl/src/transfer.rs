@@ -1,0 +1,283 @@
+//! Copies and fills.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use opencl_sys::*;
+use rosehip_hal::{Error, Extent, HostRange, Memory as _, Pitch, Place, Result, Strided};
+
+use crate::context::Context;
+use crate::memory::{Memory, create_buffer};
+use crate::queue::RawQueue;
+use crate::{Strategy, boxes};
+
+/// One side of a transfer, checked against its bounds.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub address: u64,
+    pub pitch: Pitch,
+    /// The buffer and offset that commands must name instead of the address.
+    buffer: Option<(cl_mem, usize)>,
+    /// Kernels can reach the address.
+    reachable: bool,
+    /// The driver's own fill command takes it.
+    fillable: bool,
+}
+
+impl Side {
+    fn offset(self, bytes: usize) -> Self {
+        let buffer = self.buffer.map(|(buffer, offset)| (buffer, offset + bytes));
+        Self { address: self.address + bytes as u64, buffer, ..self }
+    }
+
+    fn pointer(self) -> *mut c_void {
+        self.address as *mut c_void
+    }
+
+    fn is_dense(self, extent: Extent) -> bool {
+        (extent.height == 1 || self.pitch.row == extent.width)
+            && (extent.depth == 1 || self.pitch.slice == extent.width * extent.height)
+    }
+
+    /// # Safety
+    /// The host can touch these bytes now.
+    unsafe fn row(self, offset: usize, width: usize) -> HostRange<'static> {
+        // SAFETY: passed on to the caller.
+        unsafe { HostRange::new(self.offset(offset).pointer().cast(), width) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Transfers<'a> {
+    pub context: &'a Context,
+    pub queue: &'a RawQueue,
+}
+
+impl Transfers<'_> {
+    fn side(self, strided: Strided<'_>, extent: Extent) -> Result<Side> {
+        strided.check(extent)?;
+        let pitch = strided.pitch;
+        Ok(match strided.place {
+            Place::Host(range) => {
+                Side { address: range.address(), pitch, buffer: None, reachable: false, fillable: false }
+            }
+            Place::Memory(memory, offset) => {
+                let memory = Memory::of(memory, self.context)?;
+                let buffer = memory.buffer().map(|buffer| (buffer, 0));
+                Side {
+                    address: memory.address(),
+                    pitch,
+                    buffer,
+                    reachable: true,
+                    fillable: memory.is_the_drivers(),
+                }
+                .offset(offset)
+            }
+        })
+    }
+
+    pub fn copy(self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
+        let (pitch, extent) = (Pitch { row: size, slice: size }, Extent { width: size, height: 1, depth: 1 });
+        self.copy_strided(Strided { place: to, pitch }, Strided { place: from, pitch }, extent)
+    }
+
+    pub fn copy_strided(self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
+        let (to, from) = (self.side(to, extent)?, self.side(from, extent)?);
+        let rows = move || extent.rows(to.pitch).zip(extent.rows(from.pitch));
+        if extent.is_empty() {
+            Ok(())
+        } else if to.is_dense(extent) && from.is_dense(extent) {
+            self.copy_bytes(to, from, extent.width * extent.height * extent.depth)
+        } else if self.context.adapter.host_commands {
+            self.run_on_host(move || {
+                for (to_row, from_row) in rows() {
+                    // SAFETY: the command is running, so its memory is alive.
+                    unsafe { to.row(to_row, extent.width).copy_from(from.row(from_row, extent.width)) };
+                }
+            })
+        } else if to.reachable && from.reachable {
+            boxes::copy(self, to, from, extent)
+        } else if to.buffer.or(from.buffer).is_some() && extent.width <= to.pitch.row.min(from.pitch.row) {
+            // A rectangle's slice pitch must be a multiple of its row pitch, which the caller's need not be.
+            (0..extent.depth).try_for_each(|z| {
+                self.copy_rectangle(to.offset(z * to.pitch.slice), from.offset(z * from.pitch.slice), extent)
+            })
+        } else {
+            rows().try_for_each(|(to_row, from_row)| {
+                self.copy_bytes(to.offset(to_row), from.offset(from_row), extent.width)
+            })
+        }
+    }
+
+    fn copy_bytes(self, to: Side, from: Side, size: usize) -> Result<()> {
+        let (api, queue) = (self.context.api, self.queue.raw());
+        let (list, event) = (ptr::null(), ptr::null_mut());
+        // SAFETY: both sides were checked for `size` bytes, and stay alive until the command completes.
+        unsafe {
+            let write = |buffer, offset| {
+                call!(
+                    api,
+                    clEnqueueWriteBuffer(
+                        queue,
+                        buffer,
+                        CL_FALSE,
+                        offset,
+                        size,
+                        from.pointer(),
+                        0,
+                        list,
+                        event
+                    )
+                )
+            };
+            let read = |buffer, offset| {
+                call!(
+                    api,
+                    clEnqueueReadBuffer(queue, buffer, CL_FALSE, offset, size, to.pointer(), 0, list, event)
+                )
+            };
+            match (self.context.adapter.strategy, to.buffer, from.buffer) {
+                (_, Some((to, to_offset)), Some((from, from_offset))) => {
+                    call!(
+                        api,
+                        clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, size, 0, list, event)
+                    )
+                }
+                (_, Some((buffer, offset)), None) => write(buffer, offset),
+                (_, None, Some((buffer, offset))) => read(buffer, offset),
+                (Strategy::Buffers, None, None) if to.reachable && from.reachable => {
+                    boxes::copy(self, to, from, Extent { width: size, height: 1, depth: 1 })
+                }
+                // No command copies from host to host. The driver keeps the buffer until both commands are done.
+                (Strategy::Buffers, None, None) => {
+                    let between = create_buffer(self.context, size, ptr::null_mut())?;
+                    write(between.raw, 0).and_then(|()| read(between.raw, 0))
+                }
+                (Strategy::Usm, ..) => {
+                    call!(api, extension clEnqueueMemcpyINTEL(queue, CL_FALSE, to.pointer(), from.pointer(), size, 0, list, event))
+                }
+                _ => call!(
+                    api,
+                    clEnqueueSVMMemcpy(queue, CL_FALSE, to.pointer(), from.pointer(), size, 0, list, event)
+                ),
+            }
+        }
+    }
+
+    /// Copies one slice between a buffer and the host.
+    fn copy_rectangle(self, to: Side, from: Side, extent: Extent) -> Result<()> {
+        let (api, queue) = (self.context.api, self.queue.raw());
+        let (device, host) = if to.buffer.is_some() { (to, from) } else { (from, to) };
+        let (buffer, offset) = device.buffer.ok_or(Error::Invalid("a rectangle without a buffer"))?;
+        let (pitch, host_pitch, pointer) = (device.pitch.row, host.pitch.row, host.pointer());
+        // Drivers check the bounds of whole rows, which the last one need not be.
+        let rectangle = [extent.width, extent.height - 1, 1];
+        let origin = [offset, 0, 0];
+        let (origin, zero, region) = (origin.as_ptr(), [0; 3].as_ptr(), rectangle.as_ptr());
+        let (list, event) = (ptr::null(), ptr::null_mut());
+        // SAFETY: both sides were checked for the extent, and stay alive until the command completes.
+        unsafe {
+            match (rectangle[1], to.buffer) {
+                (0, _) => Ok(()),
+                (_, Some(_)) => call!(
+                    api,
+                    clEnqueueWriteBufferRect(
+                        queue, buffer, CL_FALSE, origin, zero, region, pitch, 0, host_pitch, 0, pointer, 0,
+                        list, event
+                    )
+                ),
+                (_, None) => call!(
+                    api,
+                    clEnqueueReadBufferRect(
+                        queue, buffer, CL_FALSE, origin, zero, region, pitch, 0, host_pitch, 0, pointer, 0,
+                        list, event
+                    )
+                ),
+            }
+        }?;
+        self.copy_bytes(
+            to.offset(rectangle[1] * to.pitch.row),
+            from.offset(rectangle[1] * from.pitch.row),
+            extent.width,
+        )
+    }
+
+    pub fn fill(self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
+        if !matches!(pattern.len(), 1 | 2 | 4 | 8 | 16) || !extent.width.is_multiple_of(pattern.len()) {
+            return Err(Error::Invalid("a fill pattern that does not fit"));
+        }
+        let to = self.side(to, extent)?;
+        if extent.is_empty() {
+            return Ok(());
+        }
+        let size = extent.width * extent.height * extent.depth;
+        let extent = if to.is_dense(extent) { Extent { width: size, height: 1, depth: 1 } } else { extent };
+        let repeated: [u8; 16] = std::array::from_fn(|index| pattern[index % pattern.len()]);
+        if self.context.adapter.host_commands {
+            self.run_on_host(move || {
+                for row in extent.rows(to.pitch) {
+                    // SAFETY: the command is running, so its memory is alive.
+                    unsafe { to.row(row, extent.width) }.fill(&repeated);
+                }
+            })
+        } else if to.fillable && extent.width == size && to.address.is_multiple_of(pattern.len() as u64) {
+            self.fill_bytes(to, pattern, size)
+        } else if to.reachable {
+            boxes::fill(self, to, repeated, extent)
+        } else {
+            Err(Error::Unsupported("filling host memory that it cannot reach"))
+        }
+    }
+
+    fn fill_bytes(self, to: Side, pattern: &[u8], size: usize) -> Result<()> {
+        let (api, queue) = (self.context.api, self.queue.raw());
+        let (length, pattern, list, event) =
+            (pattern.len(), pattern.as_ptr().cast(), ptr::null(), ptr::null_mut());
+        // SAFETY: the side was checked for `size` bytes, and the driver copies the pattern.
+        unsafe {
+            match (self.context.adapter.strategy, to.buffer) {
+                (_, Some((buffer, offset))) => {
+                    call!(
+                        api,
+                        clEnqueueFillBuffer(queue, buffer, pattern, length, offset, size, 0, list, event)
+                    )
+                }
+                (Strategy::Usm, _) => {
+                    call!(api, extension clEnqueueMemFillINTEL(queue, to.pointer(), pattern, length, size, 0, list, event))
+                }
+                _ => call!(
+                    api,
+                    clEnqueueSVMMemFill(queue, to.pointer(), pattern, length, size, 0, list, event)
+                ),
+            }
+        }
+    }
+
+    /// Has one of the driver's threads run `work` in its turn.
+    fn run_on_host<F: FnOnce() + Copy + 'static>(self, mut work: F) -> Result<()> {
+        unsafe extern "C" fn run<F: FnOnce()>(work: *mut c_void) {
+            // SAFETY: the driver passes its copy of the closure's bytes.
+            (unsafe { work.cast::<F>().read_unaligned() })();
+        }
+        let (api, queue, work) = (self.context.api, self.queue.raw(), (&raw mut work).cast());
+        let (buffers, places, list, event) = (ptr::null(), ptr::null_mut(), ptr::null(), ptr::null_mut());
+        // SAFETY: the closure is plain data, which the driver copies before returning.
+        unsafe {
+            call!(
+                api,
+                clEnqueueNativeKernel(
+                    queue,
+                    Some(run::<F>),
+                    work,
+                    size_of::<F>(),
+                    0,
+                    buffers,
+                    places,
+                    0,
+                    list,
+                    event
+                )
+            )
+        }
+    }
+}
