@@ -1,18 +1,24 @@
 //! The kernel compiler: SPIR-V in, one kernel lowered for one device out. It calls no driver.
 
 #![forbid(unsafe_code)]
-#![allow(dead_code)]
 
+mod analysis;
 mod error;
 mod interface;
+mod ir;
+mod limits;
 pub mod log;
 mod module;
+mod passes;
+mod reader;
+mod runtime_functions;
 mod target;
+mod writers;
 
 pub use error::{Error, Result};
 pub use interface::*;
 pub use module::{Data, Module, Variable};
-pub use target::{Language, Processor, Specialization, Target};
+pub use target::{DEFAULT_STACK_SIZE, Language, Processor, Specialization, Target};
 
 /// Changes whenever this crate's source does, so that caches never hold an older compiler's output.
-pub const COMPILER_ID: &str = env!("CARGO_PKG_VERSION");
+pub const COMPILER_ID: &str = env!("COMPILER_ID");

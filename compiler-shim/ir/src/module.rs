@@ -1,9 +1,12 @@
 //! A device module: its kernels and variables.
 
-use crate::{Error, Result, Signature, Specialization, Target, Translation};
+use crate::reader::Source;
+use crate::{Code, Language, Result, Signature, Specialization, Target, Translation, passes, writers};
 
 /// An indexed SPIR-V module. Function bodies are read only when a kernel that reaches them is translated.
-pub struct Module {}
+pub struct Module {
+    source: Source,
+}
 
 /// A device variable's place in the module's [`Data`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,32 +23,40 @@ pub struct Data {
 }
 
 impl Module {
-    pub fn parse(_bytes: &[u8]) -> Result<Self> {
-        Err(Error::Unsupported("reading SPIR-V".into()))
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        Source::new(bytes).map(|source| Self { source })
     }
 
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        std::iter::empty()
+        self.source.index.kernels.keys().map(String::as_str)
     }
 
     pub fn signature(&self, kernel: &str) -> Result<Signature> {
-        Err(Error::NoSuchKernel(kernel.into()))
+        self.source.signature(kernel)
     }
 
-    pub fn variable(&self, _name: &str) -> Option<Variable> {
-        None
+    pub fn variable(&self, name: &str) -> Option<Variable> {
+        self.source.layout.by_name.get(name).copied()
     }
 
     pub fn data(&self) -> Data {
-        Data { size: 0, align: 1 }
+        Data { size: self.source.layout.size, align: self.source.layout.align }
     }
 
     /// The first bytes of the data block when it lies at `base`. The rest of it is zero.
-    pub fn initial_data(&self, _base: u64) -> Result<Vec<u8>> {
-        Ok(Vec::new())
+    pub fn initial_data(&self, base: u64) -> Result<Vec<u8>> {
+        self.source.initial_data(base)
     }
 
-    pub fn translate(&self, kernel: &str, _target: &Target, _launch: &Specialization) -> Result<Translation> {
-        Err(Error::NoSuchKernel(kernel.into()))
+    pub fn translate(&self, kernel: &str, target: &Target, launch: &Specialization) -> Result<Translation> {
+        let signature = self.signature(kernel)?;
+        let (kernel, interface) = passes::lower(self.source.read(kernel)?, signature, target, launch)?;
+        let code = match target.language {
+            Language::SpirV => Code::SpirV(writers::spirv::write(&kernel)),
+            Language::OpenClC2 | Language::OpenClC1Flat => {
+                Code::OpenClC(writers::opencl_c::write(&kernel, target))
+            }
+        };
+        Ok(Translation { code, interface })
     }
 }

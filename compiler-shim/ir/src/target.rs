@@ -44,4 +44,18 @@ pub struct Target {
 pub struct Specialization {
     /// The exact block size. A driver that knows it fits the kernel's registers to it.
     pub block: Option<[u32; 3]>,
+    /// Bytes of each thread's stack for recursive calls, if not [`DEFAULT_STACK_SIZE`].
+    pub stack_size: Option<u32>,
+}
+
+pub const DEFAULT_STACK_SIZE: u32 = 2048;
+
+impl Target {
+    /// The compute capability, if the device takes inline PTX.
+    pub(crate) fn ptx(&self) -> Option<u32> {
+        match self.processor {
+            Processor::Nvidia { sm } if self.language != Language::SpirV => Some(sm),
+            _ => None,
+        }
+    }
 }

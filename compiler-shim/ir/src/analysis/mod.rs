@@ -1,0 +1,6 @@
+//! Facts about a function that passes ask for. None of these changes it.
+
+pub mod liveness;
+pub mod loops;
+pub mod origins;
+pub mod uniformity;

@@ -1,0 +1,123 @@
+//! Where each pointer points, and what is done with each object.
+
+use std::collections::BTreeMap;
+
+use crate::ir::{Function, Inst, Object, Op, Space, Type, Value};
+
+/// What is known of every value that a register ever holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Nothing sets it.
+    Unset,
+    /// Inside one object, perhaps at one offset.
+    Object(Object, Option<i64>),
+    Space(Space),
+}
+
+impl Origin {
+    fn space(self) -> Option<Space> {
+        match self {
+            Self::Unset => None,
+            Self::Object(object, _) => Some(object.space()),
+            Self::Space(space) => Some(space),
+        }
+    }
+
+    pub fn object(self) -> Option<Object> {
+        if let Self::Object(object, _) = self { Some(object) } else { None }
+    }
+
+    fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Unset, known) | (known, Self::Unset) => known,
+            _ if self == other => self,
+            (Self::Object(a, _), Self::Object(b, _)) if a == b => Self::Object(a, None),
+            _ => {
+                Self::Space(self.space().filter(|_| self.space() == other.space()).unwrap_or(Space::Generic))
+            }
+        }
+    }
+}
+
+/// How a function uses an object.
+#[derive(Default)]
+pub struct Usage {
+    /// Its address goes somewhere that is not followed, so the other fields are not the whole story.
+    pub escapes: bool,
+    pub written: bool,
+    /// The offset, if it is fixed, and the type of each load and store.
+    pub accesses: Vec<(Option<i64>, Type)>,
+}
+
+pub struct Origins(Vec<Origin>);
+
+impl Origins {
+    pub fn new(function: &Function) -> Self {
+        let mut origins = Self(vec![Origin::Unset; function.types.len()]);
+        function.parameters.iter().for_each(|reg| origins.0[reg.index()] = Origin::Space(Space::Generic));
+        let readers = function.readers();
+        let mut pending: std::collections::VecDeque<&Inst> = function.insts().collect();
+        while let Some(inst) = pending.pop_front() {
+            for &result in inst.results.iter().filter(|&&result| function.type_of(result).is_pointer()) {
+                let joined = origins.0[result.index()].join(origins.of_result(inst));
+                if std::mem::replace(&mut origins.0[result.index()], joined) != joined {
+                    pending.extend(readers[result.index()].iter().map(|reader| reader.1));
+                }
+            }
+        }
+        origins
+    }
+
+    fn of_result(&self, inst: &Inst) -> Origin {
+        match (inst.op, inst.args.first().map(|&arg| self.of(arg))) {
+            (Op::Address(object), _) => Origin::Object(object, Some(0)),
+            (Op::Select, _) => self.of(inst.args[1]).join(self.of(inst.args[2])),
+            (Op::Offset, Some(Origin::Object(object, start))) => Origin::Object(
+                object,
+                start.zip(inst.args[1].constant()).and_then(|(start, more)| start.checked_add(more as i64)),
+            ),
+            (Op::Copy | Op::Offset, Some(origin)) | (Op::Load(_), Some(origin @ Origin::Unset)) => origin,
+            // The host can only name global memory. `arguments::copy_changed_aggregates` keeps these as it sent them.
+            (Op::Load(_), Some(Origin::Object(Object::Aggregate(_), _))) => Origin::Space(Space::Global),
+            _ => Origin::Space(Space::Generic),
+        }
+    }
+
+    pub fn of(&self, pointer: Value) -> Origin {
+        match pointer {
+            Value::Reg(reg) => self.0[reg.index()],
+            Value::Const(..) => Origin::Space(Space::Global),
+        }
+    }
+
+    pub fn space(&self, pointer: Value) -> Space {
+        self.of(pointer).space().unwrap_or(Space::Global)
+    }
+
+    pub fn usages(&self, function: &Function) -> BTreeMap<Object, Usage> {
+        let mut usages = BTreeMap::<Object, Usage>::new();
+        for block in &function.blocks {
+            for inst in &block.insts {
+                for (position, &arg) in inst.args.iter().enumerate() {
+                    let Origin::Object(object, offset) = self.of(arg) else { continue };
+                    let usage = usages.entry(object).or_default();
+                    match (inst.op, position) {
+                        (Op::Load(_), _) => usage.accesses.push((offset, function.type_of(inst.results[0]))),
+                        (Op::Store(_), 0) => {
+                            usage.accesses.push((offset, function.type_of(inst.args[1])));
+                            usage.written = true;
+                        }
+                        (Op::Copy | Op::Offset | Op::Select, _) => {
+                            usage.escapes |= self.of(inst.results[0].into()).object() != Some(object);
+                        }
+                        _ => usage.escapes = true,
+                    }
+                }
+            }
+            for object in block.terminator.args().iter().filter_map(|&arg| self.of(arg).object()) {
+                usages.entry(object).or_default().escapes = true;
+            }
+        }
+        usages
+    }
+}

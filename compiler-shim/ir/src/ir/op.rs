@@ -1,0 +1,299 @@
+//! The IR's operations.
+
+pub use rspirv::spirv::OpenclStd100Op as Library;
+
+use super::Space;
+use crate::Hidden;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Copy,
+    /// `condition, if_true, if_false`.
+    Select,
+    Int(IntOp),
+    /// An addition, subtraction, multiplication or left shift that does not overflow as a signed number.
+    NoWrap(IntOp),
+    Float(FloatOp, Freedom),
+    Compare(Compare),
+    /// To the result's type.
+    Convert(Convert),
+    /// An OpenCL built-in that takes and returns scalars.
+    Library(Library),
+    Intrinsic(Intrinsic),
+    /// A built-in variable's x, y or z, as `I32`.
+    Geometry(Geometry, u8),
+    /// The kernel's scalar parameter with this index.
+    Argument(u32),
+    Address(Object),
+    /// `pointer, bytes`.
+    Offset,
+    /// `pointer`.
+    Load(Access),
+    /// `pointer, value`.
+    Store(Access),
+    /// `to, from, bytes`. The ranges may overlap.
+    MoveMemory {
+        align: u32,
+    },
+    /// `to, byte, bytes`.
+    FillMemory {
+        align: u32,
+    },
+    /// `pointer`, then its operands. It is relaxed: fences give the order.
+    Atomic(AtomicOp, Scope),
+    Fence(Scope),
+    Barrier,
+    /// A barrier that returns how many threads passed a true `Bool`.
+    BarrierCount,
+    /// With `masked`, the last argument names the lanes that take part. Otherwise the active lanes do.
+    Warp {
+        op: WarpOp,
+        masked: bool,
+    },
+    Call(usize),
+}
+
+impl Op {
+    /// Whether the instruction matters even if nothing reads its result.
+    pub fn has_effects(self) -> bool {
+        match self {
+            Self::Load(access) => access.volatile,
+            Self::Store(_) | Self::MoveMemory { .. } | Self::FillMemory { .. } => true,
+            Self::Atomic(..) | Self::Fence(_) | Self::Call(_) => true,
+            _ => self.is_sync_point(),
+        }
+    }
+
+    /// Whether a thread waits for others here.
+    pub fn is_sync_point(self) -> bool {
+        matches!(self, Self::Barrier | Self::BarrierCount | Self::Warp { .. })
+    }
+}
+
+/// Both operands have the result's type. `And`, `Or` and `Xor` also take `Bool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Neg,
+}
+
+/// How far a float operation may stray from its own correctly rounded result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Freedom {
+    Exact,
+    /// It may fuse with a neighbour.
+    Contract,
+}
+
+/// `FloatNe` is true for a NaN; the other float comparisons are false.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compare {
+    Eq,
+    Ne,
+    ULt,
+    ULe,
+    SLt,
+    SLe,
+    FloatEq,
+    FloatNe,
+    FloatLt,
+    FloatLe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Convert {
+    /// Zero-extends or truncates an integer.
+    Resize,
+    SignExtend,
+    /// Between an integer and a float of one size.
+    Bits,
+    Float,
+    IntToFloat {
+        signed: bool,
+    },
+    /// Truncates and saturates; a NaN gives 0.
+    FloatToInt {
+        signed: bool,
+    },
+    PointerToInt,
+    IntToPointer,
+    ToGeneric,
+}
+
+/// An operation that some devices have as an instruction, and that is expanded for the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    Rounded(Arithmetic, Rounding),
+    /// Arithmetic on the bits of one 16-bit float (`I16`) or a pair (`I32`).
+    Narrow(Arithmetic, Narrow),
+    /// From `F32` or `F64`, to nearest even.
+    ToNarrow(Narrow),
+    HalfToFloat,
+    BytePerm,
+    BitReverse,
+    /// `high, low, shift`: the upper half of the pair after a left shift modulo the width.
+    FunnelLeft,
+    /// The lower half of the pair after a right shift.
+    FunnelRight,
+    LaneId,
+    /// The lanes that the hardware is running together.
+    ActiveMask,
+    Clock,
+    WallClock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Sqrt,
+    Fma,
+}
+
+impl Arithmetic {
+    pub fn operand_count(self) -> usize {
+        match self {
+            Self::Sqrt => 1,
+            Self::Fma => 3,
+            _ => 2,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    Nearest,
+    Zero,
+    Up,
+    Down,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Narrow {
+    Half,
+    BFloat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Geometry {
+    ThreadIdx,
+    BlockIdx,
+    BlockDim,
+    GridDim,
+}
+
+/// Memory whose address a kernel starts with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Object {
+    Private(u32),
+    Shared(u32),
+    DynamicShared,
+    /// Shared memory for emulated warps and barriers.
+    Scratch,
+    /// What the kernel's pointer parameter with this index points to.
+    Pointee {
+        index: u32,
+        restrict: bool,
+    },
+    /// The kernel's by-value parameter with this index.
+    Aggregate(u32),
+    Hidden(Hidden),
+    /// [`Hidden::Variables`], for the variables that kernels only read.
+    Constants,
+}
+
+impl Object {
+    pub fn space(self) -> Space {
+        match self {
+            Self::Private(_) | Self::Aggregate(_) => Space::Private,
+            Self::Shared(_) | Self::DynamicShared | Self::Scratch => Space::Shared,
+            Self::Pointee { .. } | Self::Hidden(_) | Self::Constants => Space::Global,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub align: u32,
+    pub volatile: bool,
+}
+
+impl Access {
+    pub fn aligned(align: u32) -> Self {
+        Self { align, volatile: false }
+    }
+
+    /// The same access, `offset` bytes further on.
+    pub fn at(self, offset: u64) -> Self {
+        Self { align: 1 << (offset | u64::from(self.align)).trailing_zeros(), ..self }
+    }
+}
+
+/// All but `Store` return the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicOp {
+    Load,
+    Store,
+    Exchange,
+    /// `pointer, expected, desired`.
+    CompareExchange,
+    Add,
+    And,
+    Or,
+    Xor,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    FloatAdd,
+    FloatMin,
+    FloatMax,
+    WrappingIncrement,
+    WrappingDecrement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Block,
+    Device,
+    System,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarpOp {
+    /// `value, lane, width`, all `I32`.
+    Shuffle(Shuffle),
+    /// Takes a `Bool`.
+    Ballot,
+    Sync,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shuffle {
+    Index,
+    Up,
+    Down,
+    Xor,
+}

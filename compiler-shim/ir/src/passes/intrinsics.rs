@@ -1,0 +1,110 @@
+//! Expands the intrinsics for which a target has no instruction.
+
+use super::{narrow_floats, rounding};
+use crate::ir::{
+    AtomicOp, Builder, FloatOp, Freedom, Function, Geometry, Intrinsic, Library, Narrow, Object, Op, Outcome,
+    Scope, Type, Value,
+};
+use crate::writers::ptx;
+use crate::{Error, Hidden, Processor, Result, Specialization, Target};
+
+/// Where the substitute clock is in [`Hidden::Counters`], after the grid barrier's words.
+const CLOCK_OFFSET: i64 = 32;
+const TICKS_PER_READ: i64 = 1000;
+
+pub fn expand(function: &mut Function, target: &Target, launch: &Specialization) -> Result<()> {
+    let mut missing = None;
+    function.rewrite(|b, inst| match inst.op {
+        Op::Geometry(Geometry::BlockDim, axis) => launch
+            .block
+            .map_or(Outcome::Keep, |block| Outcome::Replace(Value::i32(block[usize::from(axis)].into()))),
+        Op::Library(function) if target.processor == Processor::Cpu => {
+            inst.op = exact_form(function);
+            Outcome::Keep
+        }
+        Op::Intrinsic(intrinsic) => {
+            let value = Expander { b, target }.apply(intrinsic, b.type_of(inst.results[0]), &inst.args);
+            missing = missing.or(value.is_none().then_some(intrinsic));
+            value.map_or(Outcome::Keep, Outcome::Replace)
+        }
+        _ => Outcome::Keep,
+    });
+    missing.map_or(Ok(()), |intrinsic| Err(Error::Unsupported(format!("{intrinsic:?} on this device"))))
+}
+
+/// A CPU's approximate functions promise no accuracy at all.
+fn exact_form(function: Library) -> Op {
+    Op::Library(match function {
+        Library::native_divide => return Op::Float(FloatOp::Div, Freedom::Exact),
+        Library::native_sin => Library::sin,
+        Library::native_cos => Library::cos,
+        Library::native_exp2 => Library::exp2,
+        Library::native_log2 => Library::log2,
+        Library::native_sqrt => Library::sqrt,
+        Library::native_rsqrt => Library::rsqrt,
+        exact => exact,
+    })
+}
+
+#[derive(Clone, Copy)]
+pub struct Expander<'a> {
+    pub b: &'a Builder,
+    pub target: &'a Target,
+}
+
+impl Expander<'_> {
+    /// Emits `intrinsic` as the target's own instruction, or as its expansion.
+    pub fn apply(self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
+        let b = self.b;
+        if self.is_native(intrinsic, args.first().map_or(ty, |&arg| b.type_of(arg))) {
+            return Some(b.emit(Op::Intrinsic(intrinsic), ty, args));
+        }
+        let last_bit = i64::from(ty.bits()) - 1;
+        Some(match intrinsic {
+            Intrinsic::Rounded(op, direction) => rounding::expand(b, self.target, op, direction, args)?,
+            Intrinsic::Narrow(op, format) => narrow_floats::arithmetic(self, op, format, args)?,
+            Intrinsic::ToNarrow(format) => narrow_floats::narrow(self, format, args[0])?,
+            Intrinsic::HalfToFloat => narrow_floats::half_to_float(b, args[0]),
+            Intrinsic::BytePerm => {
+                let bytes = b.or(b.cast(args[0], Type::I64), b.shl(b.cast(args[1], Type::I64), 32));
+                (0..4).fold(Value::i32(0), |result, place| {
+                    let choice = b.cast(b.and(b.lshr(args[2], 4 * place), 7), Type::I64);
+                    b.or(result, b.shl(b.and(b.cast(b.lshr(bytes, b.shl(choice, 3)), ty), 0xff), 8 * place))
+                })
+            }
+            Intrinsic::BitReverse => {
+                (0..ty.bits().ilog2()).map(|level| 1 << level).fold(args[0], |value, span| {
+                    let alternate = (u64::MAX / ((1 << span) + 1)) as i64;
+                    b.or(b.and(b.lshr(value, span), alternate), b.shl(b.and(value, alternate), span))
+                })
+            }
+            // Two shifts on the far half avoid one by the whole width.
+            Intrinsic::FunnelLeft => {
+                let shift = b.and(args[2], last_bit);
+                b.or(b.shl(args[0], shift), b.lshr(b.lshr(args[1], 1), b.xor(shift, last_bit)))
+            }
+            Intrinsic::FunnelRight => {
+                let shift = b.and(args[2], last_bit);
+                b.or(b.lshr(args[1], shift), b.shl(b.shl(args[0], 1), b.xor(shift, last_bit)))
+            }
+            Intrinsic::LaneId => b.and(b.thread_number(), 31),
+            Intrinsic::ActiveMask => return None,
+            Intrinsic::Clock | Intrinsic::WallClock => {
+                let counter = b.offset(b.address(Object::Hidden(Hidden::Counters)), CLOCK_OFFSET);
+                b.add(
+                    b.atomic(AtomicOp::Add, Scope::Device, counter, &[Value::i64(TICKS_PER_READ)]),
+                    TICKS_PER_READ,
+                )
+            }
+        })
+    }
+
+    fn is_native(self, intrinsic: Intrinsic, operand: Type) -> bool {
+        match (self.target.ptx(), intrinsic) {
+            (Some(sm), _) => ptx::intrinsic(intrinsic, operand, sm).is_some(),
+            (None, Intrinsic::HalfToFloat) => self.target.fp16,
+            (None, Intrinsic::ToNarrow(Narrow::Half)) => self.target.fp16 && operand == Type::F32,
+            _ => false,
+        }
+    }
+}
