@@ -11,6 +11,7 @@ const ARTIFACTS: &[(&str, &str, &str)] = &[
     ("rosehip-hipcc", "hipcc", "bin/hipcc"),
     ("rosehip-cli", "rosehip", "bin/rosehip"),
     ("rosehip-capi", "libamdhip64.so", "lib/libamdhip64.so.7"),
+    ("rosehip-rtc", "libhiprtc.so", "lib/libhiprtc.so.7"),
 ];
 
 /// Symbolic links, and where each points.
@@ -19,6 +20,7 @@ const LINKS: &[(&str, &str)] = &[
     ("bin/nvcc", "hipcc"),
     ("bin/rocm_agent_enumerator", "hipcc"),
     ("lib/libamdhip64.so", "libamdhip64.so.7"),
+    ("lib/libhiprtc.so", "libhiprtc.so.7"),
     ("lib/llvm/bin/clang++", "../../../bin/hipcc"),
     ("llvm", "lib/llvm"),
 ];

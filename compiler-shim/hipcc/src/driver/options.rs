@@ -21,7 +21,7 @@ const TAKES_VALUE: &[&str] = &[
 const IGNORED: &[&str] = &[
     "--amdgpu-target", "--cuda-gpu-arch", "--hip-device-lib", "--hip-link", "--hip-path", "--no-offload-",
     "--offload-arch", "--offload-compression-level", "--offload-jobs", "--offload-new-driver", "--offload=",
-    "--rocm-device-lib-path", "--rocm-path", "--gpu-bundle-output", "--no-gpu-bundle-output",
+    "--rocm-device-lib-path", "--rocm-path", "--gpu-architecture", "--gpu-bundle-output", "--no-gpu-bundle-output",
     "-Xoffload-linker", "-mamdgpu-", "-mcode-object-version", "-mcumode", "-mno-amdgpu-", "-mno-cumode",
     "-mno-sram-ecc", "-mno-unsafe-fp-atomics", "-mno-wavefrontsize64", "-mno-xnack", "-mprintf-kind",
     "-msram-ecc", "-munsafe-fp-atomics", "-mxnack", "-parallel-jobs",
@@ -138,7 +138,7 @@ impl Options {
                 continue;
             }
             let mut words = vec![argument];
-            if TAKES_VALUE.contains(&&*flag) {
+            if Self::takes_value(flag.as_bytes()) {
                 words.push(arguments.next().with_context(|| format!("{flag} needs a value"))?);
             }
             match value_of("-x", &words).map(OsStr::to_string_lossy).as_deref() {
@@ -149,6 +149,10 @@ impl Options {
             }
         }
         Ok(options)
+    }
+
+    pub fn takes_value(flag: &[u8]) -> bool {
+        TAKES_VALUE.iter().any(|known| known.as_bytes() == flag)
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &Source> {

@@ -1,0 +1,159 @@
+//! Compiles a program, or finds it in the cache.
+
+use std::ffi::{CString, OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::Context;
+use rosehip_hipcc::device::{NAME_MARKER, Pipeline};
+use rosehip_hipcc::driver::{Options, split_words};
+
+use crate::boundary::{Error, Result, toolchain};
+
+const DEFAULT_NAME: &str = "default_program";
+const DEFAULT_OPTIONS: [&str; 5] = ["-O3", "-std=c++17", "-D__HIPCC_RTC__", "-include", "hip/detail/rtc_prelude.h"];
+
+/// All that the caller gives before compiling.
+pub struct Request {
+    name: PathBuf,
+    source: OsString,
+    headers: Vec<(PathBuf, OsString)>,
+    expressions: Vec<OsString>,
+}
+
+pub struct Output {
+    /// A code object, or else bitcode for the linker.
+    pub code: Vec<u8>,
+    pub is_bitcode: bool,
+    /// The symbol of each name expression.
+    pub names: Vec<CString>,
+}
+
+impl Request {
+    pub fn new(name: OsString, source: OsString, headers: Vec<(OsString, OsString)>) -> Result<Self> {
+        let headers: Vec<_> = headers.into_iter().map(|(name, text)| (PathBuf::from(name), text)).collect();
+        if headers.iter().any(|(name, _)| name.is_absolute() || name.file_name().is_none()) {
+            return Err(Error::InvalidInput);
+        }
+        let name = Path::new(&name).file_name().unwrap_or(DEFAULT_NAME.as_ref()).into();
+        Ok(Self { name, source, headers, expressions: Vec::new() })
+    }
+
+    pub fn add_expression(&mut self, expression: OsString) -> Result {
+        if expression.is_empty() {
+            return Err(Error::NameExpressionNotValid);
+        }
+        if !self.expressions.contains(&expression) {
+            self.expressions.push(expression);
+        }
+        Ok(())
+    }
+
+    pub fn expression_index(&self, expression: &OsStr) -> Option<usize> {
+        self.expressions.iter().position(|known| known == expression)
+    }
+
+    /// Leaves the compiler's messages in `log`, whatever the result.
+    pub fn compile(&self, options: Vec<OsString>, log: &mut String) -> Result<Output> {
+        let mut fail = |error: anyhow::Error, result| {
+            *log = format!("{error:#}");
+            result
+        };
+        let options = parse_options(options).map_err(|error| fail(error, Error::InvalidOption))?;
+        let files = self.write_files().map_err(|error| fail(error, Error::Internal))?;
+        let (result, messages) = match self.build(&options, &files) {
+            Ok((output, warnings)) => (Ok(output), warnings),
+            Err(error) => (Err(Error::Compilation), format!("{error:#}")),
+        };
+        *log = files.without_folders(&messages);
+        result
+    }
+
+    /// The source, followed by a variable that points to what each name expression names.
+    fn marked_source(&self) -> Vec<u8> {
+        let mut source = [self.source.as_bytes(), b"\n\n#line 1 \"name expressions\"\n"].concat();
+        for (index, expression) in self.expressions.iter().enumerate() {
+            let expression = expression.as_bytes().trim_ascii_start();
+            source.extend(format!("extern \"C\" {{ __device__ auto {NAME_MARKER}{index} = &").bytes());
+            source.extend(expression.strip_prefix(b"&").unwrap_or(expression).iter().chain(b"; }\n"));
+        }
+        source
+    }
+
+    fn write_files(&self) -> anyhow::Result<Files> {
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+        // Deep enough that a header named with `..` stays inside.
+        let climbs = |name: &Path| name.components().filter(|part| *part == Component::ParentDir).count();
+        let depth = self.headers.iter().map(|(name, _)| climbs(name)).max().unwrap_or(0);
+        let headers = scratch.path().join("headers/".repeat(depth + 1));
+        let source = scratch.path().join("source").join(&self.name);
+        let write = |path: &Path, text: &[u8]| fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text));
+        write(&source, &self.marked_source())?;
+        for (name, text) in &self.headers {
+            write(&headers.join(name), text.as_bytes()).with_context(|| format!("cannot store {}", name.display()))?;
+        }
+        Ok(Files { scratch, source, headers })
+    }
+
+    fn build(&self, options: &Options, files: &Files) -> anyhow::Result<(Output, String)> {
+        let toolchain = toolchain();
+        let arguments = files.arguments(options);
+        let stem = files.scratch.path().join("device");
+        let mut pipeline = Pipeline::new(&toolchain, stem, options.optimization.unwrap_or(0));
+        let code = match options.relocatable {
+            true => pipeline.compile_relocatable(&arguments)?,
+            false => rosehip_bundle::wrap(&pipeline.compile(&arguments)?),
+        };
+        let names = self.expressions.iter().enumerate().map(|(index, expression)| {
+            let symbol = pipeline.marked_symbols.remove(&index);
+            Ok(CString::new(symbol.with_context(|| format!("`{}` names no kernel or variable", expression.display()))?)?)
+        });
+        let names = names.collect::<anyhow::Result<_>>()?;
+        Ok((Output { code, is_bitcode: options.relocatable, names }, pipeline.log))
+    }
+}
+
+/// A request on disk, where clang can read it.
+struct Files {
+    scratch: tempfile::TempDir,
+    source: PathBuf,
+    headers: PathBuf,
+}
+
+impl Files {
+    fn folders(&self) -> [PathBuf; 3] {
+        [self.scratch.path().join(""), self.source.with_file_name(""), self.headers.clone()]
+    }
+
+    fn arguments(&self, options: &Options) -> Vec<OsString> {
+        let mut arguments = vec!["-I".into(), self.headers.clone().into()];
+        let hide = |folder: PathBuf| OsString::from_iter(["-ffile-prefix-map=".as_ref(), folder.as_os_str(), "=".as_ref()]);
+        arguments.extend(self.folders().map(hide));
+        arguments.extend(options.device.iter().cloned());
+        arguments.extend(options.relocatable.then(|| "-fgpu-rdc".into()));
+        arguments.extend(["-I.".into(), "-x".into(), "hip".into(), self.source.clone().into()]);
+        arguments
+    }
+
+    fn without_folders(&self, text: &str) -> String {
+        self.folders().iter().rev().fold(text.into(), |text, folder| text.replace(&*folder.to_string_lossy(), ""))
+    }
+}
+
+fn parse_options(given: Vec<OsString>) -> anyhow::Result<Options> {
+    let mut words: Vec<_> = DEFAULT_OPTIONS.map(OsString::from).into();
+    for option in given {
+        // An option and its value often come as one string.
+        let mut option = option.into_vec();
+        match option.iter().position(|&byte| byte == b' ').filter(|&at| Options::takes_value(&option[..at])) {
+            Some(at) => {
+                let value = option.split_off(at).trim_ascii_start().to_vec();
+                words.extend([option, value].map(OsString::from_vec));
+            }
+            None => words.push(OsString::from_vec(option)),
+        }
+    }
+    words.extend(split_words(env::var_os("HIPRTC_COMPILE_OPTIONS_APPEND").unwrap_or_default().as_bytes())?);
+    Options::parse(words, true)
+}
