@@ -26,7 +26,9 @@ static std::vector<fs::path> cached_files() {
 
 struct Result {
   std::string code, symbol, log;
-  bool operator==(const Result& other) const { return code == other.code && symbol == other.symbol && log == other.log; }
+  bool operator==(const Result& other) const {
+    return code == other.code && symbol == other.symbol && log == other.log;
+  }
   int run() const { return result_of(code.data(), symbol); }
 };
 

@@ -5,21 +5,25 @@
 #include "rtc.h"
 
 static void names_and_headers() {
-  Program program("#include <a/one.h>\n"
-                  "namespace n { template <class T> __device__ T value = ONE; }\n"
-                  "template <int N> __global__ void add(int* out) { *out = N + n::value<int> + TWO + max(FOUR, 0); }",
-                  {"a/one.h", "../two.h"}, {"#include <../two.h>\n#define ONE 1", "#define TWO 2"});
+  Program program(
+      "#include <a/one.h>\n"
+      "namespace n { template <class T> __device__ T value = ONE; }\n"
+      "template <int N> __global__ void add(int* out) { *out = N + n::value<int> + TWO + max(FOUR, 0); }",
+      {"a/one.h", "../two.h"}, {"#include <../two.h>\n#define ONE 1", "#define TWO 2"});
   for (const char* expression : {"add<10>", "&add<20>", "&n::value<int>"})
     CHECK_HIP(hiprtcAddNameExpression(program.handle, expression));
   const char* name;
-  CHECK_ERROR(hiprtcGetLoweredName(program.handle, "add<10>", &name), HIPRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION);
-  if (program.compile({"-D FOUR=4", "--gpu-architecture=gfx90a", "-Wall"})) CHECK_FAIL("%s", program.log().c_str());
+  CHECK_ERROR(hiprtcGetLoweredName(program.handle, "add<10>", &name),
+              HIPRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION);
+  if (program.compile({"-D FOUR=4", "--gpu-architecture=gfx90a", "-Wall"}))
+    CHECK_FAIL("%s", program.log().c_str());
   CHECK(program.log().empty());
   CHECK(program.symbol("&n::value<int>") == "_ZN1n5valueIiEE");
   CHECK_EQ(result_of(program.code().data(), program.symbol("add<10>")), 17);
   CHECK_EQ(result_of(program.code().data(), program.symbol("&add<20>")), 27);
   CHECK_ERROR(hiprtcGetLoweredName(program.handle, "add<30>", &name), HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID);
-  CHECK_ERROR(hiprtcAddNameExpression(program.handle, "add<30>"), HIPRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION);
+  CHECK_ERROR(hiprtcAddNameExpression(program.handle, "add<30>"),
+              HIPRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION);
 }
 
 static void logs() {
@@ -45,7 +49,8 @@ static void linking() {
   auto link_with = [&](Program& program) {
     CHECK_HIP(program.compile({"-fgpu-rdc"}));
     std::string bitcode = program.bitcode();
-    CHECK_HIP(hiprtcLinkAddData(state, HIPRTC_JIT_INPUT_LLVM_BITCODE, bitcode.data(), bitcode.size(), "", 0, 0, 0));
+    CHECK_HIP(
+        hiprtcLinkAddData(state, HIPRTC_JIT_INPUT_LLVM_BITCODE, bitcode.data(), bitcode.size(), "", 0, 0, 0));
     return hiprtcLinkComplete(state, &code, &size);
   };
   CHECK_ERROR(link_with(caller), HIPRTC_ERROR_LINKING);

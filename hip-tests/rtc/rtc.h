@@ -45,7 +45,9 @@ private:
   }
 };
 
-inline bool contains(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
+inline bool contains(const std::string& text, const char* part) {
+  return text.find(part) != std::string::npos;
+}
 
 // The number that one thread of a kernel leaves.
 inline int result_of(const void* code, const std::string& kernel) {

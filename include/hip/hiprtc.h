@@ -72,11 +72,13 @@ hiprtcResult hiprtcVersion(int* major, int* minor);
 
 /* `headers[i]` is the text that `#include` finds under the relative path `header_names[i]`. */
 hiprtcResult hiprtcCreateProgram(hiprtcProgram* program, const char* source, const char* name,
-                                 int header_count, const char* const* headers, const char* const* header_names);
+                                 int header_count, const char* const* headers,
+                                 const char* const* header_names);
 hiprtcResult hiprtcDestroyProgram(hiprtcProgram* program);
 hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int option_count, const char* const* options);
 
-/* Names a kernel or variable before compiling. Its symbol lasts until the program is compiled again or destroyed. */
+/* Names a kernel or variable before compiling. Its symbol lasts until the program is compiled again or
+ * destroyed. */
 hiprtcResult hiprtcAddNameExpression(hiprtcProgram program, const char* expression);
 hiprtcResult hiprtcGetLoweredName(hiprtcProgram program, const char* expression, const char** symbol);
 

@@ -78,6 +78,16 @@ pub fn mirror(from: &Path, to: &Path) -> Result<()> {
     })
 }
 
+/// Removes the symbols from every program and library below `root`.
+pub fn strip(root: &Path) -> Result<()> {
+    for file in below(root).filter(|file| !file.is_symlink()) {
+        if read(&file)?.starts_with(b"\x7fELF") {
+            crate::process::run(std::process::Command::new("strip").arg(file))?;
+        }
+    }
+    Ok(())
+}
+
 /// A hash of the names and contents of `files`.
 pub fn digest(files: impl IntoIterator<Item = PathBuf>) -> Result<String> {
     let mut hash = md5::Context::new();

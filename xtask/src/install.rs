@@ -1,5 +1,6 @@
 //! Builds the installed tree.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -99,6 +100,15 @@ impl Tree {
 
     pub fn program(&self, name: &str) -> PathBuf {
         self.root.join("bin").join(name)
+    }
+
+    /// An `LD_LIBRARY_PATH` with our libraries first.
+    pub fn library_path(&self) -> OsString {
+        let mut path = self.root.join("lib").into_os_string();
+        if let Some(inherited) = std::env::var_os("LD_LIBRARY_PATH") {
+            path.extend([":".into(), inherited]);
+        }
+        path
     }
 
     pub fn compiler_for(&self, source: &Path) -> PathBuf {

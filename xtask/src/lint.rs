@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{files, process, setup};
 
-const C_FAMILY: [&str; 6] = ["*.c", "*.cpp", "*.cu", "*.cuh", "*.h", "*.hip"];
+const C_FAMILY: [&str; 7] = ["*.c", "*.cl", "*.cpp", "*.cu", "*.cuh", "*.h", "*.hip"];
 
 pub fn all() -> Result<()> {
     setup::require(&[("clang-format-22", "clang-format-22")])?;

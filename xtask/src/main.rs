@@ -1,6 +1,8 @@
 //! Project tasks: `cargo xtask --help`.
 
+mod bench;
 mod device;
+mod dist;
 mod files;
 mod install;
 mod lint;
@@ -59,14 +61,20 @@ enum Task {
         /// Only the tests whose names contain one of these
         filters: Vec<String>,
     },
-    /// In a pack: run its tests
-    Prebuilt(suite::Selection),
+    /// Measure the runtime's overheads beside raw OpenCL
+    Bench(bench::Options),
+    /// Make a tarball and a Debian package in target/dist
+    Dist,
     /// Run rustfmt, clippy and clang-format
     Lint,
 }
 
 fn main() -> Result<()> {
-    match Task::parse() {
+    let task = Task::parse();
+    if let Some(pack) = pack::containing_this_program()? {
+        return pack::run(&pack, task);
+    }
+    match task {
         Task::Run { device, profile, file, arguments } => run(device, profile, &file, &arguments),
         Task::Test { selection, profile } => suite::test(&selection, profile),
         Task::Install { prefix, profile } => Tree::install(prefix.as_deref(), profile).map(drop),
@@ -77,7 +85,12 @@ fn main() -> Result<()> {
             Ok(())
         }
         Task::Pack { filters } => pack::make(filters),
-        Task::Prebuilt(selection) => pack::test(&selection),
+        Task::Bench(options) => {
+            let (tree, folder) = (Tree::install(None, Profile::default())?, files::target().join("benches"));
+            bench::build(&tree, &folder)?;
+            bench::run(&options, &tree, &folder)
+        }
+        Task::Dist => dist::make().map(drop),
         Task::Lint => lint::all(),
     }
 }

@@ -1,15 +1,14 @@
-//! A folder of prebuilt tests, for a machine that has a driver but no compiler.
+//! A folder of prebuilt tests and benchmarks, for a machine that has a driver but no compiler.
 
-use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
+use std::env;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::device::Driver;
 use crate::install::{Profile, Tree};
-use crate::suite::{self, Layout, Report, Selection, program};
-use crate::{files, process};
+use crate::suite::{self, Layout, Report, program};
+use crate::{Task, bench, files, process};
 
 const MAX_SIZE_MIB: u64 = 50;
 /// Programs built with `-fopenmp` need it, and it comes with clang.
@@ -42,6 +41,9 @@ pub fn make(filters: Vec<String>) -> Result<()> {
         files::update(&to, &files::read(&from)?, files::EXECUTABLE)?;
     }
 
+    files::strip(&root)?;
+    bench::build(&checkout.tree, &root.join("benches"))?;
+
     let mut programs = program::discover(&checkout.sources, &filters)?;
     programs.retain(|program| {
         let directives = &program.directives;
@@ -56,23 +58,27 @@ pub fn make(filters: Vec<String>) -> Result<()> {
         });
     });
 
-    let mut size = 0;
-    for file in files::below(&root).filter(|file| !file.is_symlink()) {
-        let is_ours = !file.starts_with(&pack.programs) && files::read(&file)?.starts_with(b"\x7fELF");
-        if is_ours {
-            process::run(Command::new("strip").arg(&file))?;
-        }
-        size += fs::metadata(&file)?.len();
-    }
+    let sizes = files::below(&root).map(|file| Ok(file.symlink_metadata()?.len()));
+    let size = sizes.sum::<Result<u64>>()?;
     ensure!(size < MAX_SIZE_MIB << 20, "the pack takes {} MiB, over the limit of {MAX_SIZE_MIB}", size >> 20);
-    println!("{} takes {} MiB. Copy it, and run `./xtask prebuilt` in it.", root.display(), size >> 20);
+    println!(
+        "{} takes {} MiB. Copy it, and run `./xtask test` or `./xtask bench` in it.",
+        root.display(),
+        size >> 20
+    );
     report.finish()
 }
 
-pub fn test(selection: &Selection) -> Result<()> {
-    let executable = env::current_exe()?;
-    let root =
-        executable.parent().filter(|root| root.join("programs").is_dir()).context("this is not a pack")?;
+pub fn containing_this_program() -> Result<Option<PathBuf>> {
+    Ok(Some(env::current_exe()?.with_file_name("")).filter(|root| root.join("programs").is_dir()))
+}
+
+pub fn run(root: &Path, task: Task) -> Result<()> {
     let cache = tempfile::tempdir()?;
-    suite::test_prebuilt(selection, &layout(root, cache.path()))
+    let pack = layout(root, cache.path());
+    match task {
+        Task::Test { selection, .. } => suite::test_prebuilt(&selection, &pack),
+        Task::Bench(options) => bench::run(&options, &pack.tree, &root.join("benches")),
+        _ => bail!("a pack has only the tasks `test` and `bench`"),
+    }
 }

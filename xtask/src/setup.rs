@@ -23,8 +23,6 @@ pub const TESTS: &[Package] = &[
     ("spirv-tools", "spirv-val"),
 ];
 
-pub const OPENCL_HEADERS: &[Package] = &[("opencl-c-headers", "/usr/include/CL/cl.h")];
-
 pub fn require(packages: &[Package]) -> Result<()> {
     let is_present = |sign: &str| {
         if sign.starts_with('/') { Path::new(sign).exists() } else { process::is_installed(sign) }

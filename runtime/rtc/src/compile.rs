@@ -12,7 +12,8 @@ use rosehip_hipcc::driver::{Options, split_words};
 use crate::boundary::{Error, Result, toolchain};
 
 const DEFAULT_NAME: &str = "default_program";
-const DEFAULT_OPTIONS: [&str; 5] = ["-O3", "-std=c++17", "-D__HIPCC_RTC__", "-include", "hip/detail/rtc_prelude.h"];
+const DEFAULT_OPTIONS: [&str; 5] =
+    ["-O3", "-std=c++17", "-D__HIPCC_RTC__", "-include", "hip/detail/rtc_prelude.h"];
 
 /// All that the caller gives before compiling.
 pub struct Request {
@@ -88,10 +89,13 @@ impl Request {
         let depth = self.headers.iter().map(|(name, _)| climbs(name)).max().unwrap_or(0);
         let headers = scratch.path().join("headers/".repeat(depth + 1));
         let source = scratch.path().join("source").join(&self.name);
-        let write = |path: &Path, text: &[u8]| fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text));
+        let write = |path: &Path, text: &[u8]| {
+            fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text))
+        };
         write(&source, &self.marked_source())?;
         for (name, text) in &self.headers {
-            write(&headers.join(name), text.as_bytes()).with_context(|| format!("cannot store {}", name.display()))?;
+            write(&headers.join(name), text.as_bytes())
+                .with_context(|| format!("cannot store {}", name.display()))?;
         }
         Ok(Files { scratch, source, headers })
     }
@@ -107,7 +111,9 @@ impl Request {
         };
         let names = self.expressions.iter().enumerate().map(|(index, expression)| {
             let symbol = pipeline.marked_symbols.remove(&index);
-            Ok(CString::new(symbol.with_context(|| format!("`{}` names no kernel or variable", expression.display()))?)?)
+            Ok(CString::new(
+                symbol.with_context(|| format!("`{}` names no kernel or variable", expression.display()))?,
+            )?)
         });
         let names = names.collect::<anyhow::Result<_>>()?;
         Ok((Output { code, is_bitcode: options.relocatable, names }, pipeline.log))
@@ -128,7 +134,9 @@ impl Files {
 
     fn arguments(&self, options: &Options) -> Vec<OsString> {
         let mut arguments = vec!["-I".into(), self.headers.clone().into()];
-        let hide = |folder: PathBuf| OsString::from_iter(["-ffile-prefix-map=".as_ref(), folder.as_os_str(), "=".as_ref()]);
+        let hide = |folder: PathBuf| {
+            OsString::from_iter(["-ffile-prefix-map=".as_ref(), folder.as_os_str(), "=".as_ref()])
+        };
         arguments.extend(self.folders().map(hide));
         arguments.extend(options.device.iter().cloned());
         arguments.extend(options.relocatable.then(|| "-fgpu-rdc".into()));
@@ -137,7 +145,10 @@ impl Files {
     }
 
     fn without_folders(&self, text: &str) -> String {
-        self.folders().iter().rev().fold(text.into(), |text, folder| text.replace(&*folder.to_string_lossy(), ""))
+        self.folders()
+            .iter()
+            .rev()
+            .fold(text.into(), |text, folder| text.replace(&*folder.to_string_lossy(), ""))
     }
 }
 

@@ -15,6 +15,7 @@ use std::fs;
 use boundary::{Error, Handle, In, Out, Result, Table, Text, entry};
 use compile::{Output, Request};
 use link::Linker;
+use rosehip_abi::{hipJitInputType, hipJitOption};
 
 /// The version of NVIDIA's run-time compiler whose interface this follows, as AMD's library reports it.
 const VERSION: (c_int, c_int) = (9, 0);
@@ -139,7 +140,12 @@ extern "C" fn hiprtcGetBitcode(program: Handle, bitcode: Out<u8>) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcLinkCreate(count: c_uint, options: In<c_int>, values: In<usize>, state: Out<Handle>) -> c_int {
+extern "C" fn hiprtcLinkCreate(
+    count: c_uint,
+    options: In<hipJitOption>,
+    values: In<usize>,
+    state: Out<Handle>,
+) -> c_int {
     entry(|| {
         state.set(Handle::NULL)?;
         let linker = Linker::new(options.slice(count as usize)?, values.slice(count as usize)?);
@@ -150,10 +156,10 @@ extern "C" fn hiprtcLinkCreate(count: c_uint, options: In<c_int>, values: In<usi
 #[unsafe(no_mangle)]
 extern "C" fn hiprtcLinkAddFile(
     state: Handle,
-    kind: c_int,
+    kind: hipJitInputType,
     path: Text,
     _option_count: c_uint,
-    _options: In<c_int>,
+    _options: In<hipJitOption>,
     _values: In<usize>,
 ) -> c_int {
     entry(|| {
@@ -165,12 +171,12 @@ extern "C" fn hiprtcLinkAddFile(
 #[unsafe(no_mangle)]
 extern "C" fn hiprtcLinkAddData(
     state: Handle,
-    kind: c_int,
+    kind: hipJitInputType,
     image: In<u8>,
     size: usize,
     _name: Text,
     _option_count: c_uint,
-    _options: In<c_int>,
+    _options: In<hipJitOption>,
     _values: In<usize>,
 ) -> c_int {
     entry(|| LINKERS.with(state, |linker| linker.add(kind, image.slice(size)?.into())))

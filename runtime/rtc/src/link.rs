@@ -1,14 +1,14 @@
 //! Links bitcode into a code object.
 
-use std::ffi::c_int;
 use std::fs;
 
-use rosehip_abi as abi;
+use rosehip_abi::{self as abi, hipJitInputType, hipJitOption};
 use rosehip_hipcc::device::{Modules, Pipeline};
 
 use crate::boundary::{Error, Out, Result, toolchain};
 
-const BITCODE_INPUTS: [c_int; 2] = [abi::hipJitInputLLVMBitcode as c_int, abi::hipJitInputLLVMBundledBitcode as c_int];
+const BITCODE_INPUTS: [hipJitInputType; 2] =
+    [abi::hipJitInputLLVMBitcode, abi::hipJitInputLLVMBundledBitcode];
 
 pub struct Linker {
     inputs: Vec<Vec<u8>>,
@@ -20,14 +20,14 @@ pub struct Linker {
 
 impl Linker {
     /// The other options tune AMD's or NVIDIA's code generator.
-    pub fn new(options: &[c_int], values: &[usize]) -> Self {
+    pub fn new(options: &[hipJitOption], values: &[usize]) -> Self {
         let value = |wanted| Some(values[options.iter().position(|&option| option == wanted)?]);
-        let buffer = value(abi::hipJitOptionErrorLogBuffer as c_int).map(Out::from_address);
-        let size = value(abi::hipJitOptionErrorLogBufferSizeBytes as c_int).filter(|&size| size > 0);
+        let buffer = value(abi::hipJitOptionErrorLogBuffer).map(Out::from_address);
+        let size = value(abi::hipJitOptionErrorLogBufferSizeBytes).filter(|&size| size > 0);
         Self { inputs: Vec::new(), error_log: buffer.zip(size), results: Vec::new() }
     }
 
-    pub fn add(&mut self, kind: c_int, bitcode: Vec<u8>) -> Result {
+    pub fn add(&mut self, kind: hipJitInputType, bitcode: Vec<u8>) -> Result {
         if !BITCODE_INPUTS.contains(&kind) || bitcode.is_empty() {
             return Err(Error::InvalidInput);
         }

@@ -25,8 +25,7 @@ pub fn execute(program: &Program, run: &Run, device: &Device, layout: &Layout) -
     set("TEST_DEVICE", device.driver.name());
     set("TMPDIR", files::folder(scratch.path().join("tmp"))?.display().to_string());
     set("XDG_CACHE_HOME", layout.cache.display().to_string());
-    let inherited = std::env::var("LD_LIBRARY_PATH").map(|folders| format!(":{folders}")).unwrap_or_default();
-    set("LD_LIBRARY_PATH", format!("{}/lib:{}{inherited}", layout.tree.root.display(), folder.display()));
+    set("LD_LIBRARY_PATH", format!("{}:{}", folder.display(), layout.tree.library_path().display()));
     if let Some(library) = &device.library {
         set("TEST_DRIVER", library.display().to_string());
         set("TEST_ALL_VENDORS", device::all_vendors()?.display().to_string());

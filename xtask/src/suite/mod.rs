@@ -5,7 +5,8 @@ mod execute;
 pub mod program;
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -18,6 +19,7 @@ use crate::{files, process, setup};
 
 /// Packages with this prefix are libraries that only tests load.
 const FIXTURE_PREFIX: &str = "rosehip-test-";
+const CHECKER: &str = "check-kernels";
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -26,6 +28,9 @@ pub struct Selection {
     /// Only on these drivers [default: every test driver; in a pack, the machine's own]
     #[arg(long = "device", value_delimiter = ',')]
     pub drivers: Vec<Driver>,
+    /// Also have spirv-val and clang's AMD target judge the programs' kernels, as a full run does
+    #[arg(long)]
+    check_kernels: bool,
     /// How many tests run at once
     #[arg(long, short, default_value_t = process::cores())]
     jobs: usize,
@@ -115,7 +120,9 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     }
     let devices = set_up(&drivers)?;
     let report = Report::default();
-    if selection.filters.is_empty() && selection.drivers.is_empty() {
+    let is_everything = selection.filters.is_empty() && selection.drivers.is_empty();
+    let checker = (is_everything || selection.check_kernels).then(|| profile.build([CHECKER])).transpose()?;
+    if is_everything {
         report.check("the Rust tests", || rust_tests(&layout));
     }
     let toolchain = layout.toolchain()?;
@@ -124,6 +131,9 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
         let built = program.build(&layout, &toolchain);
         if built.is_ok() && !program.expects_compile_error() {
             run_program(program, &devices, &layout, &report);
+            if let Some(folder) = &checker {
+                check_kernels(&folder.join(CHECKER), program, &layout, &report);
+            }
         } else {
             report.check(&format!("{} (compiling)", program.name), || built);
         }
@@ -155,6 +165,14 @@ fn rust_tests(layout: &Layout) -> Result<()> {
     cargo.args(["test", "--workspace", "--quiet"]).env("OCL_ICD_VENDORS", device::all_vendors()?);
     cargo.env("ROSEHIP_DEVICES", "all").env("XDG_CACHE_HOME", &layout.cache);
     process::run(cargo.env("TEST_ROOT", &layout.tree.root).env("TEST_FIXTURES", &layout.fixtures))
+}
+
+fn check_kernels(checker: &Path, program: &Program, layout: &Layout, report: &Report) {
+    if program.has_kernels() {
+        report.check(&format!("{} (emitted code)", program.name), || {
+            process::output(Command::new(checker).arg(program.executable(layout))).map(drop)
+        });
+    }
 }
 
 fn run_program(program: &Program, devices: &[Device], layout: &Layout, report: &Report) {

@@ -76,6 +76,10 @@ impl Program {
         !self.directives.compile_errors.is_empty()
     }
 
+    pub fn has_kernels(&self) -> bool {
+        fs::read_to_string(&self.source).is_ok_and(|source| source.contains("__global__"))
+    }
+
     pub fn variables(&self, layout: &Layout) -> Vec<(String, String)> {
         let sources = self.source.parent().unwrap_or(&self.source);
         [("SRC", sources), ("TEST_ROOT", &layout.tree.root), ("TEST_FIXTURES", &layout.fixtures)]

@@ -1,0 +1,68 @@
+//! `check-kernels PROGRAM`: translates every kernel of a built program for a GPU. `spirv-val` must accept the
+//! SPIR-V, and clang must compile the OpenCL C for an AMD card.
+
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSection};
+use rosehip_ir::{Code, Language, Module, Processor, Specialization, Target};
+
+const BUNDLE_ALIGNMENT: usize = 4096;
+
+fn main() -> Result<()> {
+    let program = fs::read(env::args_os().nth(1).context("no program is named")?)?;
+    let elf = ElfFile64::<Endianness>::parse(&*program)?;
+    let mut rest = elf.section_by_name(".hip_fatbin").map_or(Ok(&[][..]), |section| section.data())?;
+    while let Ok(size) = rosehip_bundle::measure(|length| rest.get(..length)) {
+        // Some tests hold foreign code on purpose.
+        if let Ok(spirv) = rosehip_bundle::spirv(rest) {
+            let module = Module::parse(&spirv)?;
+            for kernel in module.kernel_names() {
+                for language in [Language::SpirV, Language::OpenClC2] {
+                    check(&module, kernel, language).with_context(|| format!("{kernel} as {language:?}"))?;
+                }
+            }
+        }
+        rest = rest.get(size.next_multiple_of(BUNDLE_ALIGNMENT)..).unwrap_or_default();
+    }
+    Ok(())
+}
+
+fn check(module: &Module, kernel: &str, language: Language) -> Result<()> {
+    let target = Target {
+        language,
+        processor: Processor::OtherGpu,
+        pointer_arguments: true,
+        fp16: true,
+        fp64: true,
+        exact_divide_sqrt: true,
+    };
+    let (contents, judge): (Vec<u8>, &[&str]) =
+        match module.translate(kernel, &target, &Specialization::default())?.code {
+            Code::SpirV(words) => (
+                words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+                &["spirv-val", "--target-env", "spv1.2"],
+            ),
+            Code::OpenClC(source) => (
+                source.into(),
+                &[
+                    "clang-22",
+                    "-xcl",
+                    "-cl-std=CL2.0",
+                    "--target=amdgcn-amd-amdhsa",
+                    "-mcpu=gfx90a",
+                    "-nogpulib",
+                    "-O1",
+                    "-S",
+                    "-o-",
+                ],
+            ),
+        };
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, contents)?;
+    let verdict = Command::new(judge[0]).args(&judge[1..]).arg(file.path()).output().context(judge[0])?;
+    ensure!(verdict.status.success(), "{}", String::from_utf8_lossy(&verdict.stderr));
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Runs the benchmarks in turns, so that a noisy machine disturbs them all alike.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::device::{Device, Driver};
+use crate::install::Tree;
+use crate::{files, process, setup};
+
+const COLD_ROW: &str = "first result, cold (ms)";
+/// Our build of the benchmark, then the floor that it is compared with.
+const PROGRAMS: [&str; 2] = ["rosehip", "raw OpenCL"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The test driver to run on [default: the machine's own, or else intel]
+    #[arg(long)]
+    device: Option<Driver>,
+    /// Another hipcc or nvcc to build the same source with
+    #[arg(long = "with", value_name = "COMPILER")]
+    others: Vec<PathBuf>,
+    /// How many times each program runs
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+}
+
+/// One column of the table.
+struct Contestant {
+    name: String,
+    executable: PathBuf,
+    environment: Vec<(&'static str, OsString)>,
+    figures: Vec<(String, f64)>,
+}
+
+impl Contestant {
+    fn new(name: &str, executable: PathBuf) -> Self {
+        Self { name: name.into(), executable, environment: Vec::new(), figures: Vec::new() }
+    }
+
+    fn measure(&mut self, device: &Device, cache: &Path, only_row: Option<&str>) -> Result<()> {
+        let mut command = Command::new(&self.executable);
+        command.args(only_row).envs(device.variables.clone()).envs(self.environment.clone());
+        command.env("XDG_CACHE_HOME", cache).env("CUDA_CACHE_PATH", cache);
+        let output = process::output(&mut command).context(self.name.clone())?;
+        let rows = output.lines().filter_map(|line| line.split_once('\t'));
+        self.figures.extend(rows.filter_map(|(row, figure)| Some((row.into(), figure.parse().ok()?))));
+        Ok(())
+    }
+
+    fn median(&self, row: &str) -> Option<f64> {
+        let mut figures: Vec<_> =
+            self.figures.iter().filter(|figure| figure.0 == row).map(|figure| figure.1).collect();
+        figures.sort_by(f64::total_cmp);
+        figures.get(figures.len() / 2).copied()
+    }
+}
+
+fn compile(compiler: &Path, source: &Path, libraries: &[&str], output: &Path) -> Result<()> {
+    process::run(
+        Command::new(compiler).args(["-O3", "-std=c++17"]).arg(source).args(libraries).arg("-o").arg(output),
+    )
+}
+
+/// Builds [`PROGRAMS`] into `folder`, beside a copy of their source.
+pub fn build(tree: &Tree, folder: &Path) -> Result<()> {
+    setup::require(&[
+        ("opencl-c-headers", "/usr/include/CL/cl.h"),
+        ("ocl-icd-libopencl1", "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1"),
+    ])?;
+    files::mirror(&files::workspace().join("benches"), folder)?;
+    let [ours, raw] = PROGRAMS.map(|name| folder.join(name));
+    compile(&tree.program("hipcc"), &folder.join("overheads.cu"), &[], &ours)?;
+    compile("c++".as_ref(), &folder.join("raw_opencl.cpp"), &["-l:libOpenCL.so.1"], &raw)
+}
+
+/// Runs what [`build`] left in `folder`, and prints a table of medians.
+pub fn run(options: &Options, tree: &Tree, folder: &Path) -> Result<()> {
+    let device = Driver::choose(options.device, tree).set_up()?;
+    let scratch = tempfile::tempdir()?;
+    let mut contestants = Vec::from(PROGRAMS.map(|name| Contestant::new(name, folder.join(name))));
+    contestants[0].environment.push(("LD_LIBRARY_PATH", tree.library_path()));
+    for (index, compiler) in options.others.iter().enumerate() {
+        let executable = scratch.path().join(index.to_string());
+        compile(compiler, &folder.join("overheads.cu"), &[], &executable)?;
+        contestants.push(Contestant::new(&compiler.to_string_lossy(), executable));
+    }
+    for _ in 0..options.rounds {
+        for contestant in &mut contestants {
+            let cache = tempfile::tempdir()?;
+            contestant.measure(&device, cache.path(), Some(COLD_ROW))?;
+            contestant.measure(&device, cache.path(), None)?;
+        }
+    }
+    print_table(&contestants);
+    Ok(())
+}
+
+/// In Markdown. Beside another's figure stands ours divided by it.
+fn print_table(contestants: &[Contestant]) {
+    let mut rows = Vec::new();
+    for (row, _) in &contestants[0].figures {
+        if !rows.contains(&row) {
+            rows.push(row);
+        }
+    }
+    let line = |label: &str, cell: &dyn Fn(usize, &Contestant) -> String| {
+        let cells = contestants.iter().enumerate().map(|(index, one)| format!(" {:>18} |", cell(index, one)));
+        println!("| {label:52} |{}", cells.collect::<String>());
+    };
+    line("", &|_, contestant| contestant.name.clone());
+    line("---", &|_, _| "---:".into());
+    for row in rows {
+        line(row, &|index, contestant| match (contestant.median(row), contestants[0].median(row)) {
+            (Some(figure), Some(ours)) if index > 0 => format!("{figure:.2} ({:.2}x)", ours / figure),
+            (Some(figure), _) => format!("{figure:.2}"),
+            (None, _) => String::new(),
+        });
+    }
+}

@@ -1,0 +1,54 @@
+//! Makes the tarball and the Debian package.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::install::{Profile, Tree};
+use crate::{files, process};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const PREFIX: &str = "opt/rosehip";
+
+/// Running a built program needs only a driver, so the compiler's tools are recommended and not required.
+fn control_file() -> String {
+    format!(
+        "Package: rosehip\n\
+         Version: {VERSION}\n\
+         Architecture: amd64\n\
+         Maintainer: The rosehip project\n\
+         Section: devel\n\
+         Priority: optional\n\
+         Depends: libc6 (>= 2.36), libgcc-s1\n\
+         Recommends: clang-22, llvm-22, g++, pocl-opencl-icd | opencl-icd\n\
+         Description: HIP runtime and compiler for OpenCL and Level Zero devices\n \
+         Runs unchanged HIP and CUDA programs through SPIR-V. It installs in /{PREFIX}.\n"
+    )
+}
+
+/// Returns the tarball's path.
+pub fn make() -> Result<std::path::PathBuf> {
+    let output = files::empty_folder(files::target().join("dist"))?;
+    let staging = output.join("staging");
+    let tree = Tree::install(Some(&staging.join(PREFIX)), Profile::default())?;
+    files::mirror(&files::workspace().join("docs"), &tree.root.join("share/doc/rosehip"))?;
+    files::strip(&tree.root)?;
+
+    let tarball = output.join(format!("rosehip-{VERSION}-x86_64-linux.tar.gz"));
+    let mut tar = Command::new("tar");
+    tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--file"]).arg(&tarball);
+    process::run(tar.arg("rosehip").current_dir(tree.root.with_file_name("")))?;
+    println!("{}", tarball.display());
+
+    // The compilers stay off the PATH, where they would clash with ROCm's and CUDA's.
+    files::link(&staging.join("usr/bin/rosehip"), &Path::new("/").join(PREFIX).join("bin/rosehip"))?;
+    files::update(&staging.join("DEBIAN/control"), control_file().as_bytes(), files::PLAIN)?;
+    let package = output.join(format!("rosehip_{VERSION}_amd64.deb"));
+    process::output(
+        Command::new("dpkg-deb").args(["--root-owner-group", "--build"]).arg(&staging).arg(&package),
+    )?;
+    println!("{}", package.display());
+    std::fs::remove_dir_all(staging)?;
+    Ok(tarball)
+}
