@@ -1,6 +1,5 @@
 //! Where our tree and LLVM's tools are, and how the tools are run.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::{env, fmt, iter};
@@ -44,7 +43,6 @@ impl Toolchain {
         let mut clang = self.tool("clang++");
         clang.args(["-Qunused-arguments", "-D__HIP_PLATFORM_AMD__=1", "-isystem"]);
         clang.arg(self.root.join("include"));
-        clang.arg(OsString::from_iter(["--rocm-path=".as_ref(), self.root.as_os_str()]));
         clang
     }
 
@@ -52,6 +50,8 @@ impl Toolchain {
     pub fn hip_clang(&self) -> Command {
         let mut clang = self.clang();
         clang.args(["--offload=spirv64", "--no-offload-new-driver", "-nogpulib", "-nogpuinc"]);
+        // Without this, a ROCm tree that clang comes across would bring in its wrappers of the C++ library.
+        clang.arg("-nohipwrapperinc");
         clang.args(["-fuse-cuid=none", "-include"]).arg(self.root.join("include/hip/detail/prelude.h"));
         clang
     }

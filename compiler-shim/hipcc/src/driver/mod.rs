@@ -101,7 +101,8 @@ impl Driver {
         }
         if options.link.iter().all(|item| matches!(item, LinkItem::Flag(_))) && !self.links_libraries() {
             // Clang answers questions such as -dumpversion, and says when there is no input.
-            return self.toolchain.run(self.toolchain.clang().args(&options.host));
+            let root = OsString::from_iter(["--rocm-path=".as_ref(), self.toolchain.root.as_os_str()]);
+            return self.toolchain.run(self.toolchain.clang().arg(root).args(&options.host));
         }
         if options.action.combines_objects() && options.sides != Sides::Device {
             return self.combine();
