@@ -77,7 +77,8 @@ pub struct Capabilities {
 /// What the driver says of one built kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelInfo {
-    /// The largest block that the driver promises to run. It may accept more: see [`crate::Error::BlockSize`].
+    /// The largest block that the driver promises to run. NVIDIA's always says 256 and accepts more, so only
+    /// [`crate::Error::BlockSize`] tells that a block is too large.
     pub threads_per_block: u32,
     /// Bytes of private memory for each thread.
     pub private_size: u32,

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
-use rosehip_hal::{Error, KernelInfo, Launch, Result, Source, os};
+use rosehip_hal::{Error, KernelInfo, Result, Source, os};
 use rosehip_ir::{Code, ENTRY_POINT, Interface, Slot, scratch_size};
 
 use crate::api::{self, Handle};
@@ -18,27 +18,12 @@ use crate::{Strategy, lock};
 /// A kernel as the runtime holds it.
 pub struct Kernel {
     pub raw: RawKernel,
-    info: KernelInfo,
     context: Arc<Context>,
 }
 
 impl Kernel {
     pub fn new(context: &Arc<Context>, source: Source<'_>, interface: &Interface) -> Result<Self> {
-        let raw = RawKernel::new(context, source, interface)?;
-        let ask = |key| {
-            let (kernel, device) = (raw.kernel.raw, context.adapter.device);
-            // SAFETY: the kernel was built for this device, and `value` passes a buffer of the size that it says.
-            let query = |size, out, needed| unsafe {
-                call!(context.api, clGetKernelWorkGroupInfo(kernel, device, key, size, out, needed))
-            };
-            api::value::<u64>(query).map(|value| u32::try_from(value).unwrap_or(u32::MAX))
-        };
-        let info = KernelInfo {
-            threads_per_block: ask(CL_KERNEL_WORK_GROUP_SIZE)?
-                .min(context.adapter.info.limits.threads_per_block),
-            private_size: ask(CL_KERNEL_PRIVATE_MEM_SIZE)?,
-        };
-        Ok(Self { raw, info, context: context.clone() })
+        Ok(Self { raw: RawKernel::new(context, source, interface)?, context: context.clone() })
     }
 
     /// The kernel behind a trait object, if it belongs to `context`.
@@ -48,20 +33,11 @@ impl Kernel {
             .filter(|kernel| Arc::ptr_eq(&kernel.context, context))
             .ok_or(Error::Invalid("a kernel of another device"))
     }
-
-    /// Turns the driver's refusal of a launch into its likely cause.
-    pub fn explain(&self, error: Error, launch: &Launch<'_>) -> Error {
-        let threads = launch.block.iter().map(|&size| u64::from(size)).product::<u64>();
-        match error {
-            Error::LaunchResources if threads > self.info.threads_per_block.into() => Error::BlockSize,
-            error => error,
-        }
-    }
 }
 
 impl rosehip_hal::Kernel for Kernel {
     fn info(&self) -> KernelInfo {
-        self.info
+        self.raw.info
     }
 
     fn binary(&self) -> Result<Option<Vec<u8>>> {
@@ -93,6 +69,7 @@ pub struct Shape {
 pub struct RawKernel {
     pub kernel: Handle,
     program: Handle,
+    info: KernelInfo,
     slots: Vec<Slot>,
     block_size: usize,
     static_shared: u32,
@@ -152,8 +129,22 @@ impl RawKernel {
                 }?;
             }
         }
+        let ask = |key| {
+            let device = context.adapter.device;
+            // SAFETY: the kernel was built for this device, and `value` passes a buffer of the size that it says.
+            let query = |size, out, needed| unsafe {
+                call!(api, clGetKernelWorkGroupInfo(kernel.raw, device, key, size, out, needed))
+            };
+            api::value::<u64>(query).map(|value| u32::try_from(value).unwrap_or(u32::MAX))
+        };
+        let info = KernelInfo {
+            threads_per_block: ask(CL_KERNEL_WORK_GROUP_SIZE)?
+                .min(context.adapter.info.limits.threads_per_block),
+            private_size: ask(CL_KERNEL_PRIVATE_MEM_SIZE)?,
+        };
         Ok(Self {
             kernel,
+            info,
             program,
             slots: interface.slots.clone(),
             block_size: interface.block_size as usize,
@@ -226,6 +217,10 @@ impl RawKernel {
         };
         result.map_err(|error| match error {
             Error::Driver { code: CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, .. } => {
+                Error::BlockSize
+            }
+            // NVIDIA's driver says this when the block's registers do not fit.
+            Error::Driver { code: CL_OUT_OF_RESOURCES, .. } if threads > self.info.threads_per_block => {
                 Error::BlockSize
             }
             Error::Driver { code: CL_OUT_OF_RESOURCES, .. } => Error::LaunchResources,

@@ -47,10 +47,12 @@ impl RawQueue {
         self.handle.raw
     }
 
-    /// Nothing need start before this.
-    pub fn flush(&self) -> Result<()> {
+    /// Nothing need start before this. The commands are queued whatever it returns, so a failure that lasts is left
+    /// for the next wait to report.
+    pub fn flush(&self) {
         // SAFETY: the queue is live.
-        unsafe { call!(self.api, clFlush(self.raw())) }
+        let flush = || unsafe { call!(self.api, clFlush(self.raw())) };
+        let _ = flush().or_else(|_| flush());
     }
 
     pub fn finish(&self) -> Result<()> {
@@ -62,9 +64,9 @@ impl RawQueue {
     fn with_event(&self, enqueue: impl FnOnce(*mut cl_event) -> Result<()>) -> Result<Event> {
         let mut raw = ptr::null_mut();
         enqueue(&mut raw)?;
+        self.flush();
         // SAFETY: the call succeeded, so the event is ours.
-        let event = unsafe { Event::new(self.api, raw) };
-        self.flush().map(|()| event)
+        Ok(unsafe { Event::new(self.api, raw) })
     }
 
     fn plain_marker(&self) -> Result<Event> {
@@ -142,7 +144,8 @@ impl Queue {
                 Some(tracker) => tracker.submit(&self.raw, uses, enqueue)?,
                 None => enqueue()?,
             }
-            self.raw.flush()
+            self.raw.flush();
+            Ok(())
         })?
     }
 
@@ -176,7 +179,6 @@ impl rosehip_hal::Queue for Queue {
         };
         let shape = Shape { grid: launch.grid, block: launch.block, dynamic_shared: launch.dynamic_shared };
         self.submit(uses, || kernel.raw.enqueue(&self.context, &self.raw, launch.arguments, shape))
-            .map_err(|error| kernel.explain(error, launch))
     }
 
     fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {

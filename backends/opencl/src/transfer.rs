@@ -99,14 +99,23 @@ impl Transfers<'_> {
             boxes::copy(self, to, from, extent)
         } else if to.buffer.or(from.buffer).is_some() && extent.width <= to.pitch.row.min(from.pitch.row) {
             // A rectangle's slice pitch must be a multiple of its row pitch, which the caller's need not be.
-            (0..extent.depth).try_for_each(|z| {
+            self.in_steps(0..extent.depth, |z| {
                 self.copy_rectangle(to.offset(z * to.pitch.slice), from.offset(z * from.pitch.slice), extent)
             })
         } else {
-            rows().try_for_each(|(to_row, from_row)| {
+            self.in_steps(rows(), |(to_row, from_row)| {
                 self.copy_bytes(to.offset(to_row), from.offset(from_row), extent.width)
             })
         }
+    }
+
+    /// After an error the caller may free the memory, so the steps that were queued must be over by then.
+    fn in_steps<T>(
+        self,
+        mut steps: impl Iterator<Item = T>,
+        enqueue: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        steps.try_for_each(enqueue).inspect_err(|_| _ = self.queue.finish())
     }
 
     fn copy_bytes(self, to: Side, from: Side, size: usize) -> Result<()> {
@@ -151,7 +160,8 @@ impl Transfers<'_> {
                 // No command copies from host to host. The driver keeps the buffer until both commands are done.
                 (Strategy::Buffers, None, None) => {
                     let between = create_buffer(self.context, size, ptr::null_mut())?;
-                    write(between.raw, 0).and_then(|()| read(between.raw, 0))
+                    write(between.raw, 0)?;
+                    read(between.raw, 0).inspect_err(|_| _ = self.queue.finish())
                 }
                 (Strategy::Usm, ..) => {
                     call!(api, extension clEnqueueMemcpyINTEL(queue, CL_FALSE, to.pointer(), from.pointer(), size, 0, list, event))

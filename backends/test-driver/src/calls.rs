@@ -1,0 +1,303 @@
+//! Every call that the back end makes: counted, checked against the ledger, and passed on.
+//!
+//! All arguments of OpenCL calls are integers or pointers, and x86-64 passes each in a word of its own. So these
+//! wrappers take words, and name only those that they look at.
+
+#![allow(non_snake_case)]
+
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::LazyLock;
+use std::{env, mem, ptr, slice};
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::*;
+
+use crate::ledger::{Checked, Clock, Command, Id, Ledger};
+use crate::platform::{REAL, extension};
+use crate::{enforce, is_lost_after_stall, ledger, must_fail};
+
+/// The most arguments that any call has.
+type Arguments = [usize; 14];
+
+/// A call with its arguments. The words past its last one hold whatever was on the stack.
+#[derive(Clone, Copy)]
+struct Call {
+    real: *const c_void,
+    words: Arguments,
+}
+
+const FAILURE: usize = CL_OUT_OF_HOST_MEMORY as usize;
+
+/// Defines a wrapper for each name, and the ways to find them.
+macro_rules! wrappers {
+    (@function $body:expr, $real:expr) => {{
+        #[rustfmt::skip]
+        extern "C" fn wrapper(
+            a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize,
+            h: usize, i: usize, j: usize, k: usize, l: usize, m: usize, n: usize,
+        ) -> usize {
+            let body: fn(Call) -> usize = $body;
+            body(Call { real: $real, words: [a, b, c, d, e, f, g, h, i, j, k, l, m, n] })
+        }
+        wrapper as *mut c_void
+    }};
+    (core { $($($name:ident)|+ => $body:expr,)* } extensions { $($($extra:literal)|+ => $extra_body:expr,)* }) => {
+        pub fn table() -> cl_icd_dispatch {
+            // SAFETY: the table is optional function pointers only, and a wrapper suits any of their types.
+            unsafe {
+                let mut table: cl_icd_dispatch = mem::zeroed();
+                $($(
+                    let wrapper = wrappers!(@function $body, {
+                        // SAFETY: the real table is that of an OpenCL 3.0 driver.
+                        unsafe { (*REAL.table).$name }.map_or(ptr::null(), |real| real as _)
+                    });
+                    (&raw mut table.$name).cast::<*mut c_void>().write(wrapper);
+                )+)*
+                table
+            }
+        }
+
+        fn wrapped_extension(name: &CStr) -> *mut c_void {
+            $($(if name == $extra && !extension(name).is_null() {
+                return wrappers!(@function $extra_body, extension($extra));
+            })+)*
+            ptr::null_mut()
+        }
+    };
+}
+
+wrappers! {
+    core {
+        clGetPlatformInfo | clGetDeviceIDs => |call| call.with(0, REAL.platform as usize).fallible(),
+        clGetExtensionFunctionAddressForPlatform => |call| {
+            // SAFETY: the name is a C string.
+            wrapped_extension(unsafe { CStr::from_ptr(call.words[1] as *const c_char) }) as usize
+        },
+        clGetDeviceInfo => Call::fallible,
+        clBuildProgram | clGetProgramInfo | clGetProgramBuildInfo => |call| call.on("program").fallible(),
+        clGetKernelWorkGroupInfo => |call| call.on("kernel").fallible(),
+        clGetEventProfilingInfo | clSetUserEventStatus => |call| call.on("event").fallible(),
+
+        clCreateContext => |call| call.with(0, 0).create("context", 5),
+        clCreateCommandQueueWithProperties => |call| call.on("context").create("queue", 3),
+        clCreateBuffer => |call| call.on("context").create("buffer", 4),
+        clCreateProgramWithSource => |call| call.on("context").create("program", 4),
+        clCreateProgramWithIL => |call| call.on("context").create("program", 3),
+        clCreateProgramWithBinary => |call| call.on("context").create("program", 6),
+        clCreateKernel => |call| call.on("program").create("kernel", 2),
+        clCreateUserEvent => |call| call.on("context").create("event", 1),
+        clReleaseContext => |call| call.release("context"),
+        clReleaseCommandQueue => |call| call.release("queue"),
+        clReleaseMemObject => |call| call.release("buffer"),
+        clReleaseProgram => |call| call.release("program"),
+        clReleaseKernel => |call| call.release("kernel"),
+        clReleaseEvent => |call| call.release("event"),
+
+        clSVMAlloc => |call| {
+            let address = if must_fail() { 0 } else { call.on("context").forward() };
+            let [_, flags, size, ..] = call.words;
+            record_allocation(address, size, flags as u64 & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0, false)
+        },
+        clSVMFree => Call::free,
+
+        clSetKernelArg => |call| {
+            let [_, index, size, value, ..] = call.words;
+            call.set(|kernel| _ = kernel.values.insert(index as u32, read_words(value, size)))
+        },
+        clSetKernelArgSVMPointer => Call::set_pointer,
+        clSetKernelExecInfo => |call| {
+            let [_, key, size, value, ..] = call.words;
+            call.set(|kernel| match key as u32 {
+                CL_KERNEL_EXEC_INFO_SVM_PTRS => kernel.declared = read_words(value, size),
+                _ => kernel.declares_usm = true,
+            })
+        },
+
+        clEnqueueNDRangeKernel => |call| call.enqueue(6, |mut command| {
+            let followed = followed_by(command.ledger, call.words[1])?;
+            command.launch(call.words[1], &followed)
+        }),
+        clEnqueueSVMMemcpy => Call::copy,
+        clEnqueueSVMMemFill => Call::fill,
+        clEnqueueSVMMap => |call| call.enqueue(5, |mut command| command.set_mapped(call.words[3], true)),
+        clEnqueueSVMUnmap => |call| call.enqueue(2, |mut command| command.set_mapped(call.words[1], false)),
+        clEnqueueMarkerWithWaitList | clEnqueueBarrierWithWaitList => |call| call.enqueue(1, |_| Ok(())),
+        clEnqueueNativeKernel => |call| call.enqueue(7, |_| Ok(())),
+        clEnqueueUnmapMemObject => |call| call.enqueue_on_buffer(3),
+        clEnqueueReadBuffer | clEnqueueWriteBuffer | clEnqueueCopyBuffer | clEnqueueFillBuffer => |call| {
+            call.enqueue_on_buffer(6)
+        },
+        clEnqueueReadBufferRect | clEnqueueWriteBufferRect => |call| call.enqueue_on_buffer(11),
+        clEnqueueMapBuffer => |call| call.on("queue").create_untracked(9),
+
+        clFlush => |call| if must_fail() { FAILURE } else {
+            enforce(ledger().flush(call.words[0]));
+            call.forward()
+        },
+        clFinish => |call| {
+            let past = enforce(ledger().flush(call.words[0]));
+            call.wait(&[past])
+        },
+        clWaitForEvents => |call| {
+            let events = read_words(call.words[1], 8 * call.words[0] as u32 as usize);
+            let pasts: Vec<_> = events.iter().map(|&event| enforce(ledger().await_event(event, None))).collect();
+            call.wait(&pasts)
+        },
+        // Polling needs a flush as waiting does, but orders nothing.
+        clGetEventInfo => |call| {
+            enforce(ledger().await_event(call.words[0], None));
+            call.fallible()
+        },
+    }
+    extensions {
+        c"clHostMemAllocINTEL" => |call| record_allocation(call.create_untracked(4), call.words[2], false, true),
+        c"clDeviceMemAllocINTEL" | c"clSharedMemAllocINTEL" => |call| {
+            record_allocation(call.create_untracked(5), call.words[3], false, true)
+        },
+        c"clMemFreeINTEL" => Call::free,
+        c"clSetKernelArgMemPointerINTEL" => Call::set_pointer,
+        c"clEnqueueMemcpyINTEL" => Call::copy,
+        c"clEnqueueMemFillINTEL" => Call::fill,
+    }
+}
+
+fn succeeded(status: usize) -> bool {
+    status as cl_int == CL_SUCCESS
+}
+
+/// The whole words among `size` bytes at `address`, which is null or the caller's to read.
+fn read_words(address: usize, size: usize) -> Vec<Id> {
+    // SAFETY: see above.
+    let bytes = if address == 0 { &[] } else { unsafe { slice::from_raw_parts(address as *const u8, size) } };
+    bytes.as_chunks().0.iter().copied().map(usize::from_le_bytes).collect()
+}
+
+fn record_allocation(address: usize, size: usize, is_coarse: bool, is_usm: bool) -> usize {
+    if address != 0 {
+        ledger().allocate(address, size, is_coarse, is_usm);
+    }
+    address
+}
+
+/// The addresses that a kernel is taken to follow: see `TEST_DRIVER_SCAN`.
+fn followed_by(ledger: &mut Ledger, kernel: Id) -> Checked<Vec<Id>> {
+    static SCAN: LazyLock<bool> = LazyLock::new(|| env::var_os("TEST_DRIVER_SCAN").is_some());
+    if !*SCAN {
+        return Ok(Vec::new());
+    }
+    let kernel = ledger.kernel(kernel)?;
+    let mut found: Vec<_> = kernel.values.values().flatten().copied().collect();
+    for pointer in kernel.pointers.clone().into_values() {
+        found.extend(
+            ledger.find(pointer).map_or(Vec::new(), |(_, end)| read_words(pointer, (end - pointer).min(8))),
+        );
+    }
+    Ok(found)
+}
+
+impl Call {
+    fn with(mut self, index: usize, word: usize) -> Self {
+        self.words[index] = word;
+        self
+    }
+
+    /// Checks that the first argument is a live object of this kind.
+    fn on(self, kind: &'static str) -> Self {
+        enforce(ledger().check(kind, self.words[0]));
+        self
+    }
+
+    fn forward(self) -> usize {
+        #[rustfmt::skip]
+        type Function = extern "C" fn(
+            usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
+        ) -> usize;
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = self.words;
+        // SAFETY: a function ignores the words past its own arguments.
+        (unsafe { mem::transmute::<*const c_void, Function>(self.real) })(
+            a, b, c, d, e, f, g, h, i, j, k, l, m, n,
+        )
+    }
+
+    fn fallible(self) -> usize {
+        if must_fail() { FAILURE } else { self.forward() }
+    }
+
+    /// A call that returns a pointer, and a status through the argument at `status`.
+    fn create_untracked(self, status: usize) -> usize {
+        if !must_fail() {
+            return self.forward();
+        }
+        // SAFETY: the back end always asks for the status.
+        unsafe { *(self.words[status] as *mut cl_int) = FAILURE as cl_int };
+        0
+    }
+
+    fn create(self, kind: &'static str, status: usize) -> usize {
+        let object = self.create_untracked(status);
+        if object != 0 {
+            ledger().create(kind, object);
+        }
+        object
+    }
+
+    fn release(self, kind: &'static str) -> usize {
+        enforce(ledger().release(kind, self.words[0]));
+        self.forward()
+    }
+
+    fn free(self) -> usize {
+        enforce(ledger().free(self.words[1]));
+        self.on("context").forward()
+    }
+
+    fn set(self, record: impl FnOnce(&mut crate::ledger::Kernel)) -> usize {
+        let status = self.on("kernel").fallible();
+        if succeeded(status) {
+            record(enforce(ledger().kernel(self.words[0])));
+        }
+        status
+    }
+
+    fn set_pointer(self) -> usize {
+        self.set(|kernel| _ = kernel.pointers.insert(self.words[1] as u32, self.words[2]))
+    }
+
+    /// A command whose wait list starts at the argument `waits`, and is followed by its event.
+    fn enqueue(self, waits: usize, effects: impl FnOnce(Command<'_>) -> Checked) -> usize {
+        // The lock is held so that the ledger sees commands in the driver's order.
+        let mut ledger = ledger();
+        enforce(ledger.check("queue", self.words[0]));
+        let status = self.fallible();
+        if succeeded(status) {
+            let list = read_words(self.words[waits + 1], 8 * self.words[waits] as u32 as usize);
+            let event = read_words(self.words[waits + 2], 8).pop();
+            enforce(ledger.enqueue(self.words[0], &list, event).and_then(effects));
+        }
+        status
+    }
+
+    fn enqueue_on_buffer(self, waits: usize) -> usize {
+        self.enqueue(waits, |command| command.ledger.check("buffer", self.words[1]))
+    }
+
+    fn copy(self) -> usize {
+        self.enqueue(5, |mut command| self.words[2..4].iter().try_for_each(|&address| command.touch(address)))
+    }
+
+    fn fill(self) -> usize {
+        self.enqueue(5, |mut command| command.touch(self.words[1]))
+    }
+
+    /// Even a wait that fails has waited, as nothing runs on a device that has failed.
+    fn wait(self, pasts: &[Clock]) -> usize {
+        let status = self.forward();
+        let is_lost = is_lost_after_stall();
+        pasts.iter().for_each(|past| ledger().host_waited(past));
+        match must_fail() {
+            _ if is_lost => CL_OUT_OF_RESOURCES as usize,
+            true => FAILURE,
+            false => status,
+        }
+    }
+}

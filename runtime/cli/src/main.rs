@@ -1,0 +1,57 @@
+//! `rosehip`: lists devices, finds faults and manages the cache.
+
+mod cache;
+mod devices;
+mod doctor;
+mod hardware;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(name = "rosehip", version, about = "Inspects rosehip's devices, set-up and cache")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices that a program sees. Fails if there is none.
+    Devices {
+        /// List every driver's devices, as ROSEHIP_DEVICES=all does
+        #[arg(long)]
+        all: bool,
+    },
+    /// Try every driver and the compiler anew, and say what is wrong and what to do. Fails if no program can run.
+    Doctor,
+    /// Show where the cache is and how large
+    Cache {
+        #[command(subcommand)]
+        action: Option<CacheAction>,
+    },
+}
+
+#[derive(Subcommand)]
+enum CacheAction {
+    /// Delete built kernels and the verdicts on drivers
+    Clear,
+}
+
+fn main() -> ExitCode {
+    let out = &mut io::stdout();
+    let result: Result<()> = match Arguments::parse().command {
+        Command::Devices { all } => devices::list(out, all),
+        Command::Doctor => doctor::examine(out),
+        Command::Cache { action: None } => cache::show(out),
+        Command::Cache { action: Some(CacheAction::Clear) } => cache::clear(out),
+    };
+    let Err(error) = result.and_then(|()| Ok(out.flush()?)) else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        eprintln!("rosehip: {error:#}");
+    }
+    ExitCode::FAILURE
+}
