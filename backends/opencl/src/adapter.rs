@@ -125,9 +125,6 @@ fn describe(
         fp16: is_nvidia || query.has("cl_khr_fp16"),
         fp64: query.has("cl_khr_fp64"),
         exact_divide_sqrt: query.has_bits(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)?,
-        kernel_clock: query.has("cl_khr_kernel_clock")
-            && query
-                .has_bits(CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR, CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR)?,
     };
     let mut build_options = String::from("-w");
     if target.exact_divide_sqrt {

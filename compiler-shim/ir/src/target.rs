@@ -35,8 +35,6 @@ pub struct Target {
     pub fp64: bool,
     /// The driver can be told to round `float` division and square root correctly, and the back end does so.
     pub exact_divide_sqrt: bool,
-    /// The driver has `cl_khr_kernel_clock` with device scope.
-    pub kernel_clock: bool,
 }
 
 /// Facts about a launch that a translation may rely on. The default relies on none.

@@ -183,7 +183,7 @@ impl Writer<'_> {
             matches!(inst.op, Op::Intrinsic(Intrinsic::ActiveMask | Intrinsic::Clock | Intrinsic::WallClock));
         let volatile = if changes || inst.op.has_effects() { " volatile" } else { "" };
         let clobber = if inst.op.has_effects() { " : \"memory\"" } else { "" };
-        format!("asm{volatile}(\"{instruction}\" : {output} : {inputs}{clobber});")
+        format!("__asm__{volatile}(\"{instruction}\" : {output} : {inputs}{clobber});")
     }
 
     /// The `ty` at `pointer`. Memory has no types, so any access may alias any other.

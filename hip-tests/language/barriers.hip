@@ -1,0 +1,78 @@
+// Barriers and warp operations that some threads never reach.
+// OPT: -O0 -O3
+#include "parts/outputs.h"
+
+__global__ void returns_early(int* out) {
+  __shared__ int values[64];
+  const int t = threadIdx.x;
+  if (t > 10) return;
+  values[t] = 10 * t;
+  __syncthreads();
+  out[t] = values[10 - t] + __syncthreads_count(t % 2);
+}
+
+// Half of the remaining threads leave in each round.
+__global__ void leaves_in_rounds(int* out) {
+  __shared__ int values[256];
+  const unsigned t = threadIdx.x;
+  values[t] = t + blockIdx.x;
+  for (unsigned half = 128; half > 0; half /= 2) {
+    __syncthreads();
+    if (t >= half) return;
+    values[t] += values[t + half];
+  }
+  out[blockIdx.x] = values[0];
+}
+
+// The first warp finishes a sum, in both traditional ways, while the others wait at a barrier.
+__global__ void first_warp_finishes(int* out) {
+  __shared__ int values[96], totals[2];
+  const int t = threadIdx.y * blockDim.x + threadIdx.x;
+  values[t] = t * t;
+  __syncthreads();
+  if (t < 32) {
+    int sum = values[t] + values[t + 32] + values[t + 64];
+    volatile int* steps = values;
+    steps[t] = sum;
+    for (int distance = 16; distance > 0; distance /= 2) {
+      sum += __shfl_down(sum, distance);
+      steps[t] += steps[t + distance];
+    }
+    if (t == 0) totals[0] = sum, totals[1] = steps[0];
+  }
+  __syncthreads();
+  out[t] = totals[t % 2];
+}
+
+// Lanes meet at a `_sync` operation from different places in the code.
+__global__ void meets_across_branches(int* out) {
+  __shared__ int values[64];
+  const int t = threadIdx.x;
+  if (t % 2) {
+    values[t] = t;
+    __syncwarp();
+    out[t] = values[t - 1];
+  } else {
+    values[t] = -t;
+    __syncwarp();
+    out[t] = 2 * values[t + 1];
+  }
+}
+
+int main() {
+  Outputs<int> early(64);
+  returns_early<<<1, 64>>>(early.device);
+  early.expect("early", [](int t) { return t > 10 ? 0 : 10 * (10 - t) + 5; });
+
+  Outputs<int> rounds(5);
+  leaves_in_rounds<<<5, 256>>>(rounds.device);
+  rounds.expect("rounds", [](int block) { return 255 * 128 + 256 * block; });
+
+  Outputs<int> sums(96);
+  first_warp_finishes<<<1, dim3(8, 12)>>>(sums.device);
+  sums.expect("sums", [](int) { return 95 * 96 * 191 / 6; });
+
+  Outputs<int> met(64);
+  meets_across_branches<<<1, 64>>>(met.device);
+  met.expect("met", [](int t) { return t % 2 ? 1 - t : 2 * (t + 1); });
+}

@@ -1,0 +1,43 @@
+// Random kernels, with branches, loops, early returns, barriers, shuffles and arrays, agree with a model.
+// BUILD: c++ -std=c++17 ${SRC}/parts/random_kernels.cpp -o generate
+// BUILD: ./generate 1 8 generated.h
+// FLAGS: -I. -w
+// OPT: -O0 -O3
+// TIMEOUT: 180
+#include "parts/outputs.h"
+
+struct Case {
+  const char* name;
+  void (*kernel)(unsigned*);
+  unsigned blocks;
+  dim3 shape;
+  std::vector<unsigned> expected;
+};
+
+std::vector<Case> cases;
+
+bool add(const Case& added) {
+  cases.push_back(added);
+  return true;
+}
+
+#define BEGIN_KERNEL                                                                                         \
+  __shared__ unsigned shared[128];                                                                           \
+  const unsigned t = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);                    \
+  unsigned v0 = t, v1 = t * t + 1, v2 = 2654435761u * t, v3 = 7, own[8] = {1, 2, 3, 4, 5, 6, 7, t};          \
+  const auto finish = [&] {                                                                                  \
+    out[blockIdx.x * blockDim.x * blockDim.y * blockDim.z + t] = v0 + 3 * v1 + 5 * v2 + 7 * v3 + own[t % 8]; \
+  };                                                                                                         \
+  shared[t] = t;                                                                                             \
+  __syncthreads();
+
+#include "generated.h"
+
+int main() {
+  CHECK(!cases.empty());
+  for (const Case& each : cases) {
+    Outputs<unsigned> out(each.expected.size());
+    each.kernel<<<each.blocks, each.shape>>>(out.device);
+    out.expect(each.name, [&](size_t i) { return each.expected[i]; });
+  }
+}
