@@ -2,7 +2,8 @@
 // (`_system`).
 #pragma once
 
-#include <hip/detail/math.h>
+#include <hip/detail/imports.h>
+#include <hip/detail/real.h>
 
 namespace __rosehip {
 
@@ -54,12 +55,6 @@ __ROSEHIP_D enable_if<sizeof(T) == 2, T> atomic_cas(T* address, T expected, T de
                               [=](T old) { return bits_of(old) == bits_of(expected) ? desired : old; });
 }
 
-// The ordering of min and max, in which a NaN loses and -0 is below +0.
-template <bool Highest, class Real> __ROSEHIP_D Real extreme(Real old, Real value) {
-  if (old == value) return sign_bit(old) == Highest ? value : old;
-  return is_nan(old) || (Highest ? value > old : value < old) ? value : old;
-}
-
 } // namespace __rosehip
 
 #define __ROSEHIP_ATOMIC(name, suffix, Type, ...)                                                            \
@@ -85,7 +80,7 @@ template <bool Highest, class Real> __ROSEHIP_D Real extreme(Real old, Real valu
   __ROSEHIP_ATOMIC_FETCH(Xor, xor, suffix, Scope, Type)
 #define __ROSEHIP_ATOMIC_EXTREME(name, highest, suffix, Scope, Type)                                         \
   __ROSEHIP_ATOMIC(name, suffix, Type, __rosehip::atomic_update<Scope>(address, [=](Type old) {              \
-                     return __rosehip::extreme<highest>(old, value);                                         \
+                     return __rosehip::supersedes<highest>(value, old) ? value : old;                        \
                    }))
 #define __ROSEHIP_ATOMIC_REAL(suffix, Scope, Type)                                                           \
   __ROSEHIP_ATOMIC_ANY(suffix, Scope, Type)                                                                  \

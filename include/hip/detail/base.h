@@ -11,6 +11,13 @@
 // Makes a function a template, so that a program's own definition of it wins instead of clashing.
 #define __ROSEHIP_YIELDING template <int = 0>
 
+// Whether this is CUDA source, for the few places where CUDA and HIP differ.
+#ifdef __ROSEHIP_CUDA__
+#define __ROSEHIP_IS_CUDA true
+#else
+#define __ROSEHIP_IS_CUDA false
+#endif
+
 // Programs include the host API inside `extern "C"`.
 extern "C++" {
 namespace __rosehip {

@@ -5,10 +5,6 @@
 
 namespace __rosehip {
 
-template <Round Mode, class Real> __ROSEHIP_D Real to_whole(Real x) {
-  return Mode == Round::rn ? rint(x) : Mode == Round::ru ? ceil(x) : Mode == Round::rd ? floor(x) : x;
-}
-
 // A directed rounding cuts the magnitude to the digits that fit, then adds one unit if it rounds outwards.
 template <class Real, Round Mode, class Integer> __ROSEHIP_D Real from_integer(Integer x) {
   if (Mode == Round::rn) return Real(x);

@@ -7,11 +7,7 @@
 namespace __rosehip {
 
 // The type of a population count.
-#ifdef __ROSEHIP_CUDA__
-using BitCount = int;
-#else
-using BitCount = u32;
-#endif
+using BitCount = choose<__ROSEHIP_IS_CUDA, int, u32>;
 
 template <class Word> __ROSEHIP_D Word low_bits(u32 count) {
   return (Word(1) << (count % (8 * sizeof(Word)))) - 1;

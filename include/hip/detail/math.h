@@ -5,6 +5,7 @@
 #pragma once
 
 #include <hip/detail/imports.h>
+#include <hip/detail/real.h>
 
 #define __ROSEHIP_C extern "C" __ROSEHIP_D
 
@@ -45,13 +46,6 @@
   __ROSEHIP_D float name(float x, float y) { return __rosehip_##name##_f32(x, y); }                          \
   __ROSEHIP_D double name(double x, double y) { return __rosehip_##name##_f64(x, y); }                       \
   }
-// The exact functions are built-ins, which the optimiser can fold.
-#define __ROSEHIP_EXACT(name, parameters, arguments)                                                         \
-  namespace __rosehip {                                                                                      \
-  __ROSEHIP_D float name parameters(float) { return __builtin_##name##f arguments; }                         \
-  __ROSEHIP_D double name parameters(double) { return __builtin_##name arguments; }                          \
-  }                                                                                                          \
-  __ROSEHIP_C_NAMES(__ROSEHIP_REAL, name, parameters, arguments)
 
 // clang-format off
 #define __ROSEHIP_PLAIN(DO)                                                                                  \
@@ -67,42 +61,19 @@ __ROSEHIP_PLAIN_BINARY(__ROSEHIP_BINARY)
 __ROSEHIP_PLAIN_BINARY(__ROSEHIP_C_BINARY)
 __ROSEHIP_WITH_FAST_FORM(__ROSEHIP_UNARY)
 __ROSEHIP_IMPORT_BINARY(pow)
-__ROSEHIP_EXACT(ceil, __ROSEHIP_X, (x))
-__ROSEHIP_EXACT(fabs, __ROSEHIP_X, (x))
-__ROSEHIP_EXACT(floor, __ROSEHIP_X, (x))
-__ROSEHIP_EXACT(rint, __ROSEHIP_X, (x))
-__ROSEHIP_EXACT(round, __ROSEHIP_X, (x))
-__ROSEHIP_EXACT(sqrt, __ROSEHIP_X, (x))
-__ROSEHIP_EXACT(trunc, __ROSEHIP_X, (x))
-__ROSEHIP_EXACT(copysign, __ROSEHIP_XY, (x, y))
-__ROSEHIP_EXACT(fmax, __ROSEHIP_XY, (x, y))
-__ROSEHIP_EXACT(fmin, __ROSEHIP_XY, (x, y))
-__ROSEHIP_EXACT(fma, __ROSEHIP_XYZ, (x, y, z))
+__ROSEHIP_C_UNARY(ceil)
+__ROSEHIP_C_UNARY(fabs)
+__ROSEHIP_C_UNARY(floor)
+__ROSEHIP_C_UNARY(rint)
+__ROSEHIP_C_UNARY(round)
+__ROSEHIP_C_UNARY(sqrt)
+__ROSEHIP_C_UNARY(trunc)
+__ROSEHIP_C_BINARY(copysign)
+__ROSEHIP_C_BINARY(fmax)
+__ROSEHIP_C_BINARY(fmin)
+__ROSEHIP_C_NAMES(__ROSEHIP_REAL, fma, __ROSEHIP_XYZ, (x, y, z))
 
 namespace __rosehip {
-
-// The layout of float and double.
-template <class Real> struct Format {
-  using Bits = word<sizeof(Real)>;
-  static constexpr int digits = sizeof(Real) == 4 ? 24 : 53;
-  static constexpr int max_exponent = sizeof(Real) == 4 ? 127 : 1023;
-  static constexpr Bits sign = Bits(1) << (8 * sizeof(Real) - 1);
-  static constexpr Bits infinity = Bits(2 * max_exponent + 1) << (digits - 1);
-  static constexpr Bits quiet_nan = infinity | Bits(1) << (digits - 2);
-};
-
-template <class Real> __ROSEHIP_D Real infinity() { return bit_cast<Real>(Format<Real>::infinity); }
-template <class Real> __ROSEHIP_D Real quiet_nan() { return bit_cast<Real>(Format<Real>::quiet_nan); }
-template <class Real> __ROSEHIP_D bool is_nan(Real x) { return x != x; }
-template <class Real> __ROSEHIP_D bool is_infinite(Real x) { return fabs(x) == infinity<Real>(); }
-template <class Real> __ROSEHIP_D bool is_finite(Real x) { return fabs(x) < infinity<Real>(); }
-template <class Real> __ROSEHIP_D bool sign_bit(Real x) { return (bits_of(x) & Format<Real>::sign) != 0; }
-
-// 2 to a power within the normal range.
-template <class Real> __ROSEHIP_D Real two_to(int power) {
-  using Layout = Format<Real>;
-  return bit_cast<Real>(typename Layout::Bits(power + Layout::max_exponent) << (Layout::digits - 1));
-}
 
 __ROSEHIP_D float ldexp(float x, int n) { return __rosehip_ldexp_f32(x, n); }
 __ROSEHIP_D double ldexp(double x, int n) { return __rosehip_ldexp_f64(x, n); }
@@ -122,15 +93,6 @@ __ROSEHIP_D float pow(float x, float y) { return is_known(y, 2) ? x * x : __rose
 __ROSEHIP_D double pow(double x, double y) { return is_known(y, 2) ? x * x : __rosehip_pow_f64(x, y); }
 __ROSEHIP_D float powi(float x, int n) { return is_known(n, 2) ? x * x : __rosehip_pown_f32(x, n); }
 __ROSEHIP_D double powi(double x, int n) { return is_known(n, 2) ? x * x : __rosehip_pown_f64(x, n); }
-
-// Converts as a GPU does: towards zero, to the nearest end when out of range, and NaN to 0.
-template <class Integer, class Real> __ROSEHIP_D Integer saturate(Real x) {
-  constexpr int width = 8 * sizeof(Integer) - IsSigned<Integer>::value;
-  constexpr Integer highest = Integer(~0ull >> (64 - width));
-  const Real limit = two_to<Real>(width);
-  const Real low = IsSigned<Integer>::value ? -limit : 0;
-  return x >= limit ? highest : is_nan(x) ? Integer(0) : Integer(fmax(x, low));
-}
 
 template <class Real> __ROSEHIP_D Real nearbyint(Real x) { return rint(x); }
 template <class Real> __ROSEHIP_D i64 llrint(Real x) { return saturate<i64>(rint(x)); }

@@ -6,11 +6,7 @@
 namespace __rosehip {
 
 // The type in which masks are returned.
-#ifdef __ROSEHIP_CUDA__
-using LaneMask = u32;
-#else
-using LaneMask = u64;
-#endif
+using LaneMask = choose<__ROSEHIP_IS_CUDA, u32, u64>;
 
 // Any value as the 32-bit words in which it travels between lanes.
 template <class T> struct Words {

@@ -1,0 +1,19 @@
+// AMD's extended launch, which can record an event before and after the kernel.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#ifdef __cplusplus
+template <class... Parameters, class... Arguments>
+inline void hipExtLaunchKernelGGL(void (*kernel)(Parameters...), const dim3& grid, const dim3& block,
+                                  unsigned shared_bytes, hipStream_t stream, hipEvent_t start,
+                                  hipEvent_t stop, unsigned flags, Arguments... arguments) {
+  [&](Parameters... converted) {
+    void* addresses[] = {
+        const_cast<void*>(static_cast<const volatile void*>(__builtin_addressof(converted)))..., nullptr};
+    // As with any launch, a failure is left for hipGetLastError.
+    (void)hipExtLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block, addresses, shared_bytes,
+                             stream, start, stop, int(flags));
+  }(arguments...);
+}
+#endif
