@@ -1,6 +1,8 @@
 /* CUDA's host API: each name is a macro for HIP's. */
 #pragma once
 
+#include "detail/dialect.h"
+
 #include <hip/hip_runtime_api.h>
 
 #include "detail/cuda_names.h"

@@ -80,8 +80,8 @@ __ROSEHIP_STD_UNARY(__ROSEHIP_LONG_INT, lround)
 __ROSEHIP_STD_UNARY(__ROSEHIP_LONG_LONG, llrint)
 __ROSEHIP_STD_UNARY(__ROSEHIP_LONG_LONG, llround)
 
-static __ROSEHIP_D float pow(float x, int n) { return powif(x, n); }
-static __ROSEHIP_D double pow(double x, int n) { return powi(x, n); }
+static __ROSEHIP_D float pow(float x, int n) { return __rosehip::powi(x, n); }
+static __ROSEHIP_D double pow(double x, int n) { return __rosehip::powi(x, n); }
 static __ROSEHIP_D float abs(float x) { return fabsf(x); }
 static __ROSEHIP_D double abs(double x) { return fabs(x); }
 static __ROSEHIP_D long abs(long x) { return labs(x); }

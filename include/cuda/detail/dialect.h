@@ -1,0 +1,15 @@
+/* Selects CUDA's meaning where it differs from HIP's, unless HIP's headers were read first. */
+#pragma once
+
+#if !defined(__ROSEHIP_CUDA__) && !defined(__ROSEHIP_ON_DEVICE)
+#define __ROSEHIP_CUDA__ 1
+#endif
+
+#ifdef __HIP__
+#ifndef __CUDACC__
+#define __CUDACC__ 1
+#endif
+#if defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__)
+#define __CUDA_ARCH__ 800
+#endif
+#endif
