@@ -56,4 +56,9 @@ __ROSEHIP_D long long __clock64() { return clock64(); }
 __ROSEHIP_D long long __clock() { return clock64(); }
 __ROSEHIP_D long long wall_clock64() { return static_cast<long long>(__rosehip_wall_clock()); }
 
+#if !__has_builtin(__builtin_amdgcn_s_sleep)
+// A hint with which polling loops written for AMD's GPUs pause. It promises no length of time.
+__ROSEHIP_D void __builtin_amdgcn_s_sleep(int) {}
+#endif
+
 __ROSEHIP_D __attribute__((noreturn)) void __trap() { __rosehip_trap(); }
