@@ -11,7 +11,15 @@
 #ifdef __HIP__
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
+#if defined(__SPIRV__) && !defined(__AMD__)
+// Here clang makes a kernel's calling convention part of its type, so that no ordinary function pointer could
+// hold it. Naming a convention that the target lacks puts the default back, and the kernel stays a kernel.
+#define __global__                                                                                           \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wignored-attributes\"")              \
+      __attribute__((global, pascal)) _Pragma("clang diagnostic pop")
+#else
 #define __global__ __attribute__((global))
+#endif
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
 #define __managed__ __attribute__((managed))

@@ -6,6 +6,7 @@ mod check;
 mod legalize;
 mod rewrite;
 mod text;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -137,12 +138,12 @@ impl<'a> Pipeline<'a> {
     }
 
     fn optimize(&mut self, module: &str, level: u8) -> Result<String> {
-        let passes = match level {
+        let passes: String = match level {
             0 => "always-inline,globalopt,function(sroa,simplifycfg),globaldce".into(),
             _ => format!("default<O{level}>"),
         };
         let mut opt = self.toolchain.tool("opt");
-        opt.arg(self.store("prepared.ll", module)?).args(["-S", "-passes", &passes]);
+        opt.arg(self.store("prepared.ll", module)?).args(["-S", "-passes", &(passes + ",name-anon-globals")]);
         opt.args(["-disable-simplify-libcalls", "-enable-memcpyopt-without-libcalls"]);
         opt.args(["-vectorize-loops=false", "-vectorize-slp=false", "-disable-vector-combine"]);
         // The closed form of a loop's result may need integers of 65 bits.
@@ -181,8 +182,20 @@ impl<'a> Pipeline<'a> {
     ) -> Result<Vec<u8>> {
         let module = self.optimize(&rewrite::internalize(module), self.optimization)?;
         self.check(&module, required, source)?;
+        let (code, definitions) = variables::separate(&legalize::for_back_end(&module));
+        let spirv = self.back_end(&code)?;
+        let Some(definitions) = definitions else { return Ok(spirv) };
         let mut llc = self.toolchain.tool("llc");
-        llc.arg(self.store("final.ll", &legalize::for_back_end(&module))?);
+        llc.arg(self.store("data.ll", &definitions.module)?);
+        llc.args(["-O0", "-mtriple=x86_64-linux-gnu", "-filetype=obj", "-data-sections"]);
+        let spirv = definitions.add_to(&spirv, &self.step(&mut llc, "data.o")?)?;
+        fs::write(self.file("spv"), &spirv)?;
+        Ok(spirv)
+    }
+
+    fn back_end(&mut self, module: &str) -> Result<Vec<u8>> {
+        let mut llc = self.toolchain.tool("llc");
+        llc.arg(self.store("final.ll", module)?);
         llc.args(["-O0", "-mtriple=spirv64v1.4", "-filetype=obj"]);
         llc.arg(format!("--spirv-ext=+{}", SPIRV_EXTENSIONS.join(",+")));
         self.step(&mut llc, "spv").map_err(|error| match error.downcast::<Failed>() {

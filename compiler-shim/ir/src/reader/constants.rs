@@ -89,7 +89,7 @@ impl Source {
                     Op::from_u32(inst.operand(0)?).ok_or_else(|| malformed("unknown constant operation"))?;
                 self.constant_operation(Instruction { op, operands: inst.operands_from(1), ..inst }, steps)?
             }
-            // llc lets a constant refer to a cast that it placed inside a function.
+            // The same operations inside a function are constant too, if their operands are.
             _ => self.constant_operation(inst, steps)?,
         })
     }
@@ -117,16 +117,12 @@ impl Source {
     }
 
     fn constant_chain(&self, inst: Instruction) -> Result<i64> {
-        // llc writes a byte offset from an array as the indices 0 and that offset, with a byte pointer as result.
-        let to_byte =
-            matches!(self.types.get(self.types.pointee(inst.ty)?)?.shape, Shape::Scalar(Scalar::Int(8)));
         let base = self.types.pointee(self.type_of(inst.operand(0)?)?)?;
-        let indices: Vec<_> =
-            inst.operands_from(1).iter().map(|&id| self.types.signed_constant(&self.index, id)).collect();
-        match (&indices[..], &self.types.get(base)?.shape) {
-            (&[Some(0), Some(bytes)], Shape::Sequence { .. }) | (&[Some(bytes)], _) if to_byte => Ok(bytes),
-            _ if indices.contains(&None) => Err(malformed("a constant has an index that is not constant")),
-            _ => Ok(self.types.chain(&self.index, inst.op, base, inst.operands_from(1))?.bytes),
-        }
+        let chain = self.types.chain(&self.index, inst.op, base, inst.operands_from(1))?;
+        chain
+            .scaled
+            .is_empty()
+            .then_some(chain.bytes)
+            .ok_or_else(|| malformed("a constant has a variable index"))
     }
 }

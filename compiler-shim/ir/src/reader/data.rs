@@ -50,10 +50,11 @@ impl Layout {
         let mut layout =
             Self { size, initialized_size: size, align: MIN_ALIGN.into(), has_asserts, ..Self::default() };
         for (value, inst) in variables {
-            let Allocation { mut size, align } = allocation(index, types, inst)?;
-            // llc sometimes gives a variable the type of its first element, and its initialiser the true one.
-            if let Some(&value) = inst.operands.get(1) {
-                size = size.max(types.get(index.definition(value)?.ty)?.size);
+            let Allocation { size, align } = allocation(index, types, inst)?;
+            if let Some(value) = value
+                && types.get(value.ty)?.size > size
+            {
+                return Err(malformed(format!("%{} is smaller than its initialiser", inst.id)));
             }
             let align = u64::from(align.max(MIN_ALIGN));
             let place = Variable { offset: layout.size.next_multiple_of(align), size };
@@ -79,11 +80,13 @@ pub fn allocation(index: &Index, types: &Types, inst: Instruction) -> Result<All
 }
 
 impl Source {
+    /// Where a variable is. An import finds the module's own variable of that name.
     pub(super) fn place(&self, variable: Id) -> Result<Variable> {
         match self.layout.places.get(&variable) {
             Some(&place) => Ok(place),
             None if self.index.decorations(variable).imported => {
-                Err(Error::Undefined(self.index.name(variable).into()))
+                let name = self.index.name(variable);
+                self.layout.by_name.get(name).copied().ok_or_else(|| Error::Undefined(name.into()))
             }
             None => Err(malformed(format!("%{variable} is not a global variable"))),
         }
