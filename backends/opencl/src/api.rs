@@ -5,7 +5,8 @@ use std::{mem, ptr};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
-use rosehip_hal::{Error, Result, os};
+use rosehip_hal::support::in_drop;
+use rosehip_hal::{Error, Result};
 use rosehip_loader::Library;
 
 /// The function of this name, from the dispatch table or, after `extension`, from [`Extensions`].
@@ -212,9 +213,4 @@ impl Drop for Handle {
         // SAFETY: this is the reference that `new` was given. Nothing can be done about a failed release.
         in_drop(|| _ = self.release.map(|release| unsafe { release(self.raw) }));
     }
-}
-
-/// Makes driver calls from a destructor. If there is no memory for a stack to make them on, the object leaks.
-pub fn in_drop(work: impl FnOnce()) {
-    let _ = os::on_big_stack(work);
 }

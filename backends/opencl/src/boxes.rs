@@ -4,12 +4,13 @@ use std::ptr;
 use std::sync::{Mutex, OnceLock};
 
 use opencl_sys::*;
+use rosehip_hal::support::Shape;
 use rosehip_hal::{Extent, Result, Source};
 use rosehip_ir::{Code, Interface, Slot};
 
 use crate::api::Handle;
 use crate::context::Context;
-use crate::kernel::{RawKernel, Shape};
+use crate::kernel::RawKernel;
 use crate::lock;
 use crate::memory::create_buffer;
 use crate::transfer::{Side, Transfers};

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
+use rosehip_hal::support::Budget;
 use rosehip_hal::{Error, HostRange, MemoryKind, Priority, Result, Source, os};
 use rosehip_ir::Interface;
 
@@ -29,8 +30,7 @@ pub struct Context {
     pub svm_allocations: Mutex<BTreeSet<u64>>,
     /// Changes when the driver makes or frees an allocation that kernel arguments may point into.
     pub generation: AtomicU64,
-    /// Bytes of live device memory.
-    pub allocated: AtomicU64,
+    pub budget: Budget,
     pub handle: Handle,
     pub api: &'static Api,
     pub adapter: Arc<Adapter>,
@@ -55,7 +55,7 @@ impl Context {
             service: Mutex::default(),
             svm_allocations: Mutex::default(),
             generation: AtomicU64::new(0),
-            allocated: AtomicU64::new(0),
+            budget: Budget::new(adapter.info.limits.memory),
             handle,
             api,
             adapter,

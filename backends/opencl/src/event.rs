@@ -4,9 +4,10 @@ use std::any::Any;
 use std::sync::Arc;
 
 use opencl_sys::*;
+use rosehip_hal::support::in_drop;
 use rosehip_hal::{Error, Result, os};
 
-use crate::api::{self, Api, Handle, in_drop};
+use crate::api::{self, Api, Handle};
 use crate::context::Context;
 
 /// The event of a command whose queue has been flushed.

@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::ffi::{CString, c_void};
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
+use rosehip_hal::support::{Argument, Binder, Shape};
 use rosehip_hal::{Error, KernelInfo, Result, Source, os};
-use rosehip_ir::{Code, ENTRY_POINT, Interface, Slot, scratch_size};
+use rosehip_ir::{Code, ENTRY_POINT, Interface};
 
 use crate::api::{self, Handle};
 use crate::context::Context;
@@ -57,51 +58,18 @@ impl rosehip_hal::Kernel for Kernel {
     }
 }
 
-/// The shape of a launch.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub dynamic_shared: u32,
-}
-
 /// A kernel that does not keep its context alive, so that the context can own some.
 pub struct RawKernel {
     pub kernel: Handle,
     program: Handle,
     info: KernelInfo,
-    slots: Vec<Slot>,
-    block_size: usize,
-    static_shared: u32,
+    pub binder: Binder,
     pub indirect_access: bool,
-    /// Held from the first argument to the enqueue, since a `cl_kernel` is not thread-safe.
-    bound: Mutex<Bound>,
-}
-
-/// What the driver's kernel object holds from the last launch.
-#[derive(Default)]
-struct Bound {
-    /// False before the first launch, and after a failure.
-    is_valid: bool,
-    arguments: Vec<u8>,
-    dynamic_shared: u32,
-    threads: u32,
-    generation: u64,
 }
 
 impl RawKernel {
     pub fn new(context: &Context, source: Source<'_>, interface: &Interface) -> Result<Self> {
-        let fits =
-            |offset: u32, size: u32| offset.checked_add(size).is_some_and(|end| end <= interface.block_size);
-        let is_inside = |slot: &Slot| match *slot {
-            Slot::Value { offset, size } => fits(offset, size),
-            Slot::Pointer { offset } => fits(offset, 8),
-            _ => true,
-        };
-        if !interface.slots.iter().all(is_inside) {
-            return Err(Error::Invalid("a slot outside the argument block"));
-        }
-
+        let binder = Binder::new(interface, context.adapter.info.limits)?;
         let api = context.api;
         let program = build(context, source)?;
         let name = CString::new(ENTRY_POINT).unwrap_or_default();
@@ -142,61 +110,15 @@ impl RawKernel {
                 .min(context.adapter.info.limits.threads_per_block),
             private_size: ask(CL_KERNEL_PRIVATE_MEM_SIZE)?,
         };
-        Ok(Self {
-            kernel,
-            info,
-            program,
-            slots: interface.slots.clone(),
-            block_size: interface.block_size as usize,
-            static_shared: interface.static_shared,
-            indirect_access: interface.indirect_access,
-            bound: Mutex::default(),
-        })
-    }
-
-    /// The address in each pointer slot.
-    pub fn pointers(&self, arguments: &[u8]) -> impl Iterator<Item = u64> {
-        self.slots.iter().filter_map(|slot| match *slot {
-            Slot::Pointer { offset } => {
-                Some(u64::from_le_bytes(*arguments.get(offset as usize..)?.first_chunk()?))
-            }
-            _ => None,
-        })
+        Ok(Self { kernel, info, program, binder, indirect_access: interface.indirect_access })
     }
 
     pub fn enqueue(&self, context: &Context, queue: &RawQueue, arguments: &[u8], shape: Shape) -> Result<()> {
-        let limits = &context.adapter.info.limits;
-        let arguments = arguments.get(..self.block_size).ok_or(Error::Invalid("a short argument block"))?;
-        if shape.grid.contains(&0) || shape.block.contains(&0) {
-            return Err(Error::Invalid("an empty launch"));
-        }
-        let threads = shape.block.iter().fold(1u32, |threads, &size| threads.saturating_mul(size));
-        if threads > limits.threads_per_block {
-            return Err(Error::BlockSize);
-        }
-        // Not every driver checks this.
-        if self.static_shared.saturating_add(shape.dynamic_shared) > limits.shared_memory {
-            return Err(Error::LaunchResources);
-        }
+        let generation = context.generation.load(Ordering::Acquire);
+        let _bound =
+            self.binder.bind(arguments, shape, generation, |argument| self.set(context, argument))?;
         let local = shape.block.map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| shape.grid[axis] as usize * local[axis]);
-
-        let mut bound = lock(&self.bound);
-        let generation = context.generation.load(Ordering::Acquire);
-        // The driver looks a pointer up when it is set, so the same address is stale once allocations have changed.
-        let is_stale = !bound.is_valid || bound.generation != generation;
-        if is_stale
-            || bound.arguments != arguments
-            || (bound.dynamic_shared, bound.threads) != (shape.dynamic_shared, threads)
-        {
-            let was_valid = std::mem::take(&mut bound.is_valid);
-            let previous = was_valid.then_some(&*bound);
-            self.bind(context, previous, is_stale, arguments, shape.dynamic_shared, threads)?;
-            arguments.clone_into(&mut bound.arguments);
-            (bound.dynamic_shared, bound.threads, bound.generation) =
-                (shape.dynamic_shared, threads, generation);
-            bound.is_valid = true;
-        }
         let (global, local, none) = (global.as_ptr(), local.as_ptr(), ptr::null_mut());
         // SAFETY: every argument is set, the lock is held, and the sizes have three dimensions.
         let result = unsafe {
@@ -220,7 +142,9 @@ impl RawKernel {
                 Error::BlockSize
             }
             // NVIDIA's driver says this when the block's registers do not fit.
-            Error::Driver { code: CL_OUT_OF_RESOURCES, .. } if threads > self.info.threads_per_block => {
+            Error::Driver { code: CL_OUT_OF_RESOURCES, .. }
+                if shape.threads() > self.info.threads_per_block =>
+            {
                 Error::BlockSize
             }
             Error::Driver { code: CL_OUT_OF_RESOURCES, .. } => Error::LaunchResources,
@@ -228,68 +152,43 @@ impl RawKernel {
         })
     }
 
-    /// Sets the arguments that differ from `previous`, and all pointers if they are `stale`.
-    fn bind(
-        &self,
-        context: &Context,
-        previous: Option<&Bound>,
-        stale: bool,
-        arguments: &[u8],
-        dynamic_shared: u32,
-        threads: u32,
-    ) -> Result<()> {
+    /// The binder's lock is held.
+    fn set(&self, context: &Context, argument: Argument<'_>) -> Result<()> {
         let (api, kernel, strategy) = (context.api, self.kernel.raw, context.adapter.strategy);
-        let changed = |offset: u32, size: u32| {
-            let range = offset as usize..(offset + size) as usize;
-            previous.is_none_or(|previous| previous.arguments[range.clone()] != arguments[range])
-        };
-        for (index, slot) in (0..).zip(&self.slots) {
-            // SAFETY: `new` checked that the slots lie inside the block, and the caller holds the lock.
-            unsafe {
-                let set = |size: usize, value: *const u8| {
-                    call!(api, clSetKernelArg(kernel, index, size, value.cast()))
-                };
-                match *slot {
-                    Slot::Value { offset, size } if changed(offset, size) => {
-                        set(size as usize, arguments.as_ptr().add(offset as usize))?;
-                    }
-                    Slot::Pointer { offset } if stale || changed(offset, 8) => {
-                        let pointer =
-                            arguments.as_ptr().add(offset as usize).cast::<*const c_void>().read_unaligned();
-                        match strategy {
-                            Strategy::Usm => {
-                                call!(api, extension clSetKernelArgMemPointerINTEL(kernel, index, pointer))?
-                            }
-                            Strategy::Buffers => return Err(Error::Unsupported("pointer arguments")),
-                            _ => call!(api, clSetKernelArgSVMPointer(kernel, index, pointer))?,
+        // SAFETY: each value comes with its size, and no other thread uses the kernel.
+        unsafe {
+            let set =
+                |index, size, value: *const u8| call!(api, clSetKernelArg(kernel, index, size, value.cast()));
+            match argument {
+                Argument::Value { index, bytes } => set(index, bytes.len(), bytes.as_ptr()),
+                Argument::NullBuffer { index } => set(index, size_of::<cl_mem>(), ptr::null()),
+                Argument::Local { index, size } => set(index, size, ptr::null()),
+                Argument::Pointer { index, address } => {
+                    let pointer = address as *const c_void;
+                    match strategy {
+                        Strategy::Usm => {
+                            call!(api, extension clSetKernelArgMemPointerINTEL(kernel, index, pointer))
                         }
+                        Strategy::Buffers => Err(Error::Unsupported("pointer arguments")),
+                        _ => call!(api, clSetKernelArgSVMPointer(kernel, index, pointer)),
                     }
-                    Slot::NullBuffer if previous.is_none() => set(size_of::<cl_mem>(), ptr::null())?,
-                    Slot::DynamicShared
-                        if previous.is_none_or(|previous| previous.dynamic_shared != dynamic_shared) =>
-                    {
-                        set(dynamic_shared.max(1) as usize, ptr::null())?;
-                    }
-                    Slot::Scratch { bytes_per_thread }
-                        if previous.is_none_or(|previous| previous.threads != threads) =>
-                    {
-                        set(scratch_size(bytes_per_thread, threads).max(1), ptr::null())?;
-                    }
-                    _ => {}
                 }
+                Argument::Allocations
+                    if self.indirect_access
+                        && matches!(strategy, Strategy::FineSvm | Strategy::CoarseSvm) =>
+                {
+                    // The lock keeps the allocations alive until the driver has looked them up.
+                    let live = lock(&context.svm_allocations);
+                    let list: Vec<u64> = live.iter().copied().collect();
+                    let (key, size) = (CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(&list[..]));
+                    match size {
+                        0 => Ok(()),
+                        _ => call!(api, clSetKernelExecInfo(kernel, key, size, list.as_ptr().cast())),
+                    }
+                }
+                Argument::Allocations | Argument::Block(_) => Ok(()),
             }
         }
-        if stale && self.indirect_access && matches!(strategy, Strategy::FineSvm | Strategy::CoarseSvm) {
-            // The lock keeps the allocations alive until the driver has looked them up.
-            let live = lock(&context.svm_allocations);
-            let list: Vec<u64> = live.iter().copied().collect();
-            if !list.is_empty() {
-                let (key, size) = (CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(&list[..]));
-                // SAFETY: the list holds that many bytes of live SVM pointers.
-                unsafe { call!(api, clSetKernelExecInfo(kernel, key, size, list.as_ptr().cast())) }?;
-            }
-        }
-        Ok(())
     }
 }
 

@@ -16,8 +16,8 @@ mod transfer;
 mod vendors;
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use rosehip_hal::support::lock;
 use rosehip_hal::{Offer, os};
 use rosehip_loader::Library;
 
@@ -36,9 +36,4 @@ pub fn load(library: &Path, strategy: Option<Strategy>) -> Result<Vec<Offer>, St
         Ok(platforms.into_iter().flat_map(|api| adapter::offers(api, strategy)).collect())
     };
     os::on_big_stack(load).map_err(|error| error.to_string())?
-}
-
-/// No update under these locks can be left half done by a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,13 +4,13 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use opencl_sys::*;
+use rosehip_hal::support::{Charge, in_drop};
 use rosehip_hal::{ALIGNMENT, Error, HostRange, MemoryKind, Result, os};
 use rosehip_ir::Processor;
 
-use crate::api::{Handle, in_drop};
+use crate::api::Handle;
 use crate::context::Context;
 use crate::svm::Commands;
 use crate::{Strategy, boxes, lock};
@@ -58,7 +58,7 @@ impl Memory {
             return Err(Error::OutOfMemory);
         }
         let is_device = kind == MemoryKind::Device;
-        let charge = is_device.then(|| Charge::new(context, size as u64)).transpose()?;
+        let charge = is_device.then(|| context.budget.charge(size as u64)).transpose()?;
         let host_visible = !is_device || adapter.info.capabilities.host_accessible_device_memory;
         // A driver need not align to more than its largest type.
         let (padded, aligned) = (size + ALIGNMENT, |base: u64| base.next_multiple_of(ALIGNMENT as u64));
@@ -164,30 +164,6 @@ impl rosehip_hal::Memory for Memory {
     fn host(&self) -> Option<HostRange<'_>> {
         // SAFETY: the bytes are the host's to touch, and live as long as `self`.
         self.host_visible.then(|| unsafe { HostRange::new(self.address as *mut u8, self.size) })
-    }
-}
-
-/// A share of the device's memory. Drivers promise more than they have, and fail or move buffers later.
-struct Charge {
-    context: Arc<Context>,
-    size: u64,
-}
-
-impl Charge {
-    fn new(context: &Arc<Context>, size: u64) -> Result<Self> {
-        let add =
-            |total: u64| Some(total + size).filter(|&total| total <= context.adapter.info.limits.memory);
-        context
-            .allocated
-            .try_update(Ordering::Relaxed, Ordering::Relaxed, add)
-            .map_err(|_| Error::OutOfMemory)?;
-        Ok(Self { context: context.clone(), size })
-    }
-}
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        self.context.allocated.fetch_sub(self.size, Ordering::Relaxed);
     }
 }
 

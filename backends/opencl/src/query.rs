@@ -3,17 +3,12 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use opencl_sys::*;
+use rosehip_hal::support::{MAX_THREADS_PER_BLOCK, reserved_local_memory};
 use rosehip_hal::{DeviceKind, Limits, PciAddress, Result};
-use rosehip_ir::{Language, MAX_SCRATCH_PER_THREAD, Processor};
+use rosehip_ir::{Language, Processor};
 
 use crate::Strategy;
 use crate::api::{self, Api};
-
-/// HIP's limit, which the emulation of warps relies on.
-const MAX_THREADS_PER_BLOCK: usize = 1024;
-
-/// A driver aligns each block of local memory, some to 128 bytes.
-const LOCAL_MEMORY_PADDING: u64 = 1024;
 
 /// CPU drivers pass arguments in memory, and take far more than they say. This is HIP's 4 KiB and the hidden ones.
 const CPU_ARGUMENTS: u32 = 4096 + 256;
@@ -137,11 +132,11 @@ impl Query {
     }
 
     pub fn limits(&self, processor: Processor) -> Result<Limits> {
-        let threads = self.value::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.min(MAX_THREADS_PER_BLOCK);
+        let threads = self.value::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.min(MAX_THREADS_PER_BLOCK as usize);
         let sizes = api::array::<usize>(self.ask(CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
         let reserved = match processor {
             Processor::Nvidia { .. } => 0,
-            _ => u64::from(MAX_SCRATCH_PER_THREAD) * threads as u64 + LOCAL_MEMORY_PADDING,
+            _ => reserved_local_memory(threads as u32).into(),
         };
         let narrow = |value: u64| u32::try_from(value).unwrap_or(u32::MAX);
         Ok(Limits {

@@ -5,12 +5,13 @@ use std::ptr;
 use std::sync::Arc;
 
 use opencl_sys::*;
+use rosehip_hal::support::{Shape, in_drop};
 use rosehip_hal::{Extent, Launch, Place, Priority, Result, Strided, os};
 
-use crate::api::{Api, Handle, in_drop};
+use crate::api::{Api, Handle};
 use crate::context::Context;
 use crate::event::{Event, Gate, Marker, failed_wait};
-use crate::kernel::{Kernel, Shape};
+use crate::kernel::Kernel;
 use crate::svm::{Commands, Uses};
 use crate::transfer::Transfers;
 
@@ -175,9 +176,9 @@ impl rosehip_hal::Queue for Queue {
         let uses = if kernel.raw.indirect_access {
             Uses::All
         } else {
-            Uses::These(kernel.raw.pointers(launch.arguments))
+            Uses::These(kernel.raw.binder.pointers(launch.arguments))
         };
-        let shape = Shape { grid: launch.grid, block: launch.block, dynamic_shared: launch.dynamic_shared };
+        let shape = Shape::of(launch);
         self.submit(uses, || kernel.raw.enqueue(&self.context, &self.raw, launch.arguments, shape))
     }
 

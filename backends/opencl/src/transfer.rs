@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use opencl_sys::*;
+use rosehip_hal::support::check_pattern;
 use rosehip_hal::{Error, Extent, HostRange, Memory as _, Pitch, Place, Result, Strided};
 
 use crate::context::Context;
@@ -213,9 +214,7 @@ impl Transfers<'_> {
     }
 
     pub fn fill(self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
-        if !matches!(pattern.len(), 1 | 2 | 4 | 8 | 16) || !extent.width.is_multiple_of(pattern.len()) {
-            return Err(Error::Invalid("a fill pattern that does not fit"));
-        }
+        check_pattern(pattern, extent.width)?;
         let to = self.side(to, extent)?;
         if extent.is_empty() {
             return Ok(());

@@ -1,0 +1,67 @@
+//! What the back ends have in common. The runtime has no use for it.
+
+mod binder;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rosehip_ir::MAX_SCRATCH_PER_THREAD;
+
+pub use binder::{Argument, Binder, Shape};
+
+use crate::{Error, Result, os};
+
+/// HIP's limit, which the emulation of warps relies on.
+pub const MAX_THREADS_PER_BLOCK: u32 = 1024;
+
+/// The local memory that a device with emulated warps keeps out of [`crate::Limits::shared_memory`].
+pub fn reserved_local_memory(threads_per_block: u32) -> u32 {
+    /// A driver aligns each block of local memory, some to 128 bytes.
+    const PADDING: u32 = 1024;
+    MAX_SCRATCH_PER_THREAD * threads_per_block + PADDING
+}
+
+/// Fails unless [`crate::Queue::fill`] takes this pattern for `width` bytes.
+pub fn check_pattern(pattern: &[u8], width: usize) -> Result<()> {
+    if matches!(pattern.len(), 1 | 2 | 4 | 8 | 16) && width.is_multiple_of(pattern.len()) {
+        Ok(())
+    } else {
+        Err(Error::Invalid("a fill pattern that does not fit"))
+    }
+}
+
+/// For locks under which a panic can leave no update half done.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes driver calls from a destructor. If there is no memory for a stack to make them on, the object leaks.
+pub fn in_drop(work: impl FnOnce()) {
+    let _ = os::on_big_stack(work);
+}
+
+/// The bytes of device memory that are left. Drivers promise more than they have, and fail or move memory later.
+pub struct Budget(Arc<AtomicU64>);
+
+/// A share of a [`Budget`], given back on drop.
+pub struct Charge {
+    left: Arc<AtomicU64>,
+    size: u64,
+}
+
+impl Budget {
+    pub fn new(bytes: u64) -> Self {
+        Self(Arc::new(bytes.into()))
+    }
+
+    pub fn charge(&self, size: u64) -> Result<Charge> {
+        let taken = self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(size));
+        taken.map(|_| Charge { left: self.0.clone(), size }).map_err(|_| Error::OutOfMemory)
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.left.fetch_add(self.size, Ordering::Relaxed);
+    }
+}
