@@ -2,6 +2,7 @@
 // FLAGS: -lhiprtc
 // NEEDS: compiler
 // DEVICES: once
+// INSTALLS: all
 #include "rtc.h"
 
 static void names_and_headers() {

@@ -1,6 +1,6 @@
 //! Makes the tarball and the Debian package.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use crate::install::{Profile, Tree};
 use crate::{files, process};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PREFIX: &str = "opt/rosehip";
+pub const PREFIX: &str = "opt/rosehip";
 
 /// Running a built program needs only a driver, so the compiler's tools are recommended and not required.
 fn control_file() -> String {
@@ -27,15 +27,25 @@ fn control_file() -> String {
     )
 }
 
-/// Returns the tarball's path.
-pub fn make() -> Result<std::path::PathBuf> {
-    let output = files::empty_folder(files::target().join("dist"))?;
-    let staging = output.join("staging");
+fn folder() -> PathBuf {
+    files::target().join("dist")
+}
+
+pub fn tarball() -> PathBuf {
+    folder().join(format!("rosehip-{VERSION}-x86_64-linux.tar.gz"))
+}
+
+pub fn debian_package() -> PathBuf {
+    folder().join(format!("rosehip_{VERSION}_amd64.deb"))
+}
+
+pub fn make() -> Result<()> {
+    let staging = files::empty_folder(folder())?.join("staging");
     let tree = Tree::install(Some(&staging.join(PREFIX)), Profile::default())?;
     files::mirror(&files::workspace().join("docs"), &tree.root.join("share/doc/rosehip"))?;
     files::strip(&tree.root)?;
 
-    let tarball = output.join(format!("rosehip-{VERSION}-x86_64-linux.tar.gz"));
+    let tarball = tarball();
     let mut tar = Command::new("tar");
     tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--file"]).arg(&tarball);
     process::run(tar.arg("rosehip").current_dir(tree.root.with_file_name("")))?;
@@ -44,11 +54,10 @@ pub fn make() -> Result<std::path::PathBuf> {
     // The compilers stay off the PATH, where they would clash with ROCm's and CUDA's.
     files::link(&staging.join("usr/bin/rosehip"), &Path::new("/").join(PREFIX).join("bin/rosehip"))?;
     files::update(&staging.join("DEBIAN/control"), control_file().as_bytes(), files::PLAIN)?;
-    let package = output.join(format!("rosehip_{VERSION}_amd64.deb"));
+    let package = debian_package();
     process::output(
         Command::new("dpkg-deb").args(["--root-owner-group", "--build"]).arg(&staging).arg(&package),
     )?;
     println!("{}", package.display());
-    std::fs::remove_dir_all(staging)?;
-    Ok(tarball)
+    Ok(std::fs::remove_dir_all(staging)?)
 }

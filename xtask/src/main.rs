@@ -90,7 +90,7 @@ fn main() -> Result<()> {
             bench::build(&tree, &folder)?;
             bench::run(&options, &tree, &folder)
         }
-        Task::Dist => dist::make().map(drop),
+        Task::Dist => dist::make(),
         Task::Lint => lint::all(),
     }
 }

@@ -91,6 +91,7 @@ pub struct Directives {
     pub compile_errors: Vec<String>,
     pub drivers: Drivers,
     pub needs_compiler: bool,
+    pub tests_installs: bool,
     pub runs: Vec<Run>,
 }
 
@@ -129,6 +130,7 @@ impl Directives {
             "COMPILE-ERROR" => self.compile_errors.push(value.into()),
             "DEVICES" => self.drivers = Drivers::parse(value)?,
             "FLAGS" => self.flags.extend(words(value)?),
+            "INSTALLS" if value == "all" => self.tests_installs = true,
             "NEEDS" if value == "compiler" => self.needs_compiler = true,
             "OPT" => self.levels.extend(words(value)?),
             "ENV" => run.add_words(value)?,

@@ -2,6 +2,7 @@
 
 mod directives;
 mod execute;
+mod installs;
 pub mod program;
 
 use std::env;
@@ -10,7 +11,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use program::Program;
 
 use crate::device::{self, Device, Driver};
@@ -31,6 +32,9 @@ pub struct Selection {
     /// Also have spirv-val and clang's AMD target judge the programs' kernels, as a full run does
     #[arg(long)]
     check_kernels: bool,
+    /// Also test trees from the packages and from a clone, as a full run does
+    #[arg(long)]
+    check_installs: bool,
     /// How many tests run at once
     #[arg(long, short, default_value_t = process::cores())]
     jobs: usize,
@@ -138,6 +142,9 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
             report.check(&format!("{} (compiling)", program.name), || built);
         }
     });
+    if is_everything || selection.check_installs {
+        check_installs(&programs, &devices[0], &layout, &report);
+    }
     for driver in left_out {
         println!("left out: the {} driver, which needs micromamba", driver.name());
     }
@@ -171,6 +178,28 @@ fn check_kernels(checker: &Path, program: &Program, layout: &Layout, report: &Re
     if program.has_kernels() {
         report.check(&format!("{} (emitted code)", program.name), || {
             process::output(Command::new(checker).arg(program.executable(layout))).map(drop)
+        });
+    }
+}
+
+fn check_installs(programs: &[Program], device: &Device, checkout: &Layout, report: &Report) {
+    for (way, install) in installs::ALL {
+        report.check(&format!("the tree from the {way}"), || {
+            let scratch = tempfile::Builder::new().prefix("with space").tempdir()?;
+            let layout = Layout {
+                sources: checkout.sources.clone(),
+                tree: Tree { root: install(scratch.path())? },
+                programs: scratch.path().join("programs"),
+                fixtures: checkout.fixtures.clone(),
+                cache: checkout.cache.clone(),
+            };
+            programs.iter().filter(|program| program.directives.tests_installs).try_for_each(|program| {
+                let execute = |run| execute::execute(program, run, device, &layout);
+                let built = program.build(&layout, "");
+                built
+                    .and_then(|()| program.directives.runs.iter().try_for_each(execute))
+                    .context(program.name.clone())
+            })
         });
     }
 }
