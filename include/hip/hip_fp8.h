@@ -39,7 +39,12 @@ __ROSEHIP_HD float from_fp8(u32 bits, __hip_fp8_interpretation_t kind) {
   return widen(fp8_format(kind), bits & 0xff);
 }
 
-template <__hip_fp8_interpretation_t Kind> struct Fp8 {
+template <__hip_fp8_interpretation_t Kind> struct Fp8Defaults {
+  static constexpr __hip_saturation_t __default_saturation = __HIP_SATFINITE;
+  static constexpr __hip_fp8_interpretation_t __default_interpret = Kind;
+};
+
+template <__hip_fp8_interpretation_t Kind> struct Fp8 : Fp8Defaults<Kind> {
   __hip_fp8_storage_t __x;
 
   Fp8() = default;
@@ -65,7 +70,7 @@ template <__hip_fp8_interpretation_t Kind> struct Fp8 {
 #undef __ROSEHIP_DEFINE
 };
 
-template <__hip_fp8_interpretation_t Kind> struct Fp8x2 {
+template <__hip_fp8_interpretation_t Kind> struct Fp8x2 : Fp8Defaults<Kind> {
   __hip_fp8x2_storage_t __x;
 
   Fp8x2() = default;
@@ -78,7 +83,7 @@ template <__hip_fp8_interpretation_t Kind> struct Fp8x2 {
   __ROSEHIP_HD operator __half2() const { return __float22half2_rn(*this); }
 };
 
-template <__hip_fp8_interpretation_t Kind> struct Fp8x4 {
+template <__hip_fp8_interpretation_t Kind> struct Fp8x4 : Fp8Defaults<Kind> {
   __hip_fp8x4_storage_t __x;
 
   Fp8x4() = default;

@@ -129,15 +129,6 @@ __ROSEHIP_DEFINE(new[], delete[])
 #undef __ROSEHIP_DEFINE
 
 #ifndef __HIPCC_RTC__
-#define __ROSEHIP_DEFINE(create, destroy)                                                                    \
-  __ROSEHIP_D void* operator create(size_t size, const std::nothrow_t&) noexcept {                           \
-    return malloc(size + !size);                                                                             \
-  }                                                                                                          \
-  __ROSEHIP_D void operator destroy(void* pointer, const std::nothrow_t&) noexcept { free(pointer); }
-__ROSEHIP_DEFINE(new, delete)
-__ROSEHIP_DEFINE(new[], delete[])
-#undef __ROSEHIP_DEFINE
-
 #ifdef __cpp_aligned_new
 #define __ROSEHIP_DEFINE(create, destroy)                                                                    \
   __ROSEHIP_D void* operator create(size_t size, std::align_val_t alignment) {                               \

@@ -53,6 +53,10 @@ template <class Real> __ROSEHIP_HD Real two_to(int power) {
 
 // Converts as a GPU does: towards zero, to the nearest end when out of range, and NaN to 0.
 template <class Integer, class Real> __ROSEHIP_HD Integer saturate(Real x) {
+#ifdef __HIP_DEVICE_COMPILE__
+  // The kernel compiler gives a plain conversion this meaning, but the optimiser's constant folding does not.
+  if (sizeof(Integer) >= 4 && !__builtin_constant_p(x)) return Integer(x);
+#endif
   constexpr int width = 8 * sizeof(Integer) - IsSigned<Integer>::value;
   constexpr Integer highest = Integer(~0ull >> (64 - width));
   const Real limit = two_to<Real>(width);

@@ -40,9 +40,9 @@ template <class T, unsigned Rank> struct HIP_vector_type : HIP_vector_base<T, Ra
   __ROSEHIP_HD constexpr explicit HIP_vector_type(U first)
       : HIP_vector_base<T, Rank>(static_cast<T>(first)) {}
 
-  template <class... Values, __rosehip::enable_if<(Rank > 1 && sizeof...(Values) == Rank)> = 0>
-  __ROSEHIP_HD constexpr HIP_vector_type(Values... values)
-      : HIP_vector_base<T, Rank>(static_cast<T>(values)...) {}
+  template <class U, class... Rest, __rosehip::enable_if<(Rank > 1 && 1 + sizeof...(Rest) == Rank)> = 0>
+  __ROSEHIP_HD constexpr HIP_vector_type(U first, Rest... rest)
+      : HIP_vector_base<T, Rank>(static_cast<T>(first), static_cast<T>(rest)...) {}
 
   __ROSEHIP_HD T& operator[](__rosehip::usize index) { return reinterpret_cast<T*>(this)[index]; }
   __ROSEHIP_HD const T& operator[](__rosehip::usize index) const {

@@ -8,7 +8,7 @@ mod op;
 
 use smallvec::SmallVec;
 
-pub use builder::{Builder, Outcome};
+pub use builder::{Builder, Operand, Outcome};
 pub use op::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -61,7 +61,7 @@ impl Expander<'_> {
         }
         let last_bit = i64::from(ty.bits()) - 1;
         Some(match intrinsic {
-            Intrinsic::Rounded(op, direction) => rounding::expand(b, self.target, op, direction, args)?,
+            Intrinsic::Rounded(op, direction) => rounding::expand(b, op, direction, args),
             Intrinsic::Narrow(op, format) => narrow_floats::arithmetic(self, op, format, args)?,
             Intrinsic::ToNarrow(format) => narrow_floats::narrow(self, format, args[0])?,
             Intrinsic::HalfToFloat => narrow_floats::half_to_float(b, args[0]),
