@@ -88,6 +88,24 @@ pub struct Interface {
     pub private_size: u32,
     /// The kernel may reach memory through an address that is not a [`Slot::Pointer`].
     pub indirect_access: bool,
+    pub opportunities: Opportunities,
+}
+
+/// The parameters about which a [`crate::Specialization`] can usefully say something, by index.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Opportunities {
+    pub integers: Vec<u32>,
+    /// The pointers through which the kernel reaches memory.
+    pub pointers: Vec<PointerUse>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PointerUse {
+    pub index: u32,
+    pub written: bool,
+    /// It is `restrict` if its memory is no device variable, and is apart from that of each other pointer
+    /// parameter where either of the two is written.
+    pub may_restrict: bool,
 }
 
 /// A kernel as a driver takes it.

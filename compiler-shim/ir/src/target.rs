@@ -42,6 +42,11 @@ pub struct Target {
 pub struct Specialization {
     /// The exact block size. A driver that knows it fits the kernel's registers to it.
     pub block: Option<[u32; 3]>,
+    pub grid: Option<[u32; 3]>,
+    /// The values of some of [`crate::Opportunities::integers`], by index.
+    pub integers: Vec<(u32, u64)>,
+    /// The pointer parameters that are [`crate::PointerUse::may_restrict`], and overlap no other as that requires.
+    pub restrict: Vec<u32>,
     /// Bytes of each thread's stack for recursive calls, if not [`DEFAULT_STACK_SIZE`].
     pub stack_size: Option<u32>,
 }

@@ -59,8 +59,6 @@ struct Binder<'a> {
     target: &'a Target,
     interface: Interface,
     passing: Vec<Passing>,
-    /// Whether `__restrict__` may be passed on.
-    restrict: bool,
     scratch_per_thread: u32,
 }
 
@@ -111,7 +109,7 @@ impl Binder<'_> {
                 Passing::Plain,
             ),
             Object::Pointee { index, restrict } => {
-                self.global(b, parameters[index as usize].offset, restrict && self.restrict)
+                self.global(b, parameters[index as usize].offset, restrict)
             }
             Object::Aggregate(index) => {
                 let parameter @ Parameter { offset, size, .. } = parameters[index as usize];
@@ -140,13 +138,10 @@ pub fn bind(
         inst.op == Op::Convert(Convert::IntToPointer)
             || inst.args.iter().any(|arg| matches!(arg, Value::Const(Type::Pointer(_), 1..)))
     });
-    // Threads talk through `__restrict__` pointers too. A compiler may then move those accesses across a barrier,
-    // which is nvcc's reading as well, but which a CPU's loop over threads turns into wrong results.
-    let communicates = function.insts().any(|inst| matches!(inst.op, Op::Barrier | Op::Fence(_)));
     let interface =
         Interface { block_size: signature.size, signature, indirect_access, ..Interface::default() };
-    let restrict = target.ptx().is_some() || !communicates;
-    let mut binder = Binder { target, interface, passing: Vec::new(), restrict, scratch_per_thread };
+
+    let mut binder = Binder { target, interface, passing: Vec::new(), scratch_per_thread };
 
     let (mut scalars, mut objects) = (BTreeMap::new(), BTreeMap::new());
     for inst in function.insts() {

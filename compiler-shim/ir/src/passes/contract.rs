@@ -5,10 +5,12 @@ use rustc_hash::FxHashMap;
 use crate::ir::{FloatOp, Freedom, Function, Library, Op, Outcome, Reg, Value};
 
 pub fn run(function: &mut Function) {
-    let mut uses = vec![0_u32; function.types.len()];
+    // A product that is needed as it is would only be computed twice.
+    let mut needed = vec![false; function.types.len()];
     for block in &function.blocks {
-        let regs = block.insts.iter().flat_map(|inst| inst.used_regs()).chain(block.terminator.used_regs());
-        regs.for_each(|reg| uses[reg.index()] += 1);
+        let others = block.insts.iter().filter(|inst| !is_fusing_sum(inst.op));
+        let regs = others.flat_map(|inst| inst.used_regs()).chain(block.terminator.used_regs());
+        regs.for_each(|reg| needed[reg.index()] = true);
     }
 
     // The products of the current block, each with the step at which it was computed.
@@ -24,8 +26,9 @@ pub fn run(function: &mut Function) {
             (written_at[value.reg()?.index()] == at && factors.iter().all(unchanged)).then_some(factors)
         };
         let mut outcome = Outcome::Keep;
-        if let Op::Float(op @ (FloatOp::Add | FloatOp::Sub), Freedom::Contract) = inst.op {
-            let signed = |value| if op == FloatOp::Sub { b.fneg(value) } else { value };
+        if is_fusing_sum(inst.op) {
+            let signed =
+                |value| if matches!(inst.op, Op::Float(FloatOp::Sub, _)) { b.fneg(value) } else { value };
             let fused = match (factors(inst.args[0]), factors(inst.args[1])) {
                 (Some([x, y]), _) => Some([x, y, signed(inst.args[1])]),
                 (_, Some([x, y])) => Some([signed(x), y, inst.args[0]]),
@@ -36,10 +39,14 @@ pub fn run(function: &mut Function) {
         step += 1;
         if let Some(result) = inst.result() {
             written_at[result.index()] = step;
-            if inst.op == Op::Float(FloatOp::Mul, Freedom::Contract) && uses[result.index()] == 1 {
+            if inst.op == Op::Float(FloatOp::Mul, Freedom::Contract) && !needed[result.index()] {
                 products.insert(result, (step, [inst.args[0], inst.args[1]]));
             }
         }
         outcome
     });
+}
+
+fn is_fusing_sum(op: Op) -> bool {
+    matches!(op, Op::Float(FloatOp::Add | FloatOp::Sub, Freedom::Contract))
 }

@@ -2,22 +2,19 @@
 
 use super::{narrow_floats, rounding};
 use crate::ir::{
-    AtomicOp, Builder, FloatOp, Freedom, Function, Geometry, Intrinsic, Library, Narrow, Object, Op, Outcome,
-    Scope, Type, Value,
+    AtomicOp, Builder, FloatOp, Freedom, Function, Intrinsic, Library, Narrow, Object, Op, Outcome, Scope,
+    Type, Value,
 };
 use crate::writers::ptx;
-use crate::{Error, Hidden, Processor, Result, Specialization, Target};
+use crate::{Error, Hidden, Processor, Result, Target};
 
 /// Where the substitute clock is in [`Hidden::Counters`], after the grid barrier's words.
 const CLOCK_OFFSET: i64 = 32;
 const TICKS_PER_READ: i64 = 1000;
 
-pub fn expand(function: &mut Function, target: &Target, launch: &Specialization) -> Result<()> {
+pub fn expand(function: &mut Function, target: &Target) -> Result<()> {
     let mut missing = None;
     function.rewrite(|b, inst| match inst.op {
-        Op::Geometry(Geometry::BlockDim, axis) => launch
-            .block
-            .map_or(Outcome::Keep, |block| Outcome::Replace(Value::i32(block[usize::from(axis)].into()))),
         Op::Library(function) if target.processor == Processor::Cpu => {
             inst.op = exact_form(function);
             Outcome::Keep

@@ -13,6 +13,7 @@ mod reducible;
 mod rounding;
 mod simplify;
 mod spaces;
+mod specialize;
 mod subroutines;
 mod sync;
 
@@ -38,12 +39,19 @@ pub fn lower(
     arguments::copy_changed_aggregates(function, &signature);
     promote::run(function);
 
+    // Fusing comes before all that depends on the launch, so that every variant rounds alike.
+    contract::run(function);
+    let opportunities = specialize::opportunities(function);
+    // Threads talk through `__restrict__` pointers too. A CPU's loop over threads turns that into wrong results.
+    if target.ptx().is_none() && specialize::communicates(function) {
+        specialize::drop_restrict(function);
+    }
     reducible::run(function)?;
     let scratch_per_thread = sync::lower(function, target)?;
-    contract::run(function);
-    intrinsics::expand(function, target, launch)?;
+    intrinsics::expand(function, target)?;
     atomics::expand(function, target);
     division::run(function, target);
+    specialize::apply(function, launch);
     simplify::run(function);
     reducible::run(function)?;
     simplify::order_blocks(function)?;
@@ -56,5 +64,8 @@ pub fn lower(
     spaces::assign(function);
     let (passing, shared, interface) =
         arguments::bind(function, signature, &shared, scratch_per_thread, target)?;
-    Ok((Kernel { function: kernel, passing, shared, block_size: launch.block }, interface))
+    Ok((
+        Kernel { function: kernel, passing, shared, block_size: launch.block },
+        Interface { opportunities, ..interface },
+    ))
 }
