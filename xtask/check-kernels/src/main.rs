@@ -38,7 +38,6 @@ fn check(module: &Module, kernel: &str, language: Language) -> Result<()> {
         fp16: true,
         fp64: true,
         exact_divide_sqrt: true,
-        kernel_clock: false,
     };
     let (contents, judge): (Vec<u8>, &[&str]) =
         match module.translate(kernel, &target, &Specialization::default())?.code {
