@@ -118,7 +118,7 @@ impl FunctionReader<'_> {
         }
     }
 
-    fn unary(&self, op: Op, x: Component, result: Scalar) -> Option<Value> {
+    pub fn unary(&self, op: Op, x: Component, result: Scalar) -> Option<Value> {
         let (b, bits) = (self.b, result.bits());
         let own_float = || self.float(x, x.scalar);
         let magnitude = || b.library(Library::fabs, &[own_float()]);

@@ -5,7 +5,7 @@ use rspirv::spirv::Op;
 use super::constants::function_address;
 use super::function::FunctionReader;
 use super::index::Instruction;
-use super::{Callee, Id, malformed};
+use super::{Callee, Id, amd, malformed};
 use crate::ir::{self, Inst, Terminator, Type, Value, Values};
 use crate::log::Fault;
 use crate::{Error, Result, runtime_functions};
@@ -17,6 +17,11 @@ impl FunctionReader<'_> {
         let name = source.index.name(callee.id);
         // llc's own bodies for some intrinsics are slow or wrong, so known names come first.
         if let Some(values) = self.llvm_intrinsic(name, operands)? {
+            return Ok(values);
+        }
+        if (name == amd::ASSERT_FAIL || !self.has_body(callee))
+            && let Some(values) = self.amd_import(name, operands, callee.ty)?
+        {
             return Ok(values);
         }
         if !self.has_body(callee) {

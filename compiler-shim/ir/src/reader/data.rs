@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::index::{Index, Instruction};
 use super::types::Types;
-use super::{Id, Source, imports, malformed};
+use super::{Id, Source, amd, imports, malformed};
 use crate::ir::Allocation;
 use crate::{Error, Result, Variable, limits};
 
@@ -45,7 +45,7 @@ impl Layout {
         }
         variables.sort_by_key(|(value, _)| value.is_none());
 
-        let has_asserts = index.has_name(imports::ASSERT_FAIL);
+        let has_asserts = index.has_name(imports::ASSERT_FAIL) || index.has_name(amd::ASSERT_FAIL);
         let size = if has_asserts { ASSERT_FORMAT.len() as u64 } else { 0 };
         let mut layout =
             Self { size, initialized_size: size, align: MIN_ALIGN.into(), has_asserts, ..Self::default() };

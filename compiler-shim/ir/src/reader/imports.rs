@@ -9,7 +9,7 @@ use crate::ir::{
 use crate::log::Fault;
 use crate::{Hidden, Result, runtime_functions};
 
-const PREFIX: &str = "__rosehip_";
+pub const PREFIX: &str = "__rosehip_";
 pub const ASSERT_FAIL: &str = "__rosehip_assert_fail";
 
 /// An import that is one instruction: its operation, result type and parameter types.

@@ -78,6 +78,8 @@ pub struct Decorations {
     pub no_signed_wrap: bool,
     pub contract: bool,
     pub approximate: bool,
+    /// The value at which an atomic increment or decrement wraps, in modules from ROCm's translator.
+    pub wraps_at: Option<Id>,
 }
 
 #[derive(Default)]
@@ -121,7 +123,7 @@ impl Index {
                 Op::MemoryModel => has_model = inst.operand(0)? == spirv::AddressingModel::Physical64 as u32,
                 Op::EntryPoint => _ = index.kernels.insert(inst.string(2), inst.operand(1)?),
                 Op::Name => _ = index.names.entry(inst.operand(0)?).or_insert_with(|| inst.string(1)),
-                Op::Decorate => index.decorate(inst)?,
+                Op::Decorate | Op::DecorateId => index.decorate(inst)?,
                 _ => index.declarations.push(start as u32),
             }
             start = inst.end;
@@ -140,6 +142,7 @@ impl Index {
             Some(Decoration::CPacked) => entry.packed = true,
             Some(Decoration::Constant) => entry.constant = true,
             Some(Decoration::NoSignedWrap) => entry.no_signed_wrap = true,
+            Some(Decoration::MaxByteOffsetId) => entry.wraps_at = Some(inst.operand(2)?),
             Some(Decoration::FuncParamAttr) => {
                 entry.no_alias |= inst.operand(2)? == FunctionParameterAttribute::NoAlias as u32;
                 entry.by_value |= inst.operand(2)? == FunctionParameterAttribute::ByVal as u32;

@@ -80,7 +80,7 @@ impl FunctionReader<'_> {
         })
     }
 
-    fn int_function(&self, function: Library, row: &[Component], bits: u32) -> Option<Value> {
+    pub fn int_function(&self, function: Library, row: &[Component], bits: u32) -> Option<Value> {
         use Library::*;
         let b = self.b;
         let signed = matches!(function, s_abs | s_min | s_max | s_add_sat | s_sub_sat | s_mul_hi);

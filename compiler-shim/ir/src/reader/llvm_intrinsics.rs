@@ -66,7 +66,7 @@ impl FunctionReader<'_> {
         Some(results.into_iter().collect())
     }
 
-    fn float_intrinsic(&self, stem: &str, row: &[Component]) -> Option<Values> {
+    pub fn float_intrinsic(&self, stem: &str, row: &[Component]) -> Option<Values> {
         let (b, scalar) = (self.b, row.first()?.scalar);
         let call = |function| self.float_function(function, row);
         let (x, back) = (self.float(row[0], scalar), |value| self.round_to(value, scalar));

@@ -139,7 +139,10 @@ impl FunctionReader<'_> {
     }
 
     fn atomic(&mut self, inst: Instruction) -> Result<Option<Values>> {
+        let wraps_at = self.source.index.decorations(inst.id).wraps_at;
         let op = match inst.op {
+            Op::AtomicIIncrement if wraps_at.is_some() => AtomicOp::WrappingIncrement,
+            Op::AtomicIDecrement if wraps_at.is_some() => AtomicOp::WrappingDecrement,
             Op::AtomicLoad => AtomicOp::Load,
             Op::AtomicStore => AtomicOp::Store,
             Op::AtomicExchange => AtomicOp::Exchange,
@@ -173,6 +176,9 @@ impl FunctionReader<'_> {
         let mut args = one(self.pointer(inst.operand(0)?)?);
         match inst.op {
             Op::AtomicLoad => {}
+            Op::AtomicIIncrement | Op::AtomicIDecrement if let Some(limit) = wraps_at => {
+                args.push(self.value(limit, ty)?);
+            }
             Op::AtomicIIncrement => args.push(Value::bits(ty, 1)),
             Op::AtomicIDecrement => args.push(Value::bits(ty, u64::MAX)),
             Op::AtomicISub => args.push(b.neg(self.value(inst.operand(3)?, ty)?)),

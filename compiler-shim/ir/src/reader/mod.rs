@@ -3,6 +3,7 @@
 //! Producers' slips are accepted where the meaning is plain: each operand is cast to the type that its
 //! instruction needs, so the IR is well typed whatever the module says.
 
+mod amd;
 mod arithmetic;
 mod calls;
 mod composites;

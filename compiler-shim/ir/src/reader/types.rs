@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::index::{Index, Instruction};
-use super::{Id, malformed};
+use super::{Id, amd, malformed};
 use crate::ir::{Narrow, POINTER, Type, sign_extend};
 use crate::{Error, Result, limits};
 
@@ -137,6 +137,9 @@ impl Types {
             (Op::TypeVector, &[element, count @ 1..=64]) if self.get(element)?.depth == 0 => {
                 let size = self.get(element)?.size * u64::from(count.next_power_of_two());
                 TypeInfo { size, align: size.max(1) as u32, ..self.sequence(element, count.into())? }
+            }
+            (Op::TypeArray, &[element, length]) if index.integer(length) == Some(amd::NO_LENGTH) => {
+                self.sequence(element, 0)?
             }
             (Op::TypeArray, &[element, length]) => self.sequence(
                 element,
