@@ -15,14 +15,17 @@ template <class T> struct Texel {
   static constexpr hipChannelFormatKind kind = hipChannelFormatKindNone;
 };
 
-#define __ROSEHIP_TEXEL(Type, Scalar, count)                                                                 \
+#define __ROSEHIP_TEXEL_OF(Type, Scalar, count, numbers)                                                     \
   template <> struct Texel<Type> {                                                                           \
     using Element = Scalar;                                                                                  \
     static constexpr int channels = count;                                                                   \
-    static constexpr hipChannelFormatKind kind = Element(0.5) > 0           ? hipChannelFormatKindFloat      \
-                                                 : IsSigned<Element>::value ? hipChannelFormatKindSigned     \
-                                                                            : hipChannelFormatKindUnsigned;  \
+    static constexpr hipChannelFormatKind kind = numbers;                                                    \
   };
+#define __ROSEHIP_TEXEL(Type, Scalar, count)                                                                 \
+  __ROSEHIP_TEXEL_OF(Type, Scalar, count,                                                                    \
+                     Element(0.5) > 0           ? hipChannelFormatKindFloat                                  \
+                     : IsSigned<Element>::value ? hipChannelFormatKindSigned                                 \
+                                                : hipChannelFormatKindUnsigned)
 #define __ROSEHIP_DEFINE(name, Scalar)                                                                       \
   __ROSEHIP_TEXEL(Scalar, Scalar, 1)                                                                         \
   __ROSEHIP_TEXEL(name##1, Scalar, 1)                                                                        \

@@ -39,6 +39,11 @@ typedef _Float16 _Float16_2 __attribute__((ext_vector_type(2)));
 
 #include <hip/detail/half_family.h>
 
+namespace __rosehip {
+__ROSEHIP_TEXEL_OF(__half, __half, 1, hipChannelFormatKindFloat)
+__ROSEHIP_TEXEL_OF(__half2, __half, 2, hipChannelFormatKindFloat)
+} // namespace __rosehip
+
 using half = __half;
 using half2 = __half2;
 

@@ -3,6 +3,7 @@
 
 #include <hip/detail/prelude.h>
 #include <hip/hip_runtime_api.h>
+#include <hip/hip_texture_types.h>
 #include <hip/hip_vector_types.h>
 
 // Programs count on these, which ROCm's header brings in.
@@ -26,6 +27,8 @@
 #include <hip/detail/atomics.h>
 #include <hip/detail/casts.h>
 #include <hip/detail/intrinsics.h>
+#include <hip/detail/surfaces.h>
+#include <hip/detail/textures.h>
 #include <hip/detail/threads.h>
 #include <hip/detail/warp.h>
 
