@@ -11,6 +11,21 @@
 #define CUDART_CB
 #define CUDARTAPI
 
+/* CUDA 13's forms, which take a location. */
+#ifdef __cplusplus
+extern "C++" {
+inline hipError_t hipMemPrefetchAsync(const void* memory, size_t size, hipMemLocation location,
+                                      unsigned flags, hipStream_t stream = 0) {
+  return hipMemPrefetchAsync_v2(memory, size, location, flags, stream);
+}
+
+inline hipError_t hipMemAdvise(const void* memory, size_t size, hipMemoryAdvise advice,
+                               hipMemLocation location) {
+  return hipMemAdvise_v2(memory, size, advice, location);
+}
+}
+#endif
+
 #define make_cudaExtent make_hipExtent
 #define make_cudaPitchedPtr make_hipPitchedPtr
 #define make_cudaPos make_hipPos

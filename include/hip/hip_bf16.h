@@ -20,7 +20,7 @@
 #endif
 
 #define __ROSEHIP_ONE_EXTRAS
-#define __ROSEHIP_RAW2_EXTRAS
+#define __ROSEHIP_HALVES(Element) Element x, y;
 #define __ROSEHIP_TWO_EXTRAS                                                                                 \
   __ROSEHIP_HD operator float2() const { return make_float2(float(x), float(y)); }
 

@@ -20,20 +20,25 @@
 #define __ROSEHIP_OPERATORS 1
 #endif
 
-// In HIP, the types also convert from the compiler's own, and a pair's `data` reads it as one.
+// In HIP, the types also convert from the compiler's own, and a pair's `data` is one.
 #if defined(__HIP__) && !defined(__ROSEHIP_CUDA__)
 typedef _Float16 _Float16_2 __attribute__((ext_vector_type(2)));
 #define __ROSEHIP_ONE_EXTRAS                                                                                 \
   __ROSEHIP_HD __half(_Float16 value) : __x(__rosehip::bits_of(value)) {}
-#define __ROSEHIP_RAW2_EXTRAS                                                                                \
-  __declspec(property(get = __native)) _Float16_2 data;                                                      \
-  __ROSEHIP_HD _Float16_2 __native() const { return __rosehip::bit_cast<_Float16_2>(*this); }
+// The word makes the compiler move a pair as an integer.
+#define __ROSEHIP_HALVES(Element)                                                                            \
+  union {                                                                                                    \
+    struct {                                                                                                 \
+      Element x, y;                                                                                          \
+    };                                                                                                       \
+    unsigned __word;                                                                                         \
+    _Float16_2 data;                                                                                         \
+  };
 #define __ROSEHIP_TWO_EXTRAS                                                                                 \
-  __ROSEHIP_RAW2_EXTRAS                                                                                      \
-  __ROSEHIP_HD __half2(_Float16_2 value) : x(_Float16(value.x)), y(_Float16(value.y)) {}
+  __ROSEHIP_HD __half2(_Float16_2 value) : data(value) {}
 #else
 #define __ROSEHIP_ONE_EXTRAS
-#define __ROSEHIP_RAW2_EXTRAS
+#define __ROSEHIP_HALVES(Element) Element x, y;
 #define __ROSEHIP_TWO_EXTRAS
 #endif
 

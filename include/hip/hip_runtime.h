@@ -10,6 +10,7 @@
 #ifndef __HIPCC_RTC__
 #include <assert.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

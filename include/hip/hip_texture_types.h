@@ -3,6 +3,8 @@
 
 #include <hip/hip_runtime_api.h>
 
+typedef textureReference* hipTexRef;
+
 #ifdef __cplusplus
 
 #ifdef __HIP__

@@ -5,7 +5,8 @@
 //   __ROSEHIP_NAME(head, tail) a function's name, with "half" or "bfloat16" in the middle
 //   __ROSEHIP_EXPLICIT         `explicit` or nothing, for conversions
 //   __ROSEHIP_OPERATORS        whether to define the operators
-//   __ROSEHIP_ONE_EXTRAS, __ROSEHIP_TWO_EXTRAS, __ROSEHIP_RAW2_EXTRAS   further members of the types
+//   __ROSEHIP_ONE_EXTRAS, __ROSEHIP_TWO_EXTRAS   further members of the types
+//   __ROSEHIP_HALVES(Element)  the fields of a pair
 
 #define __ROSEHIP_ONE __ROSEHIP_TYPE()
 #define __ROSEHIP_TWO __ROSEHIP_TYPE(2)
@@ -23,8 +24,7 @@ struct __ROSEHIP_RAW {
 };
 
 struct alignas(4) __ROSEHIP_RAW2 {
-  unsigned short x, y;
-  __ROSEHIP_RAW2_EXTRAS
+  __ROSEHIP_HALVES(unsigned short)
 };
 
 struct __ROSEHIP_ONE {
@@ -58,14 +58,14 @@ protected:
 };
 
 struct alignas(4) __ROSEHIP_TWO {
-  __ROSEHIP_ONE x, y;
+  __ROSEHIP_HALVES(__ROSEHIP_ONE)
 
   __ROSEHIP_TWO() = default;
   __ROSEHIP_HD constexpr __ROSEHIP_TWO(const __ROSEHIP_ONE& low, const __ROSEHIP_ONE& high)
       : x(low), y(high) {}
   __ROSEHIP_HD constexpr __ROSEHIP_TWO(const __ROSEHIP_RAW2& raw)
       : x(__ROSEHIP_RAW{raw.x}), y(__ROSEHIP_RAW{raw.y}) {}
-  __ROSEHIP_HD operator __ROSEHIP_RAW2() const { return {__ROSEHIP_BITS(x), __ROSEHIP_BITS(y)}; }
+  __ROSEHIP_HD operator __ROSEHIP_RAW2() const { return __rosehip::bit_cast<__ROSEHIP_RAW2>(*this); }
   __ROSEHIP_TWO_EXTRAS
 };
 
@@ -331,4 +331,4 @@ __ROSEHIP_DEFINE(__ROSEHIP_TWO, __hadd2)
 #undef __ROSEHIP_OPERATORS
 #undef __ROSEHIP_ONE_EXTRAS
 #undef __ROSEHIP_TWO_EXTRAS
-#undef __ROSEHIP_RAW2_EXTRAS
+#undef __ROSEHIP_HALVES

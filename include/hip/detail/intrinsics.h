@@ -32,6 +32,13 @@ template <class Word> __ROSEHIP_LONG int find_nth_set(Word mask, u32 base, int o
   return -1;
 }
 
+template <class Word> __ROSEHIP_D i64 dot_nibbles(Word a, Word b) {
+  i64 dot = 0;
+  for (u32 shift = 0; shift < 32; shift += 4)
+    dot += (Word(u32(a) << shift) >> 28) * (Word(u32(b) << shift) >> 28);
+  return dot;
+}
+
 } // namespace __rosehip
 
 __ROSEHIP_D __rosehip::BitCount __popc(unsigned x) { return __builtin_popcount(x); }
@@ -112,9 +119,17 @@ __ROSEHIP_D unsigned long long __umul64hi(unsigned long long x, unsigned long lo
 #define __ROSEHIP_DOT4 1ll * (a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w)
 __ROSEHIP_DEFINE(short2, int, -__INT_MAX__ - 1, __INT_MAX__, __ROSEHIP_DOT2)
 __ROSEHIP_DEFINE(char4, int, -__INT_MAX__ - 1, __INT_MAX__, __ROSEHIP_DOT4)
+__ROSEHIP_DEFINE(int, int, -__INT_MAX__ - 1, __INT_MAX__, __rosehip::dot_nibbles(a, b))
+__ROSEHIP_DEFINE(unsigned, unsigned, 0, ~0u, __rosehip::dot_nibbles(a, b))
 __ROSEHIP_DEFINE(ushort2, unsigned, 0, ~0u, __ROSEHIP_DOT2)
 __ROSEHIP_DEFINE(uchar4, unsigned, 0, ~0u, __ROSEHIP_DOT4)
 #undef __ROSEHIP_DEFINE
+
+#ifndef __ROSEHIP_CUDA__
+__ROSEHIP_D char4 __hip_hc_add8pk(char4 a, char4 b) { return a + b; }
+__ROSEHIP_D char4 __hip_hc_sub8pk(char4 a, char4 b) { return a - b; }
+__ROSEHIP_D char4 __hip_hc_mul8pk(char4 a, char4 b) { return a * b; }
+#endif
 
 #define __ROSEHIP_ROUNDED(prefix, fused, mode, Real, type)                                                   \
   __ROSEHIP_D Real prefix##add_##mode(Real x, Real y) { return __rosehip_add_##mode##_##type(x, y); }        \

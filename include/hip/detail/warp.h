@@ -52,6 +52,14 @@ __ROSEHIP_D __rosehip::LaneMask __lanemask_eq() { return 1u << __lane_id(); }
 __ROSEHIP_D __rosehip::LaneMask __lanemask_lt() { return (1u << __lane_id()) - 1; }
 __ROSEHIP_D __rosehip::LaneMask __lanemask_gt() { return ~1u << __lane_id(); }
 
+// `base` plus the lanes of `mask` below this one, among the lower and the upper 32 lanes.
+__ROSEHIP_D unsigned __mbcnt_lo(unsigned mask, unsigned base) {
+  return base + unsigned(__builtin_popcountll(mask & __lanemask_lt()));
+}
+__ROSEHIP_D unsigned __mbcnt_hi(unsigned, unsigned base) { return base; }
+#define __builtin_amdgcn_mbcnt_lo __mbcnt_lo
+#define __builtin_amdgcn_mbcnt_hi __mbcnt_hi
+
 __ROSEHIP_D __rosehip::LaneMask __ballot(int predicate) { return __rosehip_ballot(predicate != 0); }
 __ROSEHIP_D unsigned long long __ballot64(int predicate) { return __ballot(predicate); }
 __ROSEHIP_D __rosehip::LaneMask __activemask() { return __ballot(1); }
