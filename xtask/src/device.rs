@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use crate::install::Tree;
-use crate::{files, process, setup};
+use crate::{files, level_zero, process, setup};
 
 const INTEL_PACKAGES: [&str; 2] = ["intel-opencl-rt~=2026.2", "intel-cmplr-lib-rt~=2026.2"];
 const POCL_PACKAGE: &str = "pocl-cpu=7.1";
@@ -23,6 +23,10 @@ pub enum Driver {
     Pocl,
     /// Debian's PoCL, which takes no SPIR-V
     PoclDebian,
+    /// Level Zero's loader and validation layer, from conda-forge, over a test driver that poses as a GPU
+    LevelZero,
+    /// The same with Debian's old loader, and a test driver that lacks the newer features
+    LevelZeroOld,
     /// Whatever the machine has, as a user's program would see it
     System,
 }
@@ -38,6 +42,8 @@ pub struct Device {
 
 impl Driver {
     pub const CPU: [Self; 3] = [Self::Intel, Self::Pocl, Self::PoclDebian];
+    /// Those of a full run.
+    pub const DEFAULT: [Self; 4] = [Self::Intel, Self::Pocl, Self::PoclDebian, Self::LevelZero];
 
     pub fn name(self) -> String {
         self.to_possible_value().expect("no driver is skipped").get_name().into()
@@ -51,13 +57,27 @@ impl Driver {
 
     /// Whether it is set up, or can be with the tools at hand.
     pub fn is_obtainable(self) -> bool {
-        self != Self::Pocl || process::is_installed("micromamba") || self.installed_library().is_some()
+        !matches!(self, Self::Pocl | Self::LevelZero)
+            || process::is_installed("micromamba")
+            || self.installed_library().is_some()
     }
 
     pub fn set_up(self) -> Result<Device> {
-        if self == Self::System {
-            return Ok(Device { driver: self, library: None, variables: Vec::new() });
-        }
+        let variables = match self {
+            Self::System => Vec::new(),
+            Self::LevelZero => level_zero::variables(self.install()?.parent().context("no folder")?, false)?,
+            Self::LevelZeroOld => level_zero::variables(&level_zero::Debian::set_up()?.lib, true)?,
+            _ => {
+                let vendors = self.vendors()?.display().to_string();
+                vec![("OCL_ICD_VENDORS".into(), vendors), ("ROSEHIP_BACKEND".into(), "opencl".into())]
+            }
+        };
+        let library = Self::CPU.contains(&self).then(|| self.install()).transpose()?;
+        Ok(Device { driver: self, library, variables })
+    }
+
+    /// Returns its library.
+    fn install(self) -> Result<PathBuf> {
         let lock = File::create(files::folder(store()?)?.join("lock"))?;
         lock.lock()?;
         let library = match self.installed_library() {
@@ -66,13 +86,11 @@ impl Driver {
                 .fetch(&store()?.join(self.name()))
                 .with_context(|| format!("cannot set up {}", self.name()))?,
         };
-        let vendors = self.vendors()?;
-        for folder in [&vendors, &all_vendors()?] {
+        for folder in Self::CPU.contains(&self).then(all_vendors).into_iter().chain([self.vendors()]) {
             let entry = [library.as_os_str().as_encoded_bytes(), b"\n"].concat();
-            files::update(&folder.join(self.icd_name()), &entry, files::PLAIN)?;
+            files::update(&folder?.join(self.icd_name()), &entry, files::PLAIN)?;
         }
-        let variables = vec![("OCL_ICD_VENDORS".into(), vendors.display().to_string())];
-        Ok(Device { driver: self, library: Some(library), variables })
+        Ok(library)
     }
 
     fn vendors(self) -> Result<PathBuf> {
@@ -99,13 +117,17 @@ impl Driver {
                 pip.args(["-m", "pip", "install", "--ignore-installed"]).args(INTEL_PACKAGES);
                 (pip, "libintelocl.so")
             }
-            Self::Pocl => {
+            Self::Pocl | Self::LevelZero => {
+                let (package, library) = match self {
+                    Self::Pocl => (POCL_PACKAGE, "libpocl.so.2"),
+                    _ => (level_zero::LOADER_PACKAGE, "libze_loader.so.1"),
+                };
                 ensure!(self.is_obtainable(), "it needs micromamba");
                 let mut micromamba = Command::new("micromamba");
-                micromamba.args(["create", "--yes", "--channel", "conda-forge", POCL_PACKAGE]);
-                (micromamba, "libpocl.so.2")
+                micromamba.args(["create", "--yes", "--channel", "conda-forge", package]);
+                (micromamba, library)
             }
-            Self::PoclDebian | Self::System => {
+            Self::PoclDebian | Self::LevelZeroOld | Self::System => {
                 setup::require(&[("pocl-opencl-icd", DEBIAN_POCL)])?;
                 return Ok(DEBIAN_POCL.into());
             }
@@ -125,7 +147,7 @@ pub fn all_vendors() -> Result<PathBuf> {
 }
 
 /// One folder for all of a user's checkouts.
-fn store() -> Result<PathBuf> {
+pub fn store() -> Result<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).context("there is no home folder")?;
     Ok(cache.join("rosehip-drivers"))

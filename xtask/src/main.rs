@@ -5,6 +5,7 @@ mod device;
 mod dist;
 mod files;
 mod install;
+mod level_zero;
 mod lint;
 mod pack;
 mod process;
@@ -80,7 +81,9 @@ fn main() -> Result<()> {
         Task::Install { prefix, profile } => Tree::install(prefix.as_deref(), profile).map(drop),
         Task::Env { device } => {
             for (name, value) in device.set_up()?.variables {
-                println!("export {name}={}", shlex::try_quote(&value)?);
+                let kept =
+                    if name == "LD_LIBRARY_PATH" { "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" } else { "" };
+                println!("export {name}={}{kept}", shlex::try_quote(&value)?);
             }
             Ok(())
         }

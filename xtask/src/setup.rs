@@ -39,7 +39,7 @@ pub fn require(packages: &[Package]) -> Result<()> {
         .with_context(|| format!("install these packages, or your system's equivalents: {names}"))
 }
 
-fn apt(arguments: &[&str]) -> Result<()> {
+pub fn apt(arguments: &[&str]) -> Result<()> {
     let is_root = process::output(Command::new("id").arg("-u"))?.trim() == "0";
     let mut apt = Command::new(if is_root { "env" } else { "sudo" });
     process::run(apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]).args(arguments).stdout(io::stderr()))

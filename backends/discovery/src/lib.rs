@@ -3,6 +3,7 @@
 //! Each driver is first tried in a process of its own (`probe`), and the outcome is remembered (`verdict`). Those
 //! that survive are loaded, unless a better one already serves their hardware.
 
+mod backend;
 mod probe;
 mod verdict;
 
@@ -14,6 +15,7 @@ use std::time::Duration;
 use rosehip_hal::{Adapter, DeviceInfo, DeviceKind, Offer, os};
 pub use rosehip_opencl::Strategy;
 
+pub use backend::Backend;
 use verdict::{Store, Verdict};
 
 const DEFAULT_PROBE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -33,6 +35,8 @@ pub fn adapters() -> Vec<Arc<dyn Adapter>> {
 pub struct Settings {
     /// Show every driver's devices, and not each piece of hardware once.
     pub all_devices: bool,
+    /// The only interface to use.
+    pub backend: Option<Backend>,
     /// The memory strategy to use instead of each device's best.
     pub strategy: Option<Strategy>,
     /// How long a driver may take to list its devices.
@@ -60,6 +64,7 @@ impl Settings {
         };
         Ok(Self {
             all_devices: read("ROSEHIP_DEVICES", all)?.is_some(),
+            backend: read("ROSEHIP_BACKEND", str::parse)?,
             strategy: read("ROSEHIP_MEMORY", str::parse)?,
             probe_timeout: read("ROSEHIP_PROBE_TIMEOUT", seconds)?.unwrap_or(DEFAULT_PROBE_TIMEOUT),
             thorough: false,
@@ -95,7 +100,7 @@ pub enum Outcome {
 
 pub fn survey(settings: &Settings) -> Survey {
     os::on_big_stack(|| {
-        let libraries = rosehip_opencl::installed_drivers();
+        let libraries = backend::installed_drivers(settings.backend);
         let mut candidates: Vec<_> = judge(&libraries, settings).into_iter().zip(libraries).collect();
         let cpu_rank = |verdict: &Option<Verdict>| match verdict {
             Some(Verdict::OnlyCpu { rank }) => Some(*rank),
@@ -117,7 +122,8 @@ pub fn survey(settings: &Settings) -> Survey {
                 {
                     Outcome::NotNeeded
                 }
-                _ => rosehip_opencl::load(&library, settings.strategy)
+                _ => Backend::of(&library)
+                    .load(&library, settings.strategy)
                     .map_or_else(Outcome::Refused, Outcome::Loaded),
             };
             if let Outcome::Loaded(offers) = &outcome {
@@ -141,7 +147,8 @@ pub fn survey(settings: &Settings) -> Survey {
 
 /// The verdict on each driver: stored, or else from a probe. `None` where no process could be started.
 fn judge(libraries: &[PathBuf], settings: &Settings) -> Vec<Option<Verdict>> {
-    let stores: Vec<_> = libraries.iter().map(|library| Store::new(library)).collect();
+    let stores: Vec<_> =
+        libraries.iter().map(|library| Store::new(library, &Backend::of(library).parts())).collect();
     let stored: Vec<_> = stores.iter().map(Store::read).collect();
     // All start before any is waited for.
     let start = |(library, stored): (&PathBuf, &Option<Verdict>)| {

@@ -18,6 +18,7 @@ use std::{env, hint, thread};
 
 use rosehip_hal::DeviceKind;
 
+use crate::Backend;
 use crate::verdict::Verdict;
 
 /// Holds the driver to try.
@@ -56,7 +57,7 @@ fn try_driver(library: &Path) -> io::Result<()> {
         libc::unsetenv(REQUEST.as_ptr());
     }
     writeln!(report, "{STARTED}")?;
-    let offers = rosehip_opencl::load(library, None).unwrap_or_default();
+    let offers = Backend::of(library).load(library, None).unwrap_or_default();
     let cpu_rank = |offer: &rosehip_hal::Offer| {
         offer
             .as_ref()

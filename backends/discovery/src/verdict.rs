@@ -49,16 +49,16 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn new(library: &Path) -> Self {
+    /// `parts` are the libraries that `library` opens in turn.
+    pub fn new(library: &Path, parts: &[PathBuf]) -> Self {
         // A bare name is looked for on the search path, and then in the loader's cache.
-        let mut files = vec![library.to_owned(), "/etc/ld.so.cache".into()];
-        if library.components().count() == 1 {
-            files.extend(
-                env::var_os("LD_LIBRARY_PATH")
-                    .iter()
-                    .flat_map(env::split_paths)
-                    .map(|folder| folder.join(library)),
-            );
+        let mut files = vec!["/etc/ld.so.cache".into()];
+        let folders = env::var_os("LD_LIBRARY_PATH");
+        for name in parts.iter().map(PathBuf::as_path).chain([library]) {
+            files.push(name.to_owned());
+            if name.components().count() == 1 {
+                files.extend(folders.iter().flat_map(env::split_paths).map(|folder| folder.join(name)));
+            }
         }
         let stamp =
             |file: fs::Metadata| (file.ino(), file.size(), file.mode(), file.ctime(), file.ctime_nsec());
@@ -68,7 +68,7 @@ impl Store {
         let user: Vec<_> = status.lines().filter(is_identity).collect();
         let boot = fs::read("/proc/sys/kernel/random/boot_id").ok();
         // The machines of a cluster share one home.
-        let name = digest((library, fs::read("/proc/sys/kernel/hostname").ok()));
+        let name = digest((library, parts, fs::read("/proc/sys/kernel/hostname").ok()));
         Self {
             file: os::cache_directory().map(|cache| cache.join("drivers").join(name)),
             circumstances: digest((env!("CARGO_PKG_VERSION"), stamps, user, boot)),

@@ -53,7 +53,12 @@ pub struct Strided<'a> {
     pub pitch: Pitch,
 }
 
-impl Strided<'_> {
+impl<'a> Strided<'a> {
+    /// A box of one row of `width` bytes.
+    pub fn row(place: Place<'a>, width: usize) -> Self {
+        Self { place, pitch: Pitch { row: width, slice: width } }
+    }
+
     /// Fails unless a box of `extent` lies inside the memory. Returns the bytes from its first to its last.
     pub fn check(&self, extent: Extent) -> Result<usize> {
         let span = extent.span(self.pitch).ok_or(Error::Invalid("a box larger than the address space"))?;
@@ -70,6 +75,17 @@ pub struct Extent {
 }
 
 impl Extent {
+    /// One row of `width` bytes.
+    pub fn row(width: usize) -> Self {
+        Self { width, height: 1, depth: 1 }
+    }
+
+    /// Laid out so, the box has no gaps.
+    pub fn is_dense(self, pitch: Pitch) -> bool {
+        (self.height == 1 || pitch.row == self.width)
+            && (self.depth == 1 || pitch.slice == self.width * self.height)
+    }
+
     pub fn is_empty(self) -> bool {
         self.width == 0 || self.height == 0 || self.depth == 0
     }

@@ -21,8 +21,23 @@ pub enum Error {
     /// The caller broke the contract.
     #[error("invalid argument: {0}")]
     Invalid(&'static str),
-    #[error("{call} failed with error {code}")]
+    #[error("{call} failed with error {}", spell(*code))]
     Driver { call: &'static str, code: i32 },
+}
+
+impl Error {
+    /// The error of a build, whose `log` says more than the driver's code.
+    pub fn in_build(self, log: &str) -> Self {
+        match self {
+            Self::Driver { .. } => Self::Build(format!("{self}\n{log}").trim_end().into()),
+            error => error,
+        }
+    }
+}
+
+/// OpenCL's codes are known in decimal, and Level Zero's in hexadecimal.
+fn spell(code: i32) -> String {
+    if code > 0xffff { format!("{code:#x}") } else { code.to_string() }
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

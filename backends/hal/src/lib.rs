@@ -112,13 +112,17 @@ pub trait Queue: Send + Sync {
     fn launch(&self, launch: &Launch<'_>) -> Result<()>;
 
     /// Copies between ranges that do not overlap.
-    fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()>;
+    fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
+        self.copy_strided(Strided::row(to, size), Strided::row(from, size), Extent::row(size))
+    }
 
     /// Copies between boxes that share no byte.
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()>;
 
     /// Repeats a pattern of 1, 2, 4, 8 or 16 bytes, whose length divides `size`, at any alignment.
-    fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()>;
+    fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
+        self.fill_strided(Strided::row(to, size), pattern, Extent::row(size))
+    }
 
     /// Fills each row of a box as [`Self::fill`] does.
     fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()>;

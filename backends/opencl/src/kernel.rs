@@ -78,7 +78,7 @@ impl RawKernel {
             // SAFETY: as above.
             Ok(raw) => unsafe { Handle::new(raw, (*api.table).clReleaseKernel) },
             Err(error) => {
-                return Err(build_failure(error, "the build succeeded but holds no usable kernel".into()));
+                return Err(error.in_build("the build succeeded but holds no usable kernel"));
             }
         };
         if interface.indirect_access && context.adapter.strategy == Strategy::Usm {
@@ -217,7 +217,7 @@ fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
             }
         }
     };
-    let created = created.map_err(|error| build_failure(error, String::new()))?;
+    let created = created.map_err(|error| error.in_build(""))?;
     let options = CString::new(options).unwrap_or_default();
     // SAFETY: the new program is ours, and `text` passes a buffer of the size that it says.
     unsafe {
@@ -231,15 +231,8 @@ fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
                     clGetProgramBuildInfo(created, adapter.device, CL_PROGRAM_BUILD_LOG, size, out, needed)
                 )
             });
-            return Err(build_failure(error, log.unwrap_or_default()));
+            return Err(error.in_build(&log.unwrap_or_default()));
         }
         Ok(program)
-    }
-}
-
-fn build_failure(error: Error, log: String) -> Error {
-    match error {
-        Error::Driver { .. } => Error::Build(format!("{error}\n{log}").trim_end().into()),
-        error => error,
     }
 }

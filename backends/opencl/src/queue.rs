@@ -182,18 +182,8 @@ impl rosehip_hal::Queue for Queue {
         self.submit(uses, || kernel.raw.enqueue(&self.context, &self.raw, launch.arguments, shape))
     }
 
-    fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
-        self.transfer(&[to, from], |transfers| transfers.copy(to, from, size))
-    }
-
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
         self.transfer(&[to.place, from.place], |transfers| transfers.copy_strided(to, from, extent))
-    }
-
-    fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
-        let (pitch, extent) =
-            (rosehip_hal::Pitch { row: size, slice: size }, Extent { width: size, height: 1, depth: 1 });
-        self.fill_strided(Strided { place: to, pitch }, pattern, extent)
     }
 
     fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {

@@ -35,11 +35,6 @@ impl Side {
         self.address as *mut c_void
     }
 
-    fn is_dense(self, extent: Extent) -> bool {
-        (extent.height == 1 || self.pitch.row == extent.width)
-            && (extent.depth == 1 || self.pitch.slice == extent.width * extent.height)
-    }
-
     /// # Safety
     /// The host can touch these bytes now.
     unsafe fn row(self, offset: usize, width: usize) -> HostRange<'static> {
@@ -77,17 +72,12 @@ impl Transfers<'_> {
         })
     }
 
-    pub fn copy(self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
-        let (pitch, extent) = (Pitch { row: size, slice: size }, Extent { width: size, height: 1, depth: 1 });
-        self.copy_strided(Strided { place: to, pitch }, Strided { place: from, pitch }, extent)
-    }
-
     pub fn copy_strided(self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
         let (to, from) = (self.side(to, extent)?, self.side(from, extent)?);
         let rows = move || extent.rows(to.pitch).zip(extent.rows(from.pitch));
         if extent.is_empty() {
             Ok(())
-        } else if to.is_dense(extent) && from.is_dense(extent) {
+        } else if extent.is_dense(to.pitch) && extent.is_dense(from.pitch) {
             self.copy_bytes(to, from, extent.width * extent.height * extent.depth)
         } else if self.context.adapter.host_commands {
             self.run_on_host(move || {
@@ -220,7 +210,8 @@ impl Transfers<'_> {
             return Ok(());
         }
         let size = extent.width * extent.height * extent.depth;
-        let extent = if to.is_dense(extent) { Extent { width: size, height: 1, depth: 1 } } else { extent };
+        let extent =
+            if extent.is_dense(to.pitch) { Extent { width: size, height: 1, depth: 1 } } else { extent };
         let repeated: [u8; 16] = std::array::from_fn(|index| pattern[index % pattern.len()]);
         if self.context.adapter.host_commands {
             self.run_on_host(move || {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{env, fs};
 
 use anyhow::{Context, Error, Result, ensure};
-use rosehip_discovery::{Driver, Outcome, Settings, Survey};
+use rosehip_discovery::{Backend, Driver, Outcome, Settings, Survey};
 use rosehip_hal::{Adapter, DeviceKind, MemoryKind, Place, Priority};
 
 use crate::{cache, devices, hardware};
@@ -16,7 +16,13 @@ pub fn examine(out: &mut impl Write) -> Result<()> {
     let survey = rosehip_discovery::survey(&settings);
 
     writeln!(out, "Drivers")?;
-    for name in ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"] {
+    for name in [
+        "ROSEHIP_BACKEND",
+        "OCL_ICD_VENDORS",
+        "OCL_ICD_FILENAMES",
+        "ZE_ENABLE_ALT_DRIVERS",
+        "ZE_AFFINITY_MASK",
+    ] {
         if let Some(value) = env::var_os(name) {
             writeln!(out, "  {name} is set to {}", value.display())?;
         }
@@ -68,22 +74,20 @@ fn report_driver(out: &mut impl Write, driver: &Driver, survey: &Survey) -> Resu
     if !driver.is_probed {
         writeln!(out, "    loaded without protection, since no process could be started to try it first")?;
     }
+    let removal = match Backend::of(&driver.library) {
+        Backend::LevelZero => "set ROSEHIP_BACKEND=opencl",
+        Backend::OpenCl => "delete the .icd file that names it",
+    };
     let offers = match &driver.outcome {
         Outcome::Loaded(offers) => offers,
         Outcome::NotNeeded => return Ok(false),
         Outcome::Refused(reason) => {
-            writeln!(
-                out,
-                "    rejected: {reason}\n    Reinstall it, or delete the .icd file that names it."
-            )?;
+            writeln!(out, "    rejected: {reason}\n    Reinstall it, or {removal}.")?;
             return Ok(false);
         }
         Outcome::Dangerous(how) => {
             writeln!(out, "    rejected: {how}")?;
-            writeln!(
-                out,
-                "    Check that you may open its device files, then update it or delete its .icd file."
-            )?;
+            writeln!(out, "    Check that you may open its device files, then update it or {removal}.")?;
             writeln!(
                 out,
                 "    If it is only slow, run this again with ROSEHIP_PROBE_TIMEOUT set to more seconds."

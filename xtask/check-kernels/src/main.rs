@@ -1,5 +1,9 @@
 //! `check-kernels PROGRAM`: translates every kernel of a built program for a GPU. `spirv-val` must accept the
 //! SPIR-V, and clang must compile the OpenCL C for an AMD card.
+//!
+//! `check-kernels PROGRAM OCLOC` has Intel's compiler build the SPIR-V instead, as the Level Zero back end would.
+
+mod intel;
 
 use std::process::Command;
 use std::{env, fs};
@@ -13,6 +17,7 @@ const BUNDLE_ALIGNMENT: usize = 4096;
 
 fn main() -> Result<()> {
     let program = fs::read(env::args_os().nth(1).context("no program is named")?)?;
+    let ocloc = env::args_os().nth(2);
     let elf = ElfFile64::<Endianness>::parse(&*program)?;
     let mut rest = elf.section_by_name(".hip_fatbin").map_or(Ok(&[][..]), |section| section.data())?;
     while let Ok(size) = rosehip_bundle::measure(|length| rest.get(..length)) {
@@ -20,6 +25,10 @@ fn main() -> Result<()> {
         if let Ok(spirv) = rosehip_bundle::spirv(rest) {
             let module = Module::parse(&spirv)?;
             for kernel in module.kernel_names() {
+                if let Some(ocloc) = &ocloc {
+                    intel::check(ocloc, &module, kernel).context(kernel.to_owned())?;
+                    continue;
+                }
                 for language in [Language::SpirV, Language::OpenClC2] {
                     check(&module, kernel, language).with_context(|| format!("{kernel} as {language:?}"))?;
                 }

@@ -25,7 +25,12 @@ pub fn execute(program: &Program, run: &Run, device: &Device, layout: &Layout) -
     set("TEST_DEVICE", device.driver.name());
     set("TMPDIR", files::folder(scratch.path().join("tmp"))?.display().to_string());
     set("XDG_CACHE_HOME", layout.cache.display().to_string());
-    set("LD_LIBRARY_PATH", format!("{}:{}", folder.display(), layout.tree.library_path().display()));
+    let of_device = device.variables.iter().filter(|(name, _)| name == "LD_LIBRARY_PATH");
+    let of_device: String = of_device.map(|(_, folders)| format!(":{folders}")).collect();
+    set(
+        "LD_LIBRARY_PATH",
+        format!("{}:{}{of_device}", folder.display(), layout.tree.library_path().display()),
+    );
     if let Some(library) = &device.library {
         set("TEST_DRIVER", library.display().to_string());
         set("TEST_ALL_VENDORS", device::all_vendors()?.display().to_string());

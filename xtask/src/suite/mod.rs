@@ -16,11 +16,14 @@ use program::Program;
 
 use crate::device::{self, Device, Driver};
 use crate::install::{self, Profile, Tree};
+use crate::level_zero::Debian;
 use crate::{files, process, setup};
 
 /// Packages with this prefix are libraries that only tests load.
 const FIXTURE_PREFIX: &str = "rosehip-test-";
 const CHECKER: &str = "check-kernels";
+/// The tests whose kernels Intel's GPU compiler builds too.
+const OCLOC_AREAS: [&str; 2] = ["language/", "device/"];
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -120,7 +123,7 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     let (mut drivers, mut left_out) = (selection.drivers.clone(), Vec::new());
     if drivers.is_empty() {
         let is_ci = env::var_os("CI").is_some();
-        (drivers, left_out) = Driver::CPU.into_iter().partition(|driver| is_ci || driver.is_obtainable());
+        (drivers, left_out) = Driver::DEFAULT.into_iter().partition(|driver| is_ci || driver.is_obtainable());
     }
     let devices = set_up(&drivers)?;
     let report = Report::default();
@@ -128,6 +131,13 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     let checker = (is_everything || selection.check_kernels).then(|| profile.build([CHECKER])).transpose()?;
     if is_everything {
         report.check("the Rust tests", || rust_tests(&layout));
+        for driver in
+            [Driver::LevelZero, Driver::LevelZeroOld].into_iter().filter(|driver| !left_out.contains(driver))
+        {
+            report.check(&format!("the hal's conformance suite [{}]", driver.name()), || {
+                conform(driver, &layout)
+            });
+        }
     }
     let toolchain = layout.toolchain()?;
     let programs = program::discover(&layout.sources, &selection.filters)?;
@@ -170,14 +180,30 @@ fn set_up(drivers: &[Driver]) -> Result<Vec<Device>> {
 fn rust_tests(layout: &Layout) -> Result<()> {
     let mut cargo = process::cargo();
     cargo.args(["test", "--workspace", "--quiet"]).env("OCL_ICD_VENDORS", device::all_vendors()?);
+    cargo.env("ROSEHIP_BACKEND", "opencl").env("TEST_LEVEL_ZERO_INCLUDE", Debian::set_up()?.include);
     cargo.env("ROSEHIP_DEVICES", "all").env("XDG_CACHE_HOME", &layout.cache);
     process::run(cargo.env("TEST_ROOT", &layout.tree.root).env("TEST_FIXTURES", &layout.fixtures))
+}
+
+fn conform(driver: Driver, layout: &Layout) -> Result<()> {
+    let mut cargo = process::cargo();
+    cargo
+        .args(["test", "--workspace", "--quiet", "--test", "conformance"])
+        .env("XDG_CACHE_HOME", &layout.cache);
+    process::run(cargo.envs(driver.set_up()?.variables))
 }
 
 fn check_kernels(checker: &Path, program: &Program, layout: &Layout, report: &Report) {
     if program.has_kernels() {
         report.check(&format!("{} (emitted code)", program.name), || {
             process::output(Command::new(checker).arg(program.executable(layout))).map(drop)
+        });
+    }
+    if program.has_kernels() && OCLOC_AREAS.iter().any(|area| program.name.starts_with(area)) {
+        report.check(&format!("{} (Intel's GPU compiler)", program.name), || {
+            let (debian, mut command) = (Debian::set_up()?, Command::new(checker));
+            command.arg(program.executable(layout)).arg(debian.ocloc).env("LD_LIBRARY_PATH", debian.lib);
+            process::output(&mut command).map(drop)
         });
     }
 }

@@ -35,5 +35,6 @@ kernel void rosehip_kernel(ADDRESS word, Large large) { *(global uint*)word = la
 #elif defined(FIXED)
 kernel __attribute__((reqd_work_group_size(4, 1, 1))) void rosehip_kernel() {}
 #elif defined(BROKEN)
+void no_such_function(void);
 kernel void rosehip_kernel() { no_such_function(); }
 #endif

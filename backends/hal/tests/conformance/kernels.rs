@@ -1,6 +1,6 @@
 //! Building and launching.
 
-use std::thread;
+use std::{env, thread};
 
 use rosehip_hal::{Error, Launch, MemoryKind, Source};
 use rosehip_ir::{Interface, MAX_SCRATCH_PER_THREAD, Processor, Slot};
@@ -154,7 +154,10 @@ fn a_failed_build_returns_the_log() {
     on_each_device(|rig| {
         let result =
             rig.device.build(Source::Code(&rig.describe("BROKEN", &[]).0), &Interface::default()).err();
-        assert!(matches!(&result, Some(Error::Build(log)) if log.contains("no_such_function")), "{result:?}");
+        // Level Zero's validation layer withholds the log while it checks handles.
+        let cause =
+            if env::var_os("ZE_ENABLE_HANDLE_LIFETIME").is_some() { "failed" } else { "no_such_function" };
+        assert!(matches!(&result, Some(Error::Build(log)) if log.contains(cause)), "{result:?}");
     });
 }
 

@@ -1,8 +1,9 @@
 //! The devices under test.
 
+use std::process::Command;
 use std::sync::{Arc, LazyLock, mpsc};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use rosehip_discovery::{Settings, Strategy};
 use rosehip_hal::{
@@ -79,10 +80,9 @@ impl Rig {
             true => ("global uchar*", Slot::Pointer { offset: 0 }),
             false => ("ulong", Slot::Value { offset: 0, size: 8 }),
         };
-        let code = Code::OpenClC(format!(
-            "#define {name}\n#define ADDRESS {address}\n{}",
-            include_str!("kernels.cl")
-        ));
+        let source = format!("#define {name}\n#define ADDRESS {address}\n{}", include_str!("kernels.cl"));
+        let takes_source = !self.info().driver.starts_with("Level Zero");
+        let code = if takes_source { Code::OpenClC(source) } else { compile(&source) };
         let slots = [&[first], rest].concat();
         (code, Interface { block_size: 12, slots, indirect_access: name == "FOLLOW", ..Interface::default() })
     }
@@ -95,6 +95,20 @@ impl Rig {
     pub fn adder(&self) -> Arc<dyn Kernel> {
         self.build("ADD", &ADD_SLOTS)
     }
+}
+
+fn compile(source: &str) -> Code {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.cl"), source).unwrap();
+    for (program, arguments) in [
+        ("clang-22", "--target=spirv64v1.2 -cl-std=CL1.2 -O0 -c -emit-llvm k.cl"),
+        ("llc-22", "-O0 -filetype=obj k.bc -o k.spv"),
+    ] {
+        assert!(
+            Command::new(program).args(arguments.split(' ')).current_dir(&folder).status().unwrap().success()
+        );
+    }
+    Code::SpirV(words(&fs::read(folder.path().join("k.spv")).unwrap()))
 }
 
 pub const WORD: Slot = Slot::Value { offset: 8, size: 4 };

@@ -1,0 +1,60 @@
+//! The interfaces through which drivers are reached.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use rosehip_hal::Offer;
+use rosehip_level_zero::LOADER;
+use rosehip_opencl::Strategy;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    /// Its loader stands for all its drivers.
+    LevelZero,
+    OpenCl,
+}
+
+impl FromStr for Backend {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "level-zero" => Ok(Self::LevelZero),
+            "opencl" => Ok(Self::OpenCl),
+            _ => Err(format!("`{name}` is neither `opencl` nor `level-zero`")),
+        }
+    }
+}
+
+/// Level Zero comes first, and so keeps a GPU that both interfaces offer.
+pub fn installed_drivers(only: Option<Backend>) -> Vec<PathBuf> {
+    let mut libraries = Vec::new();
+    if only.map_or_else(rosehip_level_zero::is_installed, |only| only == Backend::LevelZero) {
+        libraries.push(LOADER.into());
+    }
+    if only != Some(Backend::LevelZero) {
+        libraries.extend(rosehip_opencl::installed_drivers());
+    }
+    libraries
+}
+
+impl Backend {
+    pub fn of(library: &Path) -> Self {
+        if library == Path::new(LOADER) { Self::LevelZero } else { Self::OpenCl }
+    }
+
+    pub(crate) fn load(self, library: &Path, strategy: Option<Strategy>) -> Result<Vec<Offer>, String> {
+        match self {
+            Self::LevelZero => rosehip_level_zero::load(library),
+            Self::OpenCl => rosehip_opencl::load(library, strategy),
+        }
+    }
+
+    /// The libraries that a verdict depends on besides the one that is tried.
+    pub(crate) fn parts(self) -> Vec<PathBuf> {
+        match self {
+            Self::LevelZero => rosehip_level_zero::drivers(),
+            Self::OpenCl => Vec::new(),
+        }
+    }
+}

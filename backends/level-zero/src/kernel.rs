@@ -1,0 +1,158 @@
+//! Builds kernels, and launches them with as few driver calls as will do.
+
+use std::any::Any;
+use std::ffi::CString;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use rosehip_hal::support::{Argument, Binder, Shape};
+use rosehip_hal::{Error, KernelInfo, Launch, Result, Source, os};
+use rosehip_ir::{Code, ENTRY_POINT, Interface};
+use rosehip_level_zero_sys::*;
+
+use crate::api::{self, Handle};
+use crate::context::Context;
+use crate::list::{List, append};
+
+/// The fields are in the order in which they are released.
+pub struct Kernel {
+    kernel: Handle,
+    module: Handle,
+    binder: Binder,
+    info: KernelInfo,
+    /// The block size that it was built for, or zeroes.
+    required_block: [u32; 3],
+    context: Arc<Context>,
+}
+
+impl Kernel {
+    pub fn new(context: &Arc<Context>, source: Source<'_>, interface: &Interface) -> Result<Self> {
+        const ALL_MEMORY: u32 = ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
+            | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
+            | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
+        let (api, limits) = (context.api, context.adapter.info.limits);
+        let binder = Binder::new(interface, limits)?;
+        let module = build(context, source)?;
+        let name = CString::new(ENTRY_POINT).unwrap_or_default();
+        let desc = ze_kernel_desc_t { pKernelName: name.as_ptr(), ..Default::default() };
+        // SAFETY: the module is built and outlives the kernel, which no other thread has yet.
+        let (kernel, properties): (_, ze_kernel_properties_t) = unsafe {
+            let kernel = create!(api, zeKernelCreate(module.raw, &desc), zeKernelDestroy)
+                .map_err(|error| error.in_build("the build succeeded but holds no usable kernel"))?;
+            if interface.indirect_access {
+                call!(api, zeKernelSetIndirectAccess(kernel.raw, ALL_MEMORY))?;
+            }
+            let properties = ask!(api, zeKernelGetProperties(kernel.raw))?;
+            (kernel, properties)
+        };
+        let threads = properties.maxSubgroupSize.saturating_mul(properties.maxNumSubgroups);
+        Ok(Self {
+            kernel,
+            module,
+            binder,
+            info: KernelInfo {
+                threads_per_block: threads.min(limits.threads_per_block),
+                private_size: properties.privateMemSize,
+            },
+            required_block: [
+                properties.requiredGroupSizeX,
+                properties.requiredGroupSizeY,
+                properties.requiredGroupSizeZ,
+            ],
+            context: context.clone(),
+        })
+    }
+
+    pub fn launch(context: &Arc<Context>, list: &mut List, launch: &Launch<'_>) -> Result<()> {
+        let kernel = (launch.kernel as &dyn Any).downcast_ref::<Self>();
+        let kernel = kernel.filter(|it| Arc::ptr_eq(&it.context, context));
+        kernel.ok_or(Error::Invalid("a kernel of another device"))?.append(list, launch)
+    }
+
+    fn append(&self, list: &mut List, launch: &Launch<'_>) -> Result<()> {
+        // Intel's driver refuses a wrong size only the first time that it is set.
+        if self.required_block != [0; 3] && self.required_block != launch.block {
+            return Err(Error::BlockSize);
+        }
+        if launch.grid.iter().zip(self.context.adapter.properties.grid).any(|(&blocks, most)| blocks > most) {
+            return Err(Error::Unsupported("a grid this large"));
+        }
+        let generation = self.context.generation.load(Ordering::Acquire);
+        let _bound =
+            self.binder.bind(launch.arguments, Shape::of(launch), generation, |what| self.set(what))?;
+        let [x, y, z] = launch.grid;
+        let groups = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
+        // SAFETY: every argument is set, and both the kernel and the list are locked.
+        unsafe { append!(list, zeCommandListAppendLaunchKernel(self.kernel.raw, &groups)) }
+    }
+
+    /// The binder's lock is held.
+    fn set(&self, argument: Argument<'_>) -> Result<()> {
+        let (api, kernel) = (self.context.api, self.kernel.raw);
+        let (index, size, value) = match &argument {
+            Argument::Value { index, bytes } => (index, bytes.len(), bytes.as_ptr().cast()),
+            Argument::Pointer { index, address: 0 } | Argument::NullBuffer { index } => {
+                (index, 8, ptr::null())
+            }
+            Argument::Pointer { index, address } => (index, 8, ptr::from_ref(address).cast()),
+            Argument::Local { index, size } => (index, *size, ptr::null()),
+            &Argument::Block([x, y, z]) => {
+                // SAFETY: no other thread uses the kernel.
+                return unsafe { call!(api, zeKernelSetGroupSize(kernel, x, y, z)) };
+            }
+            Argument::Allocations => return Ok(()),
+        };
+        // SAFETY: the value has that size, and no other thread uses the kernel.
+        unsafe { call!(api, zeKernelSetArgumentValue(kernel, *index, size, value)) }
+    }
+}
+
+impl rosehip_hal::Kernel for Kernel {
+    fn info(&self) -> KernelInfo {
+        self.info
+    }
+
+    fn binary(&self) -> Result<Option<Vec<u8>>> {
+        // SAFETY: the module is live, and `list` passes room for as many bytes as it says.
+        let query = |size, out| unsafe {
+            call!(self.context.api, zeModuleGetNativeBinary(self.module.raw, size, out))
+        };
+        Ok(Some(os::on_big_stack(|| api::list(query))??).filter(|binary| !binary.is_empty()))
+    }
+}
+
+fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
+    let (format, input, size) = match source {
+        Source::Code(Code::SpirV(words)) => {
+            (ZE_MODULE_FORMAT_IL_SPIRV, words.as_ptr().cast(), size_of_val(&words[..]))
+        }
+        Source::Code(Code::OpenClC(_)) => return Err(Error::Unsupported("OpenCL C")),
+        Source::Binary(bytes) => (ZE_MODULE_FORMAT_NATIVE, bytes.as_ptr(), bytes.len()),
+    };
+    let desc = ze_module_desc_t {
+        format,
+        inputSize: size,
+        pInputModule: input,
+        pBuildFlags: context.adapter.properties.build_flags.as_ptr(),
+        ..Default::default()
+    };
+    let (api, mut module, mut log) = (context.api, ze_handle_t::NULL, ze_handle_t::NULL);
+    // The validation layer does not learn of a failed build's log, and would refuse to read or destroy it.
+    let wanted = if api.checks_handles() { ptr::null_mut() } else { &raw mut log };
+    // SAFETY: the input has that size. A log comes even with a failure, and a module only with success.
+    unsafe {
+        let built = call!(
+            api,
+            zeModuleCreate(context.handle.raw, context.adapter.device, &desc, &mut module, wanted)
+        );
+        let log = Handle::new(api, log, api.functions.zeModuleBuildLogDestroy);
+        built.map(|()| Handle::new(api, module, api.functions.zeModuleDestroy)).map_err(|error| {
+            let read =
+                || api::list(|size, out| call!(api, zeModuleBuildLogGetString(log.raw, size, out))).ok();
+            error.in_build(&api::text(
+                &(log.raw != ze_handle_t::NULL).then(read).flatten().unwrap_or_default(),
+            ))
+        })
+    }
+}

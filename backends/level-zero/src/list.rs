@@ -1,0 +1,129 @@
+//! Command lists, which keep their commands in order whether the driver can or not.
+
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::Arc;
+
+use rosehip_hal::{Priority, Result};
+use rosehip_level_zero_sys::*;
+
+use crate::api::{Handle, insist};
+use crate::context::Context;
+use crate::event::{Event, Events};
+
+/// Appends a command that signals no event and waits for none.
+macro_rules! append {
+    ($list:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $list.next().and_then(|list| {
+            call!(list.api, $name(list.raw, $($argument,)* ze_handle_t::NULL, 0, std::ptr::null_mut()))
+        })
+    };
+}
+pub(crate) use append;
+
+/// An immediate list. The fields are in the order in which they are released.
+pub struct List {
+    handle: Handle,
+    in_order: bool,
+    /// The next command might overtake the last one.
+    needs_barrier: bool,
+    /// No event has followed the last command.
+    has_unmarked_work: bool,
+    /// The barriers that are not known to have run, oldest first.
+    barriers: VecDeque<Barrier>,
+}
+
+struct Barrier {
+    signal: Arc<Event>,
+    _awaited: Option<Arc<Event>>,
+}
+
+impl List {
+    pub fn immediate(context: &Context, priority: Priority) -> Result<Self> {
+        let properties = &context.adapter.properties;
+        let desc = ze_command_queue_desc_t {
+            ordinal: properties.ordinal,
+            flags: if properties.in_order { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 },
+            mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+            priority: match priority {
+                Priority::High => ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
+                Priority::Normal => ZE_COMMAND_QUEUE_PRIORITY_NORMAL,
+                Priority::Low => ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW,
+            },
+            ..Default::default()
+        };
+        let (api, raw, device) = (context.api, context.handle.raw, context.adapter.device);
+        // SAFETY: the handles are live. The context keeps the list until it has drained.
+        let handle =
+            unsafe { create!(api, zeCommandListCreateImmediate(raw, device, &desc), zeCommandListDestroy) }?;
+        // The validation layer takes a new immediate list for closed until it is reset.
+        if api.checks_handles() {
+            // SAFETY: the list is new.
+            unsafe { call!(api, zeCommandListReset(handle.raw)) }?;
+        }
+        Ok(Self {
+            handle,
+            in_order: properties.in_order,
+            needs_barrier: false,
+            has_unmarked_work: false,
+            barriers: VecDeque::new(),
+        })
+    }
+
+    /// The handle, ready for one command that follows all the earlier ones.
+    pub fn next(&mut self) -> Result<&Handle> {
+        if self.needs_barrier {
+            let (api, raw) = (self.handle.api, self.handle.raw);
+            // SAFETY: the list is live, and borrowed exclusively.
+            unsafe { call!(api, zeCommandListAppendBarrier(raw, ze_handle_t::NULL, 0, ptr::null_mut())) }?;
+        }
+        (self.needs_barrier, self.has_unmarked_work) = (!self.in_order, true);
+        Ok(&self.handle)
+    }
+
+    /// An event that is signalled after all earlier commands.
+    pub fn mark(&mut self, events: &Arc<Events>) -> Result<Arc<Event>> {
+        let event = self.barrier(events, None)?;
+        (self.needs_barrier, self.has_unmarked_work) = (false, false);
+        Ok(event)
+    }
+
+    /// An event that is signalled after all earlier commands, which may be an old one. `None` if they are done.
+    pub fn end(&mut self, events: &Arc<Events>) -> Result<Option<Arc<Event>>> {
+        if self.has_unmarked_work {
+            insist(|| self.mark(events))?;
+        }
+        Ok(self.barriers.back().map(|barrier| barrier.signal.clone()))
+    }
+
+    /// Holds later commands until `event` is signalled.
+    pub fn wait_for(&mut self, events: &Arc<Events>, event: &Arc<Event>) -> Result<()> {
+        // Such a barrier need not wait for the commands before it, so its signal tells only that the wait is over.
+        self.barrier(events, Some(event.clone())).map(drop)
+    }
+
+    fn barrier(&mut self, events: &Arc<Events>, awaited: Option<Arc<Event>>) -> Result<Arc<Event>> {
+        self.reap();
+        let signal = events.take()?;
+        let mut wait = awaited.as_ref().map(|event| event.raw);
+        let (count, waits) = wait.as_mut().map_or((0, ptr::null_mut()), |wait| (1, ptr::from_mut(wait)));
+        // SAFETY: the list is live and borrowed exclusively, and keeps both events until the barrier has run.
+        unsafe {
+            call!(self.handle.api, zeCommandListAppendBarrier(self.handle.raw, signal.raw, count, waits))
+        }?;
+        self.barriers.push_back(Barrier { signal: signal.clone(), _awaited: awaited });
+        Ok(signal)
+    }
+
+    /// Lets go of the events that the list is done with. Returns whether it has drained.
+    pub fn reap(&mut self) -> bool {
+        while self.barriers.pop_front_if(|barrier| barrier.signal.is_signalled() == Ok(true)).is_some() {}
+        self.barriers.is_empty() && !self.has_unmarked_work
+    }
+
+    /// Waits until the list has drained, or the device is lost.
+    pub fn drain(&mut self, events: &Arc<Events>) {
+        let _ = self.end(events);
+        let _ = self.barriers.iter().try_for_each(|barrier| barrier.signal.wait());
+    }
+}

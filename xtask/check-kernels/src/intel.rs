@@ -1,0 +1,32 @@
+//! Intel's compiler for its GPUs, which runs without one.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, bail, ensure};
+use rosehip_ir::{Code, Error, Module, Specialization, Translation};
+use rosehip_level_zero::{BUILD_FLAGS, target};
+
+/// Builds the kernel for a GPU that has doubles and, unless it needs them, for one that has not. Prints each GPU.
+pub fn check(ocloc: &OsStr, module: &Module, kernel: &str) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for (gpu, fp64) in [("pvc", true), ("dg2-g10", false)] {
+        let words = match module.translate(kernel, &target(true, fp64), &Specialization::default()) {
+            Ok(Translation { code: Code::SpirV(words), .. }) => words,
+            Err(Error::Unsupported(_)) if !fp64 => continue,
+            other => bail!("it was not translated to SPIR-V: {:?}", other.err()),
+        };
+        fs::write(
+            folder.path().join("kernel.spv"),
+            words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>(),
+        )?;
+        let mut command = Command::new(ocloc);
+        command.args(["compile", "-spirv_input", "-file", "kernel.spv", "-device", gpu, "-options"]);
+        let verdict = command.arg(BUILD_FLAGS.join(" ")).current_dir(&folder).output()?;
+        let log = [verdict.stdout, verdict.stderr].concat();
+        ensure!(verdict.status.success(), "{gpu} ({}): {}", verdict.status, String::from_utf8_lossy(&log));
+        println!("{gpu} {kernel}");
+    }
+    Ok(())
+}
