@@ -1,5 +1,7 @@
 //! The operands of queue commands.
 
+use std::any::Any;
+
 use crate::{Error, HostRange, Kernel, Memory, Result};
 
 /// One kernel launch.
@@ -14,6 +16,9 @@ pub struct Launch<'a> {
     pub block: [u32; 3],
     pub dynamic_shared: u32,
 }
+
+/// What a back end keeps of a sequence of launches that may come again. It may be dropped while they run.
+pub type Recording = Option<Box<dyn Any + Send>>;
 
 /// Where a copy or fill starts.
 #[derive(Clone, Copy)]

@@ -71,6 +71,8 @@ pub struct Capabilities {
     pub register_host_memory: bool,
     /// Queues of different [`crate::Priority`] are scheduled differently.
     pub queue_priorities: bool,
+    /// [`crate::Queue::launch_all`] is cheaper than the launches.
+    pub records_launches: bool,
     pub error_correction: bool,
 }
 

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use rosehip_ir::{Code, Interface};
 
-pub use command::{Extent, Launch, Pitch, Place, Strided};
+pub use command::{Extent, Launch, Pitch, Place, Recording, Strided};
 pub use error::{Error, Result};
 pub use host::{HostPointer, HostRange};
 pub use info::{Capabilities, DeviceInfo, DeviceKind, KernelInfo, Limits, PciAddress};
@@ -110,6 +110,17 @@ pub trait Queue: Send + Sync {
     /// In a steady state this allocates nothing, makes no event and sets only the arguments that changed.
     /// The kernel may reach all live memory of the device.
     fn launch(&self, launch: &Launch<'_>) -> Result<()>;
+
+    /// Launches a grid of at most [`Limits::concurrent_blocks`] so that all its blocks run at the same time.
+    fn launch_together(&self, launch: &Launch<'_>) -> Result<()> {
+        self.launch(launch)
+    }
+
+    /// Launches each in turn. With [`Capabilities::records_launches`], that costs about as much as one launch when
+    /// they are the same as those last passed with `recording`.
+    fn launch_all(&self, launches: &[Launch<'_>], _recording: &mut Recording) -> Result<()> {
+        launches.iter().try_for_each(|launch| self.launch(launch))
+    }
 
     /// Copies between ranges that do not overlap.
     fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {

@@ -91,6 +91,9 @@ functions! {
     zeCommandListAppendLaunchKernel(
         list: Handle, kernel: Handle, groups: *const ze_group_count_t,
         signal: Handle, wait_count: u32, waits: *mut Handle);
+    zeCommandListAppendLaunchCooperativeKernel(
+        list: Handle, kernel: Handle, groups: *const ze_group_count_t,
+        signal: Handle, wait_count: u32, waits: *mut Handle);
     zeCommandListImmediateAppendCommandListsExp(
         list: Handle, count: u32, recorded: *mut Handle, signal: Handle, wait_count: u32, waits: *mut Handle);
 
@@ -118,5 +121,6 @@ functions! {
     zeKernelGetProperties(kernel: Handle, out: *mut ze_kernel_properties_t);
     zeKernelSetIndirectAccess(kernel: Handle, flags: u32);
     zeKernelSetGroupSize(kernel: Handle, x: u32, y: u32, z: u32);
+    zeKernelSuggestMaxCooperativeGroupCount(kernel: Handle, groups: *mut u32);
     zeKernelSetArgumentValue(kernel: Handle, index: u32, size: usize, value: *const c_void);
 }

@@ -44,6 +44,8 @@ pub struct Properties {
     pub in_order: bool,
     /// The queue group that both computes and copies.
     pub ordinal: u32,
+    /// That group runs cooperative kernels.
+    pub cooperates: bool,
     pub longest_pattern: usize,
     pub grid: [u32; 3],
     /// A larger allocation needs a descriptor of the type `relaxed_limits`.
@@ -188,13 +190,14 @@ impl Driver {
                     module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0,
                 )
             },
-            limits: facts.limits(properties.relaxed_limits.is_some()),
+            limits: facts.limits(&properties),
             capabilities: Capabilities {
                 host_accessible_device_memory: false,
                 concurrent_host_access: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
                     != 0,
                 register_host_memory: false,
                 queue_priorities: true,
+                records_launches: properties.in_order && self.api_version >= ze_make_version(1, 9),
                 error_correction: general.flags & ZE_DEVICE_PROPERTY_FLAG_ECC != 0,
             },
         };
@@ -215,14 +218,14 @@ impl Driver {
         ];
         let relaxed_limits =
             relaxed_limits.into_iter().find_map(|(name, kind)| self.has(name).then_some(kind));
-        let wanted =
-            [general.vendorId == INTEL, facts.limits(relaxed_limits.is_some()).allocation >= 1 << 32];
+        let wanted = [general.vendorId == INTEL, facts.allocation(relaxed_limits) >= 1 << 32];
         let flags: Vec<_> =
             BUILD_FLAGS.into_iter().zip(wanted).filter_map(|(flag, on)| on.then_some(flag)).collect();
         Ok(Properties {
             // An old loader's validation layer would refuse the flag.
             in_order: self.api_version >= ze_make_version(1, 7) && self.api.functions.zeInitDrivers.is_some(),
             ordinal,
+            cooperates: group.flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS != 0,
             longest_pattern: group.maxMemoryFillPatternSize,
             grid: [compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ],
             plain_allocation: general.maxMemAllocSize,
@@ -298,22 +301,31 @@ impl Facts {
         present.unwrap_or(general.numSlices.saturating_mul(general.numSubslicesPerSlice)).max(1)
     }
 
-    fn limits(&self, is_relaxed: bool) -> Limits {
+    /// Allocations come from the memory of ordinal 0.
+    fn memory(&self) -> u64 {
+        self.memories.first().map_or(self.general.maxMemAllocSize, |memory| memory.totalSize)
+    }
+
+    fn allocation(&self, relaxed_limits: Option<u32>) -> u64 {
+        relaxed_limits.map_or(self.general.maxMemAllocSize, |_| self.memory())
+    }
+
+    fn limits(&self, properties: &Properties) -> Limits {
         let compute = &self.compute;
         let threads = compute.maxTotalGroupSize.min(MAX_THREADS_PER_BLOCK);
-        // Allocations come from the memory of ordinal 0.
-        let memory = self.memories.first().map_or(self.general.maxMemAllocSize, |memory| memory.totalSize);
         Limits {
-            memory,
-            allocation: if is_relaxed { memory } else { self.general.maxMemAllocSize },
+            memory: self.memory(),
+            allocation: self.allocation(properties.relaxed_limits),
             cache: self.caches.iter().map(|cache| cache.cacheSize as u64).max().unwrap_or(0),
             shared_memory: compute.maxSharedLocalMemory.saturating_sub(reserved_local_memory(threads)),
             threads_per_block: threads,
             block: [compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ]
                 .map(|size| size.min(threads)),
             arguments: self.module.maxArgumentsSize,
-            // Only a cooperative launch is promised more, and the back end makes none.
-            concurrent_blocks: 1,
+            concurrent_blocks: self
+                .execution_units
+                .filter(|_| properties.cooperates)
+                .map_or(1, |_| self.subslices()),
         }
     }
 }

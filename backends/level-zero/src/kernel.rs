@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ffi::CString;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rosehip_hal::support::{Argument, Binder, Shape};
 use rosehip_hal::{Error, KernelInfo, Launch, Result, Source, os};
@@ -15,8 +15,12 @@ use crate::api::{self, Handle};
 use crate::context::Context;
 use crate::list::{List, append};
 
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
 /// The fields are in the order in which they are released.
 pub struct Kernel {
+    /// No other kernel ever has it.
+    pub id: u64,
     kernel: Handle,
     module: Handle,
     binder: Binder,
@@ -48,6 +52,7 @@ impl Kernel {
         };
         let threads = properties.maxSubgroupSize.saturating_mul(properties.maxNumSubgroups);
         Ok(Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             kernel,
             module,
             binder,
@@ -64,13 +69,32 @@ impl Kernel {
         })
     }
 
-    pub fn launch(context: &Arc<Context>, list: &mut List, launch: &Launch<'_>) -> Result<()> {
-        let kernel = (launch.kernel as &dyn Any).downcast_ref::<Self>();
-        let kernel = kernel.filter(|it| Arc::ptr_eq(&it.context, context));
-        kernel.ok_or(Error::Invalid("a kernel of another device"))?.append(list, launch)
+    /// The kernel of a launch, if it belongs to `context`.
+    pub fn of<'a>(launch: &Launch<'a>, context: &Arc<Context>) -> Result<&'a Self> {
+        let ours =
+            (launch.kernel as &dyn Any).downcast_ref::<Self>().filter(|it| Arc::ptr_eq(&it.context, context));
+        ours.ok_or(Error::Invalid("a kernel of another device"))
     }
 
-    fn append(&self, list: &mut List, launch: &Launch<'_>) -> Result<()> {
+    pub fn append(&self, list: &mut List, launch: &Launch<'_>) -> Result<()> {
+        let (_bound, groups) = self.bind(launch)?;
+        // SAFETY: every argument is set, and both the kernel and the list are locked.
+        unsafe { append!(list, zeCommandListAppendLaunchKernel(self.kernel.raw, &groups)) }
+    }
+
+    pub fn append_cooperative(&self, list: &mut List, launch: &Launch<'_>) -> Result<()> {
+        let (_bound, groups) = self.bind(launch)?;
+        // SAFETY: as for `append`.
+        unsafe {
+            let most: u32 = ask!(self.context.api, zeKernelSuggestMaxCooperativeGroupCount(self.kernel.raw))?;
+            if launch.grid.into_iter().fold(1, u32::saturating_mul) > most {
+                return Err(Error::LaunchResources);
+            }
+            append!(list, zeCommandListAppendLaunchCooperativeKernel(self.kernel.raw, &groups))
+        }
+    }
+
+    fn bind(&self, launch: &Launch<'_>) -> Result<(impl Drop, ze_group_count_t)> {
         // Intel's driver refuses a wrong size only the first time that it is set.
         if self.required_block != [0; 3] && self.required_block != launch.block {
             return Err(Error::BlockSize);
@@ -79,12 +103,10 @@ impl Kernel {
             return Err(Error::Unsupported("a grid this large"));
         }
         let generation = self.context.generation.load(Ordering::Acquire);
-        let _bound =
+        let bound =
             self.binder.bind(launch.arguments, Shape::of(launch), generation, |what| self.set(what))?;
         let [x, y, z] = launch.grid;
-        let groups = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
-        // SAFETY: every argument is set, and both the kernel and the list are locked.
-        unsafe { append!(list, zeCommandListAppendLaunchKernel(self.kernel.raw, &groups)) }
+        Ok((bound, ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z }))
     }
 
     /// The binder's lock is held.

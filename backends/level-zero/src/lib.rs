@@ -10,6 +10,7 @@ mod kernel;
 mod list;
 mod memory;
 mod queue;
+mod recording;
 mod transfer;
 
 use std::path::{Path, PathBuf};

@@ -21,7 +21,7 @@ macro_rules! append {
 }
 pub(crate) use append;
 
-/// An immediate list. The fields are in the order in which they are released.
+/// The fields are in the order in which they are released.
 pub struct List {
     handle: Handle,
     in_order: bool,
@@ -29,13 +29,14 @@ pub struct List {
     needs_barrier: bool,
     /// No event has followed the last command.
     has_unmarked_work: bool,
-    /// The barriers that are not known to have run, oldest first.
-    barriers: VecDeque<Barrier>,
+    /// The commands with an event that are not known to have run, oldest first.
+    pending: VecDeque<Pending>,
 }
 
-struct Barrier {
+struct Pending {
     signal: Arc<Event>,
-    _awaited: Option<Arc<Event>>,
+    /// The event that it waits for, or the list that it runs.
+    _operand: Option<Arc<dyn Send + Sync>>,
 }
 
 impl List {
@@ -61,13 +62,45 @@ impl List {
             // SAFETY: the list is new.
             unsafe { call!(api, zeCommandListReset(handle.raw)) }?;
         }
-        Ok(Self {
-            handle,
-            in_order: properties.in_order,
-            needs_barrier: false,
-            has_unmarked_work: false,
-            barriers: VecDeque::new(),
-        })
+        Ok(Self::new(handle, properties.in_order))
+    }
+
+    /// A list for recording, on a driver whose lists keep order.
+    pub fn regular(context: &Context) -> Result<Self> {
+        let desc = ze_command_list_desc_t {
+            commandQueueGroupOrdinal: context.adapter.properties.ordinal,
+            flags: ZE_COMMAND_LIST_FLAG_IN_ORDER,
+            ..Default::default()
+        };
+        let (api, raw, device) = (context.api, context.handle.raw, context.adapter.device);
+        // SAFETY: the handles are live. An immediate list keeps this one while it runs.
+        let handle = unsafe { create!(api, zeCommandListCreate(raw, device, &desc), zeCommandListDestroy) }?;
+        Ok(Self::new(handle, true))
+    }
+
+    fn new(handle: Handle, in_order: bool) -> Self {
+        Self { handle, in_order, needs_barrier: false, has_unmarked_work: false, pending: VecDeque::new() }
+    }
+
+    pub fn close(self) -> Result<Handle> {
+        // SAFETY: the list is live, and ours alone.
+        unsafe { call!(self.handle.api, zeCommandListClose(self.handle.raw)) }.map(|()| self.handle)
+    }
+
+    /// Submits a closed list that is not running. The event is signalled when it has run.
+    pub fn run(&mut self, events: &Arc<Events>, recorded: &Arc<Handle>) -> Result<Arc<Event>> {
+        self.reap();
+        let (signal, list, mut raw) = (events.take()?, self.next()?, recorded.raw);
+        let none = ptr::null_mut();
+        // SAFETY: this list is borrowed exclusively, and keeps the other and the event until they have run.
+        unsafe {
+            call!(
+                list.api,
+                zeCommandListImmediateAppendCommandListsExp(list.raw, 1, &mut raw, signal.raw, 0, none)
+            )
+        }?;
+        self.pending.push_back(Pending { signal: signal.clone(), _operand: Some(recorded.clone()) });
+        Ok(signal)
     }
 
     /// The handle, ready for one command that follows all the earlier ones.
@@ -93,7 +126,7 @@ impl List {
         if self.has_unmarked_work {
             insist(|| self.mark(events))?;
         }
-        Ok(self.barriers.back().map(|barrier| barrier.signal.clone()))
+        Ok(self.pending.back().map(|command| command.signal.clone()))
     }
 
     /// Holds later commands until `event` is signalled.
@@ -111,19 +144,19 @@ impl List {
         unsafe {
             call!(self.handle.api, zeCommandListAppendBarrier(self.handle.raw, signal.raw, count, waits))
         }?;
-        self.barriers.push_back(Barrier { signal: signal.clone(), _awaited: awaited });
+        self.pending.push_back(Pending { signal: signal.clone(), _operand: awaited.map(|event| event as _) });
         Ok(signal)
     }
 
     /// Lets go of the events that the list is done with. Returns whether it has drained.
     pub fn reap(&mut self) -> bool {
-        while self.barriers.pop_front_if(|barrier| barrier.signal.is_signalled() == Ok(true)).is_some() {}
-        self.barriers.is_empty() && !self.has_unmarked_work
+        while self.pending.pop_front_if(|command| command.signal.is_signalled() == Ok(true)).is_some() {}
+        self.pending.is_empty() && !self.has_unmarked_work
     }
 
     /// Waits until the list has drained, or the device is lost.
     pub fn drain(&mut self, events: &Arc<Events>) {
         let _ = self.end(events);
-        let _ = self.barriers.iter().try_for_each(|barrier| barrier.signal.wait());
+        let _ = self.pending.iter().try_for_each(|command| command.signal.wait());
     }
 }

@@ -9,6 +9,7 @@ use crate::context::{Context, SharedList};
 use crate::event::{Gate, Marker};
 use crate::kernel::Kernel;
 use crate::list::List;
+use crate::recording::Recording;
 use crate::transfer::Transfers;
 
 /// The fields are in the order in which they are released.
@@ -29,7 +30,29 @@ impl Queue {
 
 impl rosehip_hal::Queue for Queue {
     fn launch(&self, launch: &Launch<'_>) -> Result<()> {
-        self.with_list(|list| Kernel::launch(&self.context, list, launch))
+        self.with_list(|list| Kernel::of(launch, &self.context)?.append(list, launch))
+    }
+
+    fn launch_together(&self, launch: &Launch<'_>) -> Result<()> {
+        match self.context.adapter.properties.cooperates {
+            true => {
+                self.with_list(|list| Kernel::of(launch, &self.context)?.append_cooperative(list, launch))
+            }
+            false => self.launch(launch),
+        }
+    }
+
+    fn launch_all(&self, launches: &[Launch<'_>], kept: &mut rosehip_hal::Recording) -> Result<()> {
+        let context = &self.context;
+        let known = kept.as_mut().and_then(|kept| kept.downcast_mut::<Recording>());
+        if let Some(recording) = known.filter(|recording| recording.holds(context, launches)) {
+            if self.with_list(|list| recording.replay(list, launches))? {
+                return Ok(());
+            }
+        } else if context.adapter.info.capabilities.records_launches && !launches.is_empty() {
+            *kept = Some(Box::new(Recording::new(context, launches)?));
+        }
+        launches.iter().try_for_each(|launch| self.launch(launch))
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {

@@ -168,6 +168,7 @@ fn describe(
             concurrent_host_access: strategy != Strategy::CoarseSvm,
             register_host_memory: shares_host_memory,
             queue_priorities: query.has("cl_khr_priority_hints"),
+            records_launches: false,
             error_correction: query.flag(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,
         },
     };

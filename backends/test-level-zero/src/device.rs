@@ -143,7 +143,8 @@ entries! {
             numQueues: 1,
             ..Default::default()
         };
-        answer_typed(&[0, ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE].map(group), count, out);
+        let cooperative = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS;
+        answer_typed(&[0, ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | cooperative].map(group), count, out);
     }
 
     fn zeDeviceGetMemoryProperties(device: Handle, count: *mut u32, out: *mut ze_device_memory_properties_t) {

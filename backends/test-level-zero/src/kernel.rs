@@ -197,6 +197,11 @@ entries! {
         kernel.group = Some(fits.then_some([x, y, z]).ok_or(ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION)?);
     }
 
+    fn zeKernelSuggestMaxCooperativeGroupCount(kernel: Handle, groups: *mut u32) {
+        require!(object::get::<Mutex<Kernel>>(kernel).exclusively().group.is_some(), "no group size is set");
+        *groups = 1;
+    }
+
     fn zeKernelSetArgumentValue(kernel: Handle, index: u32, size: usize, value: *const c_void) {
         let kernel = object::get::<Mutex<Kernel>>(kernel);
         let mut kernel = kernel.exclusively();

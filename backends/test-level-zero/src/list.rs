@@ -242,6 +242,15 @@ entries! {
         append(list, transfer(&[(to, size)], fill), &[], Events(signal, wait_count, waits));
     }
 
+    fn zeCommandListAppendLaunchCooperativeKernel(
+        list: Handle, kernel: Handle, groups: *const ze_group_count_t,
+        signal: Handle, wait_count: u32, waits: *mut Handle,
+    ) {
+        let ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z } = *groups;
+        require!([x, y, z] == [1; 3], "more groups than can run together");
+        append(list, vec![Arc::new(kernel::launch(kernel, &*groups))], &[], Events(signal, wait_count, waits));
+    }
+
     fn zeCommandListAppendLaunchKernel(
         list: Handle, kernel: Handle, groups: *const ze_group_count_t,
         signal: Handle, wait_count: u32, waits: *mut Handle,

@@ -45,7 +45,8 @@ tables! {
     zeGetCommandListProcAddrTable: 0 zeCommandListCreate, 1 zeCommandListCreateImmediate,
         2 zeCommandListDestroy, 3 zeCommandListClose, 4 zeCommandListReset, 6 zeCommandListAppendBarrier,
         8 zeCommandListAppendMemoryCopy, 9 zeCommandListAppendMemoryFill,
-        10 zeCommandListAppendMemoryCopyRegion, 22 zeCommandListAppendLaunchKernel;
+        10 zeCommandListAppendMemoryCopyRegion, 22 zeCommandListAppendLaunchKernel,
+        23 zeCommandListAppendLaunchCooperativeKernel;
     zeGetCommandListExpProcAddrTable: 1 zeCommandListImmediateAppendCommandListsExp since 9;
     zeGetEventPoolProcAddrTable: 0 zeEventPoolCreate, 1 zeEventPoolDestroy;
     zeGetEventProcAddrTable: 0 zeEventCreate, 1 zeEventDestroy, 2 zeEventHostSignal, 3 zeEventHostSynchronize,
@@ -53,7 +54,8 @@ tables! {
     zeGetModuleProcAddrTable: 0 zeModuleCreate, 1 zeModuleDestroy, 3 zeModuleGetNativeBinary;
     zeGetModuleBuildLogProcAddrTable: 0 zeModuleBuildLogDestroy, 1 zeModuleBuildLogGetString;
     zeGetKernelProcAddrTable: 0 zeKernelCreate, 1 zeKernelDestroy, 3 zeKernelSetGroupSize,
-        6 zeKernelSetArgumentValue, 7 zeKernelSetIndirectAccess, 10 zeKernelGetProperties;
+        5 zeKernelSuggestMaxCooperativeGroupCount, 6 zeKernelSetArgumentValue, 7 zeKernelSetIndirectAccess,
+        10 zeKernelGetProperties;
     zeGetMemProcAddrTable: 0 zeMemAllocShared, 1 zeMemAllocDevice, 2 zeMemAllocHost, 3 zeMemFree;
 }
 

@@ -1,6 +1,6 @@
 //! Building and launching.
 
-use std::{env, thread};
+use std::{array, env, thread};
 
 use rosehip_hal::{Error, Launch, MemoryKind, Source};
 use rosehip_ir::{Interface, MAX_SCRATCH_PER_THREAD, Processor, Slot};
@@ -18,6 +18,48 @@ fn each_launch_sees_its_own_arguments() {
             }
             assert_eq!(rig.words(&*memory), [[12; 4], [110; 4]].concat(), "{kind:?}");
         }
+    });
+}
+
+#[test]
+fn a_sequence_that_repeats_follows_every_change() {
+    on_each_device(|rig| {
+        let (adders, mut recording) = ([rig.adder(), rig.adder()], None);
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..3 {
+            // It may well have the address of the last round's.
+            let memory = rig.upload(MemoryKind::Device, &[0; 32]);
+            let (mut steps, mut expected) = ([(0, 1, 1); 4], [0; 8]);
+            for round in 0..60 {
+                if round % 10 == 9 {
+                    steps[rng.usize(..4)] = (rng.usize(..2), rng.u32(1..3), rng.u32(1..3));
+                }
+                let blocks = steps.map(|(_, amount, _)| arguments(memory.address(), amount));
+                let launches = array::from_fn::<_, 4, _>(|index| {
+                    let (adder, amount, width) = steps[index];
+                    expected[..4 * width as usize].iter_mut().for_each(|word| *word += amount);
+                    let (kernel, arguments) = (&*adders[adder], &blocks[index]);
+                    Launch { kernel, arguments, grid: [width, 1, 1], block: [4, 1, 1], dynamic_shared: 0 }
+                });
+                rig.queue.launch_all(&launches, &mut recording).unwrap();
+                if rng.u8(..8) == 0 {
+                    assert_eq!(rig.words(&*memory), expected);
+                }
+            }
+            assert_eq!(rig.words(&*memory), expected);
+        }
+    });
+}
+
+#[test]
+fn the_promised_blocks_launch_together() {
+    on_each_device(|rig| {
+        let blocks = rig.info().limits.concurrent_blocks;
+        let (adder, memory) = (rig.adder(), rig.upload(MemoryKind::Device, &vec![0; 16 * blocks as usize]));
+        let (kernel, arguments) = (&*adder, &arguments(memory.address(), 3));
+        let launch = Launch { kernel, arguments, grid: [blocks, 1, 1], block: [4, 1, 1], dynamic_shared: 0 };
+        rig.queue.launch_together(&launch).unwrap();
+        assert_eq!(rig.words(&*memory), vec![3; 4 * blocks as usize]);
     });
 }
 
