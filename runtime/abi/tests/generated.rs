@@ -7,14 +7,10 @@ fn repository() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// The rows of a reference table of AMD's interface, if `ROSEHIP_ABI_REFERENCE` or a folder beside the
-/// checkout holds it.
-fn reference(name: &str) -> Option<Vec<Vec<String>>> {
-    let folder =
-        std::env::var_os("ROSEHIP_ABI_REFERENCE").map_or(repository().join("../shared/abi"), PathBuf::from);
-    let text =
-        fs::read_to_string(folder.join(name)).inspect_err(|_| eprintln!("no {name} to compare with")).ok()?;
-    Some(text.lines().skip(1).map(|line| line.split('\t').map(String::from).collect()).collect())
+/// The rows of a table of AMD's names, numbers and layouts.
+fn reference(name: &str) -> Vec<Vec<String>> {
+    let text = fs::read_to_string(repository().join("runtime/abi/tests/reference").join(name)).unwrap();
+    text.lines().skip(1).map(|line| line.split('\t').map(String::from).collect()).collect()
 }
 
 fn assert_compiles(compiler: &str, flags: &[&str], body: &str) {
@@ -57,9 +53,8 @@ fn headers_are_valid_c_and_cpp() {
 
 #[test]
 fn c_layouts_and_enums_match_the_reference() {
-    let (Some(layouts), Some(enums)) = (reference("layouts.tsv"), reference("enums.tsv")) else { return };
-    let enums = enums.iter().filter(|row| !row[1].starts_with("HIPRTC"));
-    let mut conditions: Vec<_> = enums.map(|row| format!("{} == {}", row[1], row[2])).collect();
+    let (layouts, enums) = (reference("layouts.tsv"), reference("enums.tsv"));
+    let mut conditions: Vec<_> = enums.iter().map(|row| format!("{} == {}", row[1], row[2])).collect();
     for row in &layouts {
         let [name, size, field, offset, field_size, ..] = &row[..] else { panic!("short row {row:?}") };
         conditions.push(format!("sizeof({name}) == {size}"));
@@ -70,11 +65,11 @@ fn c_layouts_and_enums_match_the_reference() {
     }
     let body: String =
         conditions.iter().map(|test| format!("_Static_assert({test}, \"{test}\");\n")).collect();
-    assert_compiles("gcc", &["-xc"], &body);
+    assert_compiles("gcc", &["-xc"], &format!("#include <hip/hiprtc.h>\n{body}"));
 }
 
 #[test]
-fn rust_layouts_match_c() {
+fn rust_layouts_and_enums_match_c() {
     let body: String = rosehip_abi::LAYOUTS
         .iter()
         .map(|(c_expression, value)| {
@@ -86,8 +81,8 @@ fn rust_layouts_match_c() {
 
 #[test]
 fn exports_match_the_reference() {
-    let Some(rows) = reference("exports.tsv") else { return };
-    let current = rows.into_iter().filter(|row| row[0] == "libamdhip64" && !row[5].ends_with("only"));
+    let rows = reference("exports.tsv");
+    let current = rows.into_iter().filter(|row| row[0] == "libamdhip64" && row[3].contains('7'));
     let expected: BTreeSet<_> = current.map(|row| (row[1].clone(), row[2].clone())).collect();
     let functions = table::functions();
     let ours: BTreeSet<_> =

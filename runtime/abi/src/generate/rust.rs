@@ -68,7 +68,7 @@ pub fn types() -> String {
     out + &layouts()
 }
 
-/// `LAYOUTS`, with which a test compares the structs with C's.
+/// `LAYOUTS`, with which a test compares the structs and enums with C's.
 fn layouts() -> String {
     let mut rows = String::new();
     for item in table::types() {
@@ -80,6 +80,9 @@ fn layouts() -> String {
                     &format!("(\"offsetof({name}, {field})\", std::mem::offset_of!({name}, r#{field})),\n");
             }
         }
+    }
+    for table::Enum { values, .. } in table::enums().iter().filter(|item| !item.name.is_empty()) {
+        rows.extend(values.iter().map(|(key, _)| format!("(\"{key}\", {key}.0 as usize),\n")));
     }
     format!(
         "/// C expressions, and their values in Rust.\npub const LAYOUTS: &[(&str, usize)] = &[\n{rows}];\n"
