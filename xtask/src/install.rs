@@ -12,6 +12,7 @@ const ARTIFACTS: &[(&str, &str, &str)] = &[
     ("rosehip-hipcc", "hipcc", "bin/hipcc"),
     ("rosehip-cli", "rosehip", "bin/rosehip"),
     ("rosehip-capi", "libamdhip64.so", "lib/libamdhip64.so.7"),
+    ("rosehip-hip6", "libamdhip6.so", "lib/libamdhip64.so.6"),
     ("rosehip-rtc", "libhiprtc.so", "lib/libhiprtc.so.7"),
 ];
 
@@ -22,6 +23,7 @@ const LINKS: &[(&str, &str)] = &[
     ("bin/rocm_agent_enumerator", "hipcc"),
     ("lib/libamdhip64.so", "libamdhip64.so.7"),
     ("lib/libhiprtc.so", "libhiprtc.so.7"),
+    ("lib/libhiprtc.so.6", "libhiprtc.so.7"),
     ("lib/llvm/bin/clang++", "../../../bin/hipcc"),
     ("llvm", "lib/llvm"),
 ];
