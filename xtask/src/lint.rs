@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use crate::client::Client;
 use crate::{files, process, setup};
 
 const C_FAMILY: [&str; 7] = ["*.c", "*.cl", "*.cpp", "*.cu", "*.cuh", "*.h", "*.hip"];
@@ -17,5 +18,10 @@ pub fn all() -> Result<()> {
     let mut format = Command::new("clang-format-22");
     format.args(["--dry-run", "--Werror"]).args(sources.split_terminator('\0'));
     process::run(format.current_dir(files::workspace()))?;
+    Client::Ruff.set_up()?;
+    for task in [&["check"][..], &["format", "--check"]] {
+        let mut ruff = Command::new(Client::Ruff.folder().join("bin/ruff"));
+        process::run(ruff.args(task).arg("--no-cache").current_dir(files::workspace()))?;
+    }
     process::run(process::cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny=warnings"]))
 }

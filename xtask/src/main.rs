@@ -1,6 +1,7 @@
 //! Project tasks: `cargo xtask --help`.
 
 mod bench;
+mod client;
 mod device;
 mod dist;
 mod files;

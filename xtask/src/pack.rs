@@ -48,7 +48,10 @@ pub fn make(filters: Vec<String>) -> Result<()> {
     programs.retain(|program| {
         let directives = &program.directives;
         let runs_there = !directives.drivers.among(&[Driver::System]).is_empty();
-        runs_there && !directives.needs_compiler && !program.expects_compile_error()
+        runs_there
+            && !directives.needs_compiler
+            && directives.clients.is_empty()
+            && !program.expects_compile_error()
     });
     let (toolchain, report) = (checkout.toolchain()?, Report::default());
     process::in_parallel(&programs, process::cores(), |program| {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
+use crate::client::Client;
 use crate::device::Driver;
 
 /// Which drivers something runs on.
@@ -91,6 +92,7 @@ pub struct Directives {
     pub compile_errors: Vec<String>,
     pub drivers: Drivers,
     pub needs_compiler: bool,
+    pub clients: Vec<Client>,
     pub tests_installs: bool,
     pub runs: Vec<Run>,
 }
@@ -100,7 +102,7 @@ impl Directives {
         let mut directives = Self::default();
         let mut common = Run::default();
         let lines = source.trim_start_matches('\u{feff}').lines().filter(|line| !line.is_empty());
-        for line in lines.map_while(|line| line.strip_prefix("//")) {
+        for line in lines.map_while(|line| line.strip_prefix("//").or(line.strip_prefix("# "))) {
             let Some((key, value)) = line.trim_start().split_once(':') else { continue };
             if key.len() > 2 && key.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-') {
                 let value = value.strip_prefix(' ').unwrap_or(value);
@@ -132,6 +134,7 @@ impl Directives {
             "FLAGS" => self.flags.extend(words(value)?),
             "INSTALLS" if value == "all" => self.tests_installs = true,
             "NEEDS" if value == "compiler" => self.needs_compiler = true,
+            "NEEDS" => self.clients.push(Client::from_str(value, false).map_err(anyhow::Error::msg)?),
             "OPT" => self.levels.extend(words(value)?),
             "ENV" => run.add_words(value)?,
             "REPEAT" => run.repeat = value.parse()?,

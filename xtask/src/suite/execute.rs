@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
 use wait_timeout::ChildExt;
@@ -36,7 +36,8 @@ pub fn execute(program: &Program, run: &Run, device: &Device, layout: &Layout) -
         set("TEST_ALL_VENDORS", device::all_vendors()?.display().to_string());
     }
 
-    let mut child = Command::new(program.executable(layout))
+    let mut child = program
+        .command(layout)
         .args(run.arguments.iter().map(|word| expand(word, &variables)))
         .envs(variables.iter().cloned())
         .envs(run.environment.iter().map(|(name, value)| (name, expand(value, &variables))))

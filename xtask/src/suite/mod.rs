@@ -121,8 +121,8 @@ impl Report {
 pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     let layout = Layout::prepare(profile)?;
     let (mut drivers, mut left_out) = (selection.drivers.clone(), Vec::new());
+    let is_ci = env::var_os("CI").is_some();
     if drivers.is_empty() {
-        let is_ci = env::var_os("CI").is_some();
         (drivers, left_out) = Driver::DEFAULT.into_iter().partition(|driver| is_ci || driver.is_obtainable());
     }
     let devices = set_up(&drivers)?;
@@ -140,7 +140,10 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
         }
     }
     let toolchain = layout.toolchain()?;
-    let programs = program::discover(&layout.sources, &selection.filters)?;
+    let (programs, unobtainable): (Vec<_>, Vec<_>) =
+        (program::discover(&layout.sources, &selection.filters)?).into_iter().partition(|program| {
+            is_ci || program.directives.clients.iter().all(|client| client.is_obtainable())
+        });
     process::in_parallel(&programs, selection.jobs, |program| {
         let built = program.build(&layout, &toolchain);
         if built.is_ok() && !program.expects_compile_error() {
@@ -154,6 +157,9 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     });
     if is_everything || selection.check_installs {
         check_installs(&programs, &devices[0], &layout, &report);
+    }
+    for program in unobtainable {
+        println!("left out: {}, which needs micromamba", program.name);
     }
     for driver in left_out {
         println!("left out: the {} driver, which needs micromamba", driver.name());

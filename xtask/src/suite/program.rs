@@ -8,9 +8,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Layout;
 use super::directives::{Directives, expand};
+use crate::client::Client;
 use crate::{files, process};
 
-const EXTENSIONS: [&str; 4] = ["hip", "cu", "c", "cpp"];
+const EXTENSIONS: [&str; 5] = ["hip", "cu", "c", "cpp", "py"];
 const STAMP: &str = ".built";
 
 /// One test at one level of optimisation.
@@ -71,24 +72,46 @@ impl Program {
         self.folder(layout).join(self.source.file_stem().unwrap_or_default())
     }
 
+    fn is_script(&self) -> bool {
+        self.source.extension().is_some_and(|extension| extension == "py")
+    }
+
+    /// The command that starts it.
+    pub fn command(&self, layout: &Layout) -> Command {
+        if !self.is_script() {
+            return Command::new(self.executable(layout));
+        }
+        let mut python = Command::new(Client::Python.folder().join("bin/python"));
+        python.arg(&self.source);
+        python
+    }
+
     /// Whether it is done once the compiler has refused it.
     pub fn expects_compile_error(&self) -> bool {
         !self.directives.compile_errors.is_empty()
     }
 
     pub fn has_kernels(&self) -> bool {
-        fs::read_to_string(&self.source).is_ok_and(|source| source.contains("__global__"))
+        !self.is_script()
+            && fs::read_to_string(&self.source).is_ok_and(|source| source.contains("__global__"))
     }
 
     pub fn variables(&self, layout: &Layout) -> Vec<(String, String)> {
         let sources = self.source.parent().unwrap_or(&self.source);
-        [("SRC", sources), ("TEST_ROOT", &layout.tree.root), ("TEST_FIXTURES", &layout.fixtures)]
-            .map(|(name, path)| (name.into(), path.display().to_string()))
-            .into()
+        let amd = Client::AmdRuntime.folder();
+        [
+            ("SRC", sources),
+            ("TEST_AMD", &amd),
+            ("TEST_ROOT", &layout.tree.root),
+            ("TEST_FIXTURES", &layout.fixtures),
+        ]
+        .map(|(name, path)| (name.into(), path.display().to_string()))
+        .into()
     }
 
     /// Builds the program, unless its source, its companions and `toolchain`, a digest, are as they were.
     pub fn build(&self, layout: &Layout, toolchain: &str) -> Result<()> {
+        self.directives.clients.iter().try_for_each(|client| client.set_up())?;
         let area = self.source.parent().context("a test is in a folder")?;
         let companions = files::below(area).filter(|file| !is_test(file) || file.parent() != Some(area));
         let stamp = files::digest(companions.chain([self.source.clone()]))? + toolchain + &self.level;
@@ -107,7 +130,7 @@ impl Program {
         for words in &self.directives.build_steps {
             step(words).with_context(|| format!("in `{}`", words.join(" ")))?;
         }
-        match step(&self.compile_command(layout)) {
+        match if self.is_script() { Ok(String::new()) } else { step(&self.compile_command(layout)) } {
             Ok(_) => ensure!(!self.expects_compile_error(), "it compiled, but must not"),
             Err(error) if self.expects_compile_error() => {
                 let messages = error.to_string();

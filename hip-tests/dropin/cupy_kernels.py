@@ -1,0 +1,43 @@
+# CuPy's ROCm wheel, unchanged, agrees with NumPy. It imports only if two of AMD's libraries seem to be there.
+# NEEDS: python
+# BUILD: cc -shared -x c /dev/null -o librocfft.so.0
+# BUILD: cc -shared ${SRC}/parts/roctracer.c -Wl,--version-script=${SRC}/parts/roctracer.map -o libroctracer64.so.4
+# ENV: ROCM_HOME=${TEST_ROOT} CUPY_CACHE_DIR=${TMPDIR}
+# DEVICES: once
+# TIMEOUT: 300
+import cupy as cp
+import numpy as np
+from cupy.testing import assert_allclose, assert_array_equal
+
+TRANSPOSE = r"""
+extern "C" __global__ void transpose(const float* from, float* to, int rows, int columns) {
+  __shared__ float tile[16][17];
+  int x = blockIdx.x * 16, y = blockIdx.y * 16, i = threadIdx.x, j = threadIdx.y;
+  if (x + i < columns && y + j < rows) tile[j][i] = from[(y + j) * columns + x + i];
+  __syncthreads();
+  if (y + i < rows && x + j < columns) to[(x + j) * rows + y + i] = tile[i][j];
+}
+"""
+
+random = np.random.default_rng(1)
+matrix, row = random.random((300, 70), dtype=np.float32), random.random(70)
+picks = random.integers(300, size=20)
+device_matrix, device_row = cp.asarray(matrix), cp.asarray(row)
+
+assert_allclose(cp.exp(device_matrix) * device_row, np.exp(matrix) * row, rtol=1e-6)
+assert_array_equal(device_matrix[::-3, 5:9], matrix[::-3, 5:9])
+assert_array_equal(device_matrix[cp.asarray(picks)], matrix[picks])
+assert_array_equal(device_matrix[device_matrix > 0.9], matrix[matrix > 0.9])
+assert_allclose(device_matrix.sum(axis=0), matrix.sum(axis=0), rtol=1e-5)
+assert int(device_matrix.argmax()) == matrix.argmax()
+
+pool = cp.get_default_memory_pool()
+used = pool.used_bytes()
+with cp.cuda.Stream(non_blocking=True) as stream:
+    transposed = cp.empty((70, 300), dtype=cp.float32)
+    cp.RawKernel(TRANSPOSE, "transpose")((5, 19), (16, 16), (device_matrix, transposed, 300, 70))
+    stream.synchronize()
+assert_array_equal(transposed, matrix.T)
+assert pool.used_bytes() >= used + matrix.nbytes
+del transposed
+assert pool.used_bytes() == used
