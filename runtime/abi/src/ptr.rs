@@ -10,6 +10,11 @@ use std::ffi::CStr;
 #[repr(transparent)]
 pub struct Ptr<T>(*mut T);
 
+// SAFETY: it is only an address, which is valid on any thread while the call lasts.
+unsafe impl<T> Send for Ptr<T> {}
+// SAFETY: likewise.
+unsafe impl<T> Sync for Ptr<T> {}
+
 impl<T> Clone for Ptr<T> {
     fn clone(&self) -> Self {
         *self
@@ -75,6 +80,12 @@ impl<T: Copy> Ptr<T> {
 }
 
 impl Ptr<u8> {
+    /// Fills `bytes` from the object that the caller passed, which is at least that large.
+    pub fn copy_to(self, bytes: &mut [u8]) -> Result<(), hipError_t> {
+        // SAFETY: by the type's invariant. A slice that is borrowed mutably is not the caller's object.
+        self.required().map(|this| unsafe { this.0.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) })
+    }
+
     /// The NUL-terminated string that the caller passed.
     pub fn c_str(&self) -> Result<&CStr, hipError_t> {
         // SAFETY: by the type's invariant.

@@ -104,10 +104,10 @@ pub fn exports() -> String {
             .unzip();
         let call = format!("|| api::{}({passed})", function.name);
         let body = match (function.built, function.returns) {
-            (true, None) if per_thread => format!("entry::status_per_thread({call})"),
-            (true, None) => format!("entry::status({call})"),
+            (true, None) if per_thread => format!("entry::status_per_thread(\"{symbol}\", {call})"),
+            (true, None) => format!("entry::status(\"{symbol}\", {call})"),
             (true, Some(_)) => format!("entry::value({call})"),
-            (false, None) => "entry::status(|| Err(hipErrorNotSupported))".into(),
+            (false, None) => format!("entry::status(\"{symbol}\", || Err(hipErrorNotSupported))"),
             (false, Some(_)) => "entry::value(Default::default)".into(),
         };
         let returns = function.returns.map_or("hipError_t".into(), rust_type);

@@ -1,0 +1,43 @@
+//! HIP's functions, under their C names, by topic.
+
+mod capture;
+mod context;
+mod copy;
+mod device;
+mod error;
+mod event;
+mod fill;
+mod function;
+mod graph;
+mod graph_exec;
+mod graph_node;
+mod launch;
+mod managed;
+mod memory;
+mod module;
+mod pointer;
+mod pool;
+mod registration;
+mod stream;
+mod strided;
+
+pub use capture::*;
+pub use context::*;
+pub use copy::*;
+pub use device::*;
+pub use error::*;
+pub use event::*;
+pub use fill::*;
+pub use function::*;
+pub use graph::*;
+pub use graph_exec::*;
+pub use graph_node::*;
+pub use launch::*;
+pub use managed::*;
+pub use memory::*;
+pub use module::*;
+pub use pointer::*;
+pub use pool::*;
+pub use registration::*;
+pub use stream::*;
+pub use strided::*;

@@ -1,0 +1,22 @@
+//! libamdhip64. The exports are generated from the API table; each forwards through [`entry`] to the function of
+//! its name in [`api`], which checks and converts the arguments and leaves the work to `rosehip-core`.
+
+#![allow(non_snake_case, non_upper_case_globals)]
+// HIP fixes the parameters.
+#![allow(clippy::too_many_arguments)]
+
+mod api;
+mod code_object;
+mod entry;
+mod find;
+mod thread;
+
+mod exports {
+    // Every entry point has one form, whether or not it passes arguments on.
+    #![allow(clippy::redundant_closure)]
+
+    use crate::{api, entry};
+    use rosehip_abi::*;
+
+    include!(concat!(env!("OUT_DIR"), "/exports.rs"));
+}

@@ -1,0 +1,90 @@
+//! Each thread's own state. It has no thread-local destructor, so the program's destructors and exit handlers can
+//! use it; what it owns is released by a pthread key, whose turn comes after theirs.
+
+use rosehip_abi::*;
+use rosehip_core::stream::Stream;
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::sync::LazyLock;
+
+pub struct State {
+    pub device: Cell<i32>,
+    /// The latest failure that was not read yet.
+    pub last_error: Cell<hipError_t>,
+    /// The outcome of the latest call.
+    pub last_status: Cell<hipError_t>,
+    /// An `_spt` call is running.
+    pub per_thread_default: Cell<bool>,
+    owned: RefCell<Option<Owned>>,
+}
+
+#[derive(Default)]
+pub struct Owned {
+    pub configurations: Vec<Configuration>,
+    /// The handle of its own stream on each device.
+    pub streams: Vec<usize>,
+    /// The devices of the contexts below the current one.
+    pub contexts: Vec<i32>,
+}
+
+/// The `<<<...>>>` of a launch whose arguments are being worked out.
+pub struct Configuration {
+    pub grid: dim3,
+    pub block: dim3,
+    pub shared: usize,
+    pub stream: hipStream_t,
+    /// From `hipSetupArgument`.
+    pub arguments: Vec<u8>,
+}
+
+thread_local! {
+    static STATE: ManuallyDrop<State> = const {
+        ManuallyDrop::new(State {
+            device: Cell::new(0),
+            last_error: Cell::new(hipSuccess),
+            last_status: Cell::new(hipSuccess),
+            per_thread_default: Cell::new(false),
+            owned: RefCell::new(None),
+        })
+    };
+}
+
+impl State {
+    /// Records a call's outcome, and tells whether it is a failure.
+    pub fn note(&self, status: hipError_t) -> bool {
+        self.last_status.set(status);
+        let failed = status != hipSuccess && status != hipErrorNotReady;
+        if failed {
+            self.last_error.set(status);
+        }
+        failed
+    }
+}
+
+pub fn with<T>(action: impl FnOnce(&State) -> T) -> T {
+    STATE.with(|state| action(state))
+}
+
+pub fn owned<T>(action: impl FnOnce(&mut Owned) -> T) -> T {
+    with(|state| action(state.owned.borrow_mut().get_or_insert_with(release_at_thread_exit)))
+}
+
+fn release_at_thread_exit() -> Owned {
+    extern "C" fn release(_: *mut c_void) {
+        let owned = with(|state| state.owned.take()).filter(|_| !rosehip_hal::os::is_forked_child());
+        crate::entry::value(|| {
+            owned.into_iter().flat_map(|owned| owned.streams).for_each(|id| _ = Stream::destroy(id))
+        });
+    }
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: `key` is writable, and the library is never unmapped.
+        (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
+    });
+    if let Some(key) = *KEY {
+        // SAFETY: the key exists. Any value but null arms its destructor.
+        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+    }
+    Owned::default()
+}

@@ -1,0 +1,199 @@
+//! A code object, which belongs to no device and is read when it is first needed.
+
+use crate::memory::{Allocation, Buffer, MemoryKind};
+use crate::{Context, Result, context, device, new_id, report};
+use parking_lot::Mutex;
+use rosehip_abi::*;
+use rosehip_bundle as bundle;
+use rosehip_hal as hal;
+use rosehip_ir as ir;
+use std::ffi::CString;
+use std::sync::atomic::AtomicI32;
+use std::sync::{Arc, OnceLock};
+
+/// Gives the SPIR-V of a code object.
+pub type Source = Box<dyn Fn() -> bundle::Result<Vec<u8>> + Send + Sync>;
+
+pub struct Image {
+    pub id: usize,
+    source: Source,
+    spirv: OnceLock<Result<(Vec<u8>, u128)>>,
+    module: OnceLock<Result<ir::Module>>,
+    /// The storage of each `__managed__` variable, by the name of the device's pointer to it.
+    managed: Mutex<Vec<(String, Arc<Buffer>)>>,
+}
+
+/// One kernel of an image.
+pub struct Function {
+    pub id: usize,
+    pub image: Arc<Image>,
+    pub name: CString,
+    /// The program's own name for it: the key that was registered, or else `id`.
+    pub key: usize,
+    /// As set by `hipFuncSetAttribute`, or -1. They limit nothing, and are kept for queries.
+    pub max_dynamic_shared: AtomicI32,
+    pub shared_carveout: AtomicI32,
+    /// Held while it is built. It keeps an error that another try would repeat.
+    pub(super) refusal: Mutex<Option<hipError_t>>,
+}
+
+/// One variable of an image.
+pub struct Symbol {
+    pub image: Arc<Image>,
+    pub name: String,
+}
+
+/// A module's variables on one device.
+pub(super) struct Variables {
+    buffer: Buffer,
+    /// Where they start in the buffer, which is larger if they need more alignment than it has.
+    start: usize,
+}
+
+impl Variables {
+    pub fn address(&self) -> u64 {
+        self.buffer.address + self.start as u64
+    }
+}
+
+pub(super) fn status_of(error: &ir::Error) -> hipError_t {
+    match error {
+        ir::Error::NoSuchKernel(_) => hipErrorInvalidDeviceFunction,
+        ir::Error::Undefined(_) => hipErrorSharedObjectSymbolNotFound,
+        ir::Error::Unsupported(_) => hipErrorNotSupported,
+        _ => hipErrorInvalidImage,
+    }
+}
+
+/// Runs the kernel compiler, which needs more stack than the caller may have.
+pub(super) fn compile<T>(work: impl FnOnce() -> ir::Result<T>) -> Result<ir::Result<T>> {
+    hal::os::on_big_stack(work).map_err(context::status_of)
+}
+
+impl Image {
+    pub fn new(source: Source) -> Arc<Self> {
+        Arc::new(Self {
+            id: new_id(),
+            source,
+            spirv: OnceLock::new(),
+            module: OnceLock::new(),
+            managed: Mutex::default(),
+        })
+    }
+
+    /// The SPIR-V and its hash.
+    pub(super) fn spirv(&self) -> Result<&(Vec<u8>, u128)> {
+        let read = || {
+            let spirv =
+                hal::os::on_big_stack(&self.source).map_err(context::status_of)?.map_err(|error| {
+                    report(&error);
+                    if matches!(error, bundle::Error::Foreign(_)) {
+                        hipErrorNoBinaryForGpu
+                    } else {
+                        hipErrorInvalidImage
+                    }
+                })?;
+            let hash = xxhash_rust::xxh3::xxh3_128(&spirv);
+            Ok((spirv, hash))
+        };
+        self.spirv.get_or_init(read).as_ref().map_err(|&error| error)
+    }
+
+    pub(super) fn module(&self) -> Result<&ir::Module> {
+        let parse = || {
+            let (spirv, _) = self.spirv()?;
+            compile(|| ir::Module::parse(spirv))?.map_err(|error| {
+                report(format_args!("cannot read a code object: {error}"));
+                hipErrorInvalidImage
+            })
+        };
+        self.module.get_or_init(parse).as_ref().map_err(|&error| error)
+    }
+
+    fn managed(&self, name: &str) -> Option<Arc<Buffer>> {
+        self.managed.lock().iter().find(|entry| entry.0 == name).map(|entry| entry.1.clone())
+    }
+
+    /// Gives a `__managed__` variable new storage, or that of `same`, and returns the address.
+    pub fn add_managed(
+        &self,
+        context: &Arc<Context>,
+        name: &str,
+        initial: &[u8],
+        same: Option<&Symbol>,
+    ) -> Result<u64> {
+        let fresh = || -> Result<_> {
+            let buffer = Buffer::permanent(context, initial.len())?;
+            buffer.write(0, initial).map(|()| Arc::new(buffer))
+        };
+        let buffer = same.and_then(|symbol| symbol.image.managed(&symbol.name)).map_or_else(fresh, Ok)?;
+        let address = buffer.address;
+        self.managed.lock().push((name.into(), buffer));
+        Ok(address)
+    }
+
+    /// Its variables on one device, which get their initial values on first use.
+    pub(super) fn variables(&self, context: &Arc<Context>) -> Result<Arc<Variables>> {
+        let module = self.module()?;
+        let mut loaded = context.loaded.variables.lock();
+        if let Some(variables) = loaded.get(&self.id) {
+            return Ok(variables.clone());
+        }
+        context.check()?;
+        let ir::Data { size, align } = module.data();
+        let slack = align.saturating_sub(hal::ALIGNMENT as u64);
+        let buffer = Buffer::zeroed(context, MemoryKind::Device, size.saturating_add(slack) as usize)?;
+        let base = buffer.address.next_multiple_of(align.max(1));
+        let start = (base - buffer.address) as usize;
+        let initial = compile(|| module.initial_data(base))?.map_err(|error| {
+            report(format_args!("cannot initialise device variables: {error}"));
+            status_of(&error)
+        })?;
+        buffer.write(start, &initial)?;
+        for (name, storage) in &*self.managed.lock() {
+            if let Some(pointer) = module.variable(name) {
+                buffer.write(start + pointer.offset as usize, &storage.address.to_le_bytes())?;
+            }
+        }
+        let variables = Arc::new(Variables { buffer, start });
+        loaded.insert(self.id, variables.clone());
+        Ok(variables)
+    }
+
+    /// Lets every device release its kernels and variables, once the work that is queued has completed.
+    pub(super) fn unload(self: &Arc<Self>) {
+        for context in device::open_contexts() {
+            context.release_later((context.loaded.remove(self), self.clone()));
+        }
+    }
+}
+
+impl Function {
+    pub(super) fn new(image: Arc<Image>, name: CString, key: Option<usize>) -> Arc<Self> {
+        let (id, unset) = (new_id(), || AtomicI32::new(-1));
+        let (key, refusal) = (key.unwrap_or(id), Mutex::default());
+        Arc::new(Self {
+            id,
+            image,
+            name,
+            key,
+            max_dynamic_shared: unset(),
+            shared_carveout: unset(),
+            refusal,
+        })
+    }
+}
+
+impl Symbol {
+    /// Where it lies on a device: an allocation, and its offset and size there. `None` if the image lacks it.
+    pub fn locate(&self, context: &Arc<Context>) -> Result<Option<(Allocation, usize, usize)>> {
+        if let Some(storage) = self.image.managed(&self.name) {
+            return Ok(Some((Allocation::clone(&storage), 0, storage.size)));
+        }
+        let Some(ir::Variable { offset, size }) = self.image.module()?.variable(&self.name) else {
+            return Ok(None);
+        };
+        let variables = self.image.variables(context)?;
+        Ok(Some((variables.buffer.clone(), variables.start + offset as usize, size as usize)))
+    }
+}

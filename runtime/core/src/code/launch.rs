@@ -1,0 +1,187 @@
+//! Kernel launches.
+
+use super::Kernel;
+use super::kernel::Build;
+use crate::settings::SETTINGS;
+use crate::stream::Stream;
+use crate::{Command, Device, Result, ensure, valid};
+use rosehip_abi::*;
+use rosehip_hal as hal;
+use rosehip_ir::{Hidden, Signature};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared: usize,
+    /// All its blocks run at the same time.
+    pub cooperative: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Arguments<'a> {
+    /// A pointer to each argument.
+    Pointers(Ptr<Ptr<u8>>),
+    /// The arguments one after another, each at its natural alignment.
+    Packed(&'a [u8]),
+}
+
+/// A launch with its own copy of the arguments, for a graph.
+pub struct Launch {
+    pub kernel: Arc<Kernel>,
+    pub shape: Shape,
+    arguments: Box<[u8]>,
+    /// The address of each argument in `arguments`.
+    pointers: Box<[usize]>,
+}
+
+impl Shape {
+    pub fn check(&self, device: &Device) -> Result {
+        let limits = &device.properties;
+        let within = |sizes: [u32; 3], limits: [i32; 3]| {
+            (0..3).all(|axis| (1..=limits[axis] as u32).contains(&sizes[axis]))
+        };
+        let fits = within(self.grid, limits.maxGridSize)
+            && within(self.block, limits.maxThreadsDim)
+            && self.threads() <= limits.maxThreadsPerBlock as u32
+            && self.blocks() * u128::from(self.threads()) <= i64::MAX as u128;
+        ensure(fits, hipErrorInvalidConfiguration)
+    }
+
+    fn threads(&self) -> u32 {
+        self.block.iter().product()
+    }
+
+    fn blocks(&self) -> u128 {
+        self.grid.map(u128::from).iter().product()
+    }
+}
+
+impl Arguments<'_> {
+    /// Writes the user's part of an argument block.
+    fn pack(self, signature: &Signature, block: &mut [u8]) -> Result {
+        match self {
+            Self::Pointers(list) => {
+                signature.parameters.iter().enumerate().try_for_each(|(index, parameter)| {
+                    list.element(index)
+                        .get()?
+                        .copy_to(&mut block[parameter.offset as usize..][..parameter.size as usize])
+                })
+            }
+            Self::Packed(bytes) => {
+                let size = signature.size as usize;
+                block[..size].copy_from_slice(bytes.get(..size).ok_or(hipErrorInvalidValue)?);
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Kernel {
+    fn check(&self, shape: &Shape) -> Result {
+        shape.check(self.context.device)?;
+        if shape.cooperative {
+            let blocks = self.concurrent_blocks(shape.threads(), shape.dynamic_shared);
+            ensure(shape.blocks() <= blocks.into(), hipErrorCooperativeLaunchTooLarge)?;
+        }
+        valid(self.dynamic_shared_limit().is_some_and(|limit| shape.dynamic_shared <= limit))
+    }
+
+    /// Does one of the launch calls. The kernel is of the stream's context.
+    pub fn launch(self: &Arc<Self>, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
+        if stream.is_capturing() {
+            return stream.submit(Command::Launch(Launch::new(self.clone(), shape, arguments)?));
+        }
+        self.check(&shape)?;
+        self.run(stream, shape, arguments)?;
+        if SETTINGS.launch_blocking { stream.finish() } else { Ok(()) }
+    }
+
+    fn run(&self, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
+        if !shape.cooperative {
+            return self.run_alone(stream, shape, arguments);
+        }
+        // Two cooperative launches at once might each get only part of the device.
+        let mut latest = self.context.streams.cooperative.lock();
+        latest.upgrade().map_or(Ok(()), |other| stream.follow(&other))?;
+        *latest = Arc::downgrade(stream);
+        self.run_alone(stream, shape, arguments)
+    }
+
+    fn run_alone(&self, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
+        let fitted = self.known_for_block(shape.block);
+        let mut outcome = self.queue(fitted.as_ref().unwrap_or(&self.general), stream, shape, arguments)?;
+        if fitted.is_none() && outcome == Err(hal::Error::BlockSize) {
+            outcome = self.queue(&*self.build_for_block(shape.block)?, stream, shape, arguments)?;
+        }
+        self.context.status(outcome)
+    }
+
+    /// Fills in an argument block and returns what the driver says to it.
+    fn queue(
+        &self,
+        build: &Build,
+        stream: &Arc<Stream>,
+        shape: Shape,
+        arguments: Arguments,
+    ) -> Result<hal::Result<()>> {
+        let interface = &build.interface;
+        stream.enqueue(|queue, state| {
+            state.arguments.clear();
+            state.arguments.resize(interface.block_size.max(interface.signature.size) as usize, 0);
+            arguments.pack(&interface.signature, &mut state.arguments)?;
+            for &(hidden, offset) in &interface.hidden {
+                let address = match hidden {
+                    Hidden::Variables => build.variables.as_ref().map_or(0, |variables| variables.address()),
+                    Hidden::Log => stream.log_address()?,
+                    Hidden::Heap => self.context.kernel_heap()?,
+                    Hidden::Counters => stream.counters_address(state)?,
+                };
+                state.arguments[offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
+            }
+            Ok(queue.launch(&hal::Launch {
+                kernel: &*build.kernel,
+                arguments: &state.arguments[..interface.block_size as usize],
+                grid: shape.grid,
+                block: shape.block,
+                dynamic_shared: shape.dynamic_shared as u32,
+            }))
+        })
+    }
+}
+
+impl Launch {
+    pub fn new(kernel: Arc<Kernel>, shape: Shape, given: Arguments) -> Result<Arc<Self>> {
+        kernel.check(&shape)?;
+        let signature = &kernel.interface().signature;
+        let mut arguments = vec![0; signature.size as usize].into_boxed_slice();
+        given.pack(signature, &mut arguments)?;
+        let start = arguments.as_ptr() as usize;
+        let pointers =
+            signature.parameters.iter().map(|parameter| start + parameter.offset as usize).collect();
+        Ok(Arc::new(Self { kernel, shape, arguments, pointers }))
+    }
+
+    /// The same launch in another shape.
+    pub fn reshaped(&self, shape: Shape) -> Result<Arc<Self>> {
+        Self::new(self.kernel.clone(), shape, Arguments::Packed(&self.arguments))
+    }
+
+    /// The address of a list of pointers to the arguments, which lasts as long as this launch.
+    pub fn argument_list(&self) -> usize {
+        self.pointers.as_ptr() as usize
+    }
+
+    pub(crate) fn run(&self, stream: &Arc<Stream>) -> Result {
+        let arguments = Arguments::Packed(&self.arguments);
+        if Arc::ptr_eq(&self.kernel.context, &stream.context) {
+            return self.kernel.run(stream, self.shape, arguments);
+        }
+        // A node runs on the device that it was made for.
+        let other = self.kernel.context.graph_stream()?;
+        other.follow(stream)?;
+        self.kernel.run(&other, self.shape, arguments)?;
+        stream.follow(&other)
+    }
+}

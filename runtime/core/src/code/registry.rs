@@ -1,0 +1,127 @@
+//! The code objects, kernels and variables that programs and their libraries register.
+//!
+//! A compiler unregisters a code object from an exit handler, before the destructors of older objects run, and the
+//! same call also announces `dlclose`. So unregistering only retires it: it goes when it is known to be unmapped.
+
+use super::image::Source;
+use super::{Function, Image, Symbol};
+use crate::device;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+use std::ffi::CStr;
+use std::sync::Arc;
+
+/// Objects by the program's key for them. Several code objects may bring the same key; the first one serves.
+struct Keyed<T>(RwLock<FxHashMap<usize, SmallVec<[Arc<T>; 1]>>>);
+
+impl<T> Keyed<T> {
+    const fn new() -> Self {
+        Self(RwLock::new(FxHashMap::with_hasher(FxBuildHasher)))
+    }
+
+    fn add(&self, key: usize, object: Arc<T>) {
+        self.0.write().entry(key).or_default().push(object);
+    }
+
+    fn get(&self, key: usize) -> Option<Arc<T>> {
+        self.0.read().get(&key)?.first().cloned()
+    }
+
+    fn remove(&self, key: usize, chosen: impl Fn(&T) -> bool) {
+        let mut table = self.0.write();
+        let Some(objects) = table.get_mut(&key) else { return };
+        objects.retain(|object| !chosen(object));
+        if objects.is_empty() {
+            table.remove(&key);
+        }
+    }
+}
+
+static FUNCTIONS: Keyed<Function> = Keyed::new();
+static SYMBOLS: Keyed<Symbol> = Keyed::new();
+static BINARIES: Mutex<FxHashMap<usize, Binary>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+static RETIRED: Mutex<Vec<Retired>> = Mutex::new(Vec::new());
+
+struct Binary {
+    image: Arc<Image>,
+    /// An address inside the program or library that holds it.
+    anchor: usize,
+    keys: Vec<usize>,
+}
+
+struct Retired {
+    id: usize,
+    anchor: usize,
+    holder: Option<u64>,
+}
+
+/// Identifies the loaded program or library that holds an address.
+pub type FindHolder = fn(usize) -> Option<u64>;
+
+/// Returns the code object's handle. Nothing of it is read yet.
+pub fn register(source: Source, anchor: usize, find_holder: FindHolder) -> usize {
+    let retired = std::mem::take(&mut *RETIRED.lock());
+    if !retired.is_empty() {
+        // A library registers once each time it is opened, so what it retired is from an earlier time.
+        let opening = find_holder(anchor);
+        let (gone, kept): (Vec<_>, _) = retired
+            .into_iter()
+            .partition(|old| old.holder == opening || old.holder != find_holder(old.anchor));
+        RETIRED.lock().extend(kept);
+        gone.into_iter().filter_map(|old| remove(old.id)).for_each(|image| image.unload());
+    }
+    add(Image::new(source), anchor)
+}
+
+pub fn unregister(id: usize, find_holder: FindHolder) {
+    let Some(anchor) = BINARIES.lock().get(&id).map(|binary| binary.anchor) else { return };
+    let holder = find_holder(anchor);
+    RETIRED.lock().push(Retired { id, anchor, holder });
+    device::open_contexts().for_each(|context| context.flush_output());
+}
+
+pub(super) fn add(image: Arc<Image>, anchor: usize) -> usize {
+    let id = image.id;
+    BINARIES.lock().insert(id, Binary { image, anchor, keys: Vec::new() });
+    id
+}
+
+pub(super) fn remove(id: usize) -> Option<Arc<Image>> {
+    let binary = BINARIES.lock().remove(&id)?;
+    for key in binary.keys {
+        FUNCTIONS.remove(key, |function| function.image.id == id);
+        SYMBOLS.remove(key, |symbol| symbol.image.id == id);
+    }
+    Some(binary.image)
+}
+
+pub fn image(id: usize) -> Option<Arc<Image>> {
+    Some(BINARIES.lock().get(&id)?.image.clone())
+}
+
+/// Registers a kernel under `key`, or else under its own id.
+pub fn add_function(binary: usize, key: Option<usize>, name: &CStr) -> Option<Arc<Function>> {
+    let mut binaries = BINARIES.lock();
+    let binary = binaries.get_mut(&binary)?;
+    let function = Function::new(binary.image.clone(), name.into(), key);
+    binary.keys.push(function.key);
+    FUNCTIONS.add(function.key, function.clone());
+    Some(function)
+}
+
+pub fn add_symbol(binary: usize, key: usize, name: &str) {
+    if let Some(binary) = BINARIES.lock().get_mut(&binary) {
+        binary.keys.push(key);
+        SYMBOLS.add(key, Arc::new(Symbol { image: binary.image.clone(), name: name.into() }));
+    }
+}
+
+/// A kernel by its address in the program, or by its `hipFunction_t`.
+pub fn function(key: usize) -> Option<Arc<Function>> {
+    FUNCTIONS.get(key)
+}
+
+pub fn symbol(key: usize) -> Option<Arc<Symbol>> {
+    SYMBOLS.get(key)
+}

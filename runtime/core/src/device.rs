@@ -1,0 +1,140 @@
+//! The devices that the program sees.
+
+use crate::context::Context;
+use crate::graph::MemoryUse;
+use crate::settings::SETTINGS;
+use crate::{Result, context, ensure, properties};
+use parking_lot::{Mutex, RwLock};
+use rosehip_abi::*;
+use rosehip_hal::{self as hal, Adapter, DeviceInfo};
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock, Weak};
+
+pub struct Device {
+    pub ordinal: i32,
+    pub properties: hipDeviceProp_tR0600,
+    /// As set by `hipSetDeviceFlags`.
+    pub flags: AtomicU32,
+    pub graph_memory: Mutex<MemoryUse>,
+    adapter: Arc<dyn Adapter>,
+    context: RwLock<Option<Arc<Context>>>,
+    /// The driver context that holds `__managed__` variables. It outlives a reset, as they must.
+    kept_driver: Mutex<Option<Weak<dyn hal::Device>>>,
+}
+
+static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
+
+/// The visible devices, of which there is at least one. The first call finds them with `discover`.
+pub fn start(discover: fn() -> Vec<Arc<dyn Adapter>>) -> Result<&'static [Device]> {
+    let devices = DEVICES.get().unwrap_or_else(|| {
+        hal::os::watch_for_fork();
+        DEVICES.get_or_init(|| {
+            let filters = SETTINGS.visible_devices.iter();
+            let adapters = filters.fold(discover(), |adapters, filter| {
+                let uuids: Vec<_> = adapters.iter().map(|adapter| adapter.info().uuid).collect();
+                select(filter, &uuids).into_iter().map(|index| adapters[index].clone()).collect()
+            });
+            adapters.into_iter().zip(0..).map(|(adapter, ordinal)| Device::new(adapter, ordinal)).collect()
+        })
+    });
+    ensure(!devices.is_empty(), hipErrorNoDevice).map(|()| &devices[..])
+}
+
+/// The visible devices, or none before [`start`].
+pub fn all() -> &'static [Device] {
+    DEVICES.get().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn open_contexts() -> impl Iterator<Item = Arc<Context>> {
+    all().iter().filter_map(Device::open_context)
+}
+
+/// The indexes that a `HIP_VISIBLE_DEVICES` list names, up to its first bad entry.
+fn select(filter: &str, uuids: &[[u8; 16]]) -> Vec<usize> {
+    let find =
+        |entry: &str| match entry.strip_prefix("GPU-").map(|digits| digits.replace('-', "").to_lowercase()) {
+            Some(digits) => uuids.iter().position(|&uuid| {
+                !digits.is_empty() && format!("{:032x}", u128::from_be_bytes(uuid)).starts_with(&digits)
+            }),
+            None => entry.parse().ok().filter(|&index| index < uuids.len()),
+        };
+    let mut chosen = Vec::new();
+    for index in filter.split(',').map(str::trim).map_while(find) {
+        if !chosen.contains(&index) {
+            chosen.push(index);
+        }
+    }
+    chosen
+}
+
+impl Device {
+    fn new(adapter: Arc<dyn Adapter>, ordinal: i32) -> Self {
+        Self {
+            ordinal,
+            properties: properties::describe(adapter.info(), ordinal),
+            flags: AtomicU32::new(hipDeviceScheduleAuto),
+            graph_memory: Mutex::default(),
+            adapter,
+            context: RwLock::default(),
+            kept_driver: Mutex::default(),
+        }
+    }
+
+    pub fn info(&self) -> &DeviceInfo {
+        self.adapter.info()
+    }
+
+    pub fn open_context(&self) -> Option<Arc<Context>> {
+        self.context.read().clone()
+    }
+
+    /// The device's context, opened if need be.
+    pub fn context(&'static self) -> Result<Arc<Context>> {
+        if let Some(context) = self.open_context() {
+            return Ok(context);
+        }
+        let mut slot = self.context.write();
+        if let Some(context) = &*slot {
+            return Ok(context.clone());
+        }
+        let kept = self.kept_driver.lock().as_ref().and_then(Weak::upgrade);
+        let driver = kept.map_or_else(|| self.adapter.clone().open().map_err(context::status_of), Ok)?;
+        Ok(slot.insert(Arc::new(Context::new(self, driver))).clone())
+    }
+
+    /// Waits for the device's work, then releases all that it holds. The next use starts afresh.
+    pub fn reset(&self) {
+        let context = self.context.write().take();
+        context.inspect(Context::close);
+    }
+
+    pub(crate) fn keep_driver(&self, driver: &Arc<dyn hal::Device>) {
+        *self.kept_driver.lock() = Some(Arc::downgrade(driver));
+    }
+
+    /// This device's kernels can reach the memory of `peer`.
+    pub fn can_access(&self, peer: &Self) -> bool {
+        self.ordinal != peer.ordinal
+            && self.info().capabilities.register_host_memory
+            && peer.info().capabilities.host_accessible_device_memory
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn visible_device_lists() {
+        let uuids = [[0x11; 16], [0xab; 16], [0x33; 16]];
+        let cases: [(&str, &[usize]); 6] = [
+            ("2, 0", &[2, 0]),
+            ("1,1,0", &[1, 0]),
+            ("0,3,1", &[0]),
+            ("-1", &[]),
+            ("GPU-ABAB-ab,0", &[1, 0]),
+            ("GPU-,0", &[]),
+        ];
+        for (filter, expected) in cases {
+            assert_eq!(super::select(filter, &uuids), expected, "{filter}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The memory of allocation nodes. Its address is the node's for good, so it is reserved for as long as a graph has
+//! the node or the program has not freed it.
+
+use crate::memory::{Buffer, MemoryKind, Owner};
+use crate::{Context, Result, valid};
+use parking_lot::Mutex;
+use std::sync::{Arc, OnceLock};
+
+/// What `hipDeviceGetGraphMemAttribute` reports, in bytes.
+#[derive(Clone, Copy, Default)]
+pub struct MemoryUse {
+    pub current: u64,
+    pub used_high: u64,
+    pub reserved_high: u64,
+}
+
+pub struct GraphMemory {
+    buffer: OnceLock<Buffer>,
+    /// Itself, from when a launch allocates it until it is freed.
+    live: Mutex<Option<Arc<Self>>>,
+}
+
+impl GraphMemory {
+    pub fn new(context: &Arc<Context>, size: usize) -> Result<Arc<Self>> {
+        let memory = Arc::new(Self { buffer: OnceLock::new(), live: Mutex::default() });
+        let buffer =
+            Buffer::owned_by(context, MemoryKind::Device, size, Owner::Graph(Arc::downgrade(&memory)))?;
+        let mut total = context.device.graph_memory.lock();
+        total.current += buffer.size as u64;
+        total.used_high = total.used_high.max(total.current);
+        total.reserved_high = total.reserved_high.max(total.current);
+        memory.buffer.get_or_init(|| buffer);
+        Ok(memory)
+    }
+
+    pub fn address(&self) -> u64 {
+        self.buffer.get().map_or(0, |buffer| buffer.address)
+    }
+
+    /// Fails if an earlier launch's allocation was never freed.
+    pub(crate) fn allocate(self: &Arc<Self>) -> Result {
+        valid(self.live.lock().replace(self.clone()).is_none())
+    }
+
+    pub(crate) fn free(&self) -> Result {
+        let live = self.live.lock().take();
+        valid(live.is_some())
+    }
+}
+
+impl Drop for GraphMemory {
+    fn drop(&mut self) {
+        if let Some(buffer) = self.buffer.take() {
+            let context = buffer.context().clone();
+            context.device.graph_memory.lock().current -= buffer.size as u64;
+            context.release_later(buffer);
+        }
+    }
+}

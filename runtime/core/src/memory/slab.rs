@@ -1,0 +1,199 @@
+//! Slabs: driver allocations cut into equal blocks. Finding an allocation is a search among slabs and a division.
+
+use super::advice::Hints;
+use super::{Allocation, Owner, Record};
+use crate::{Context, Result, ensure, new_id};
+use parking_lot::{Mutex, RwLock};
+use rosehip_abi::*;
+use rosehip_hal::{HostRange, Memory, MemoryKind};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Every device's slabs, by their first address.
+static SLABS: RwLock<BTreeMap<u64, Arc<Slab>>> = RwLock::new(BTreeMap::new());
+
+pub(super) struct Slab {
+    pub context: Arc<Context>,
+    pub kind: MemoryKind,
+    /// `None` for registered memory that the driver knows nothing of.
+    pub memory: Option<Arc<dyn Memory>>,
+    pub base: u64,
+    pub block_size: usize,
+    pub blocks: usize,
+    life: Life,
+    pub slots: Mutex<Slots>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Life {
+    /// The heap decides.
+    Pooled,
+    /// It goes with its one block.
+    Single,
+    /// Likewise, but it stays when the device is reset.
+    Permanent,
+}
+
+#[derive(Default)]
+pub(super) struct Slots {
+    records: Vec<Option<Record>>,
+    /// The blocks that nobody has reserved.
+    pub free: Vec<u32>,
+    pub hints: Hints,
+}
+
+/// A block that is reserved, but that no address finds. Dropping it gives it back.
+pub(crate) struct Block {
+    slab: Arc<Slab>,
+    /// `None` once it has become an allocation.
+    index: Option<u32>,
+}
+
+pub enum Lookup {
+    Live(Allocation),
+    /// The runtime's memory, but no allocation: freed, or past the end of one.
+    Vacant,
+    /// Not the runtime's memory.
+    Foreign,
+}
+
+pub fn lookup(address: u64) -> Lookup {
+    let slabs = SLABS.read();
+    let Some(slab) =
+        slabs.range(..=address).next_back().map(|entry| entry.1).filter(|slab| address < slab.end())
+    else {
+        return Lookup::Foreign;
+    };
+    let index = (address - slab.base) as usize / slab.block_size;
+    let record = slab.slots.lock().records[index].clone();
+    match record.filter(|record| address - record.address < record.size as u64) {
+        Some(record) => Lookup::Live(Allocation { slab: slab.clone(), record }),
+        None => Lookup::Vacant,
+    }
+}
+
+impl Slab {
+    /// A slab whose first block is reserved.
+    fn new(context: &Arc<Context>, kind: MemoryKind, base: u64, block_size: usize, blocks: usize) -> Self {
+        let slots = Slots {
+            records: vec![None; blocks],
+            free: (1..blocks as u32).rev().collect(),
+            ..Slots::default()
+        };
+        let (context, slots) = (context.clone(), Mutex::new(slots));
+        Self { context, kind, memory: None, base, block_size, blocks, life: Life::Single, slots }
+    }
+
+    fn list(self, slabs: &mut BTreeMap<u64, Arc<Slab>>) -> Block {
+        let slab = Arc::new(self);
+        // A slab made while the device was being reset goes with its last user.
+        if !slab.context.is_closed() {
+            slabs.insert(slab.base, slab.clone());
+        }
+        Block { slab, index: Some(0) }
+    }
+
+    /// Makes a slab for the heap, and returns its first block.
+    pub fn pooled(
+        context: &Arc<Context>,
+        kind: MemoryKind,
+        memory: Arc<dyn Memory>,
+        block_size: usize,
+    ) -> Block {
+        let slab = Self::new(context, kind, memory.address(), block_size, memory.size() / block_size);
+        Self { memory: Some(memory), life: Life::Pooled, ..slab }.list(&mut SLABS.write())
+    }
+
+    pub fn single(
+        context: &Arc<Context>,
+        kind: MemoryKind,
+        memory: Arc<dyn Memory>,
+        permanent: bool,
+    ) -> Block {
+        let slab = Self::new(context, kind, memory.address(), memory.size(), 1);
+        let life = if permanent { Life::Permanent } else { Life::Single };
+        Self { memory: Some(memory), life, ..slab }.list(&mut SLABS.write())
+    }
+
+    pub fn registered(
+        context: &Arc<Context>,
+        range: HostRange,
+        memory: Option<Arc<dyn Memory>>,
+    ) -> Result<Block> {
+        let slab = Self { memory, ..Self::new(context, MemoryKind::Host, range.address(), range.len(), 1) };
+        let mut slabs = SLABS.write();
+        let overlaps = slabs.range(..slab.end()).next_back().is_some_and(|other| other.1.end() > slab.base);
+        ensure(!overlaps, hipErrorHostMemoryAlreadyRegistered)?;
+        Ok(slab.list(&mut slabs))
+    }
+
+    pub fn size(&self) -> usize {
+        self.block_size * self.blocks
+    }
+
+    fn end(&self) -> u64 {
+        self.base + self.size() as u64
+    }
+
+    /// Hides the slab from lookups. The driver gets it back when its last user lets go.
+    pub fn unlist(self: &Arc<Self>) {
+        let mut slabs = SLABS.write();
+        if slabs.get(&self.base).is_some_and(|listed| Arc::ptr_eq(listed, self)) {
+            slabs.remove(&self.base);
+        }
+    }
+
+    pub fn unlist_all(context: &Arc<Context>) {
+        let chosen = |slab: &Slab| Arc::ptr_eq(&slab.context, context) && slab.life != Life::Permanent;
+        let _dropped_unlocked: Vec<_> = SLABS.write().extract_if(.., |_, slab| chosen(slab)).collect();
+    }
+}
+
+impl Block {
+    pub(super) fn new(slab: Arc<Slab>, index: u32) -> Self {
+        Self { slab, index: Some(index) }
+    }
+
+    pub(super) fn slab(&self) -> &Arc<Slab> {
+        &self.slab
+    }
+
+    pub fn size(&self) -> usize {
+        self.slab.block_size
+    }
+
+    /// Makes it an allocation of `size` bytes, which lasts until it is withdrawn.
+    pub fn publish(mut self, size: usize, flags: u32, owner: Owner) -> Allocation {
+        let index = self.index.take().unwrap_or_default() as usize;
+        let record = Record {
+            address: self.slab.base + (index * self.size()) as u64,
+            size,
+            flags,
+            id: new_id(),
+            owner,
+        };
+        self.slab.slots.lock().records[index] = Some(record.clone());
+        Allocation { slab: self.slab.clone(), record }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        match self.index {
+            Some(index) if self.slab.life == Life::Pooled => self.slab.context.take_back(&self.slab, index),
+            Some(_) => self.slab.unlist(),
+            None => {}
+        }
+    }
+}
+
+impl Allocation {
+    /// Ends the allocation. Of several threads that try, one gets its block.
+    pub(super) fn withdraw(&self) -> Option<Block> {
+        let index = (self.address - self.slab.base) as usize / self.slab.block_size;
+        let mut slots = self.slab.slots.lock();
+        slots.records[index].take_if(|record| record.id == self.id)?;
+        slots.hints.clear(self.address..self.address + self.slab.block_size as u64);
+        Some(Block::new(self.slab.clone(), index as u32))
+    }
+}

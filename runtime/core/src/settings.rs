@@ -1,0 +1,38 @@
+//! The environment variables that the runtime reads, once, when it first needs one.
+
+use rosehip_cache::Cache;
+use std::env;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+pub struct Settings {
+    /// 1 reports each failed call, and 3 every call.
+    pub log_level: u64,
+    pub launch_blocking: bool,
+    pub copy_blocking: bool,
+    /// Filters on the list of devices, in the order in which they apply.
+    pub visible_devices: Vec<String>,
+    pub kernel_cache: Option<Cache>,
+    /// Where to leave the code of each kernel that is translated.
+    pub dump_folder: Option<PathBuf>,
+}
+
+pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    let number = |name| text(name).and_then(|value| value.trim().parse::<u64>().ok());
+    let is_on = |name| number(name).is_some_and(|value| value != 0);
+    let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let visible =
+        [text("ROCR_VISIBLE_DEVICES"), text("HIP_VISIBLE_DEVICES").or(text("CUDA_VISIBLE_DEVICES"))];
+    Settings {
+        log_level: number("AMD_LOG_LEVEL").unwrap_or(0),
+        launch_blocking: ["HIP_LAUNCH_BLOCKING", "CUDA_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"]
+            .into_iter()
+            .any(is_on),
+        copy_blocking: is_on("AMD_SERIALIZE_COPY"),
+        visible_devices: visible.into_iter().flatten().collect(),
+        kernel_cache: rosehip_hal::os::cache_directory()
+            .and_then(|folder| Cache::open(folder.join("kernels"))),
+        dump_folder: path("ROSEHIP_DUMP"),
+    }
+});

@@ -1,0 +1,277 @@
+//! Streams. Each has an in-order driver queue, and counts the commands that were submitted to it and that are known
+//! to have completed. While the two counts are equal, waiting for it costs nothing.
+
+mod capture;
+mod host;
+mod point;
+mod set;
+
+pub(crate) use capture::CapturePoint;
+pub use capture::{CaptureInfo, exchange_capture_mode, forbid_during_capture};
+pub(crate) use point::Point;
+pub(crate) use set::Streams;
+
+use crate::log::Log;
+use crate::memory::{Buffer, MemoryKind};
+use crate::{Command, Context, Handles, Result, new_id};
+use parking_lot::Mutex;
+use rosehip_hal::{Priority, Queue};
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+pub static STREAMS: Handles<Stream> = Handles::new();
+
+/// A stream gets at most twice this many commands ahead of its device, so that a driver's queue stays small.
+const CHECKPOINT_INTERVAL: u64 = 2048;
+
+/// How a stream is ordered against its device's others.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The null stream: it waits for the blocking streams, and they for it.
+    Legacy,
+    Blocking,
+    NonBlocking,
+}
+
+pub struct Stream {
+    pub id: usize,
+    pub context: Arc<Context>,
+    pub kind: Kind,
+    pub priority: Priority,
+    /// Launch attributes that were set on it. They change nothing, and are kept for queries.
+    pub attributes: Mutex<crate::code::Attributes>,
+    queue: Arc<dyn Queue>,
+    submitted: AtomicU64,
+    completed: AtomicU64,
+    /// For a blocking stream, how many of its commands the null stream has been made to wait for.
+    awaited_by_legacy: AtomicU64,
+    destroyed: AtomicBool,
+    state: Mutex<State>,
+    pending: Mutex<Pending>,
+    /// The latest marker, for whoever else needs one at the same point.
+    latest: Mutex<Option<Point>>,
+    capture: capture::Membership,
+    host: Arc<host::Worker>,
+}
+
+/// Held while a command is submitted.
+#[derive(Default)]
+pub(crate) struct State {
+    /// The context has this among its active streams.
+    listed: bool,
+    /// How many commands the streams that this one must follow had when it last looked.
+    followed: u64,
+    checkpoint: Option<Point>,
+    /// The argument block of the launch being submitted.
+    pub arguments: Vec<u8>,
+    counters: Option<Buffer>,
+}
+
+/// What queued commands use, each with the count of commands after which it is done with.
+#[derive(Default)]
+struct Pending {
+    held: VecDeque<(u64, Held)>,
+    /// The log that launches are being given.
+    log: Option<(u64, Log)>,
+}
+
+enum Held {
+    Log(Log),
+    Other(#[expect(dead_code, reason = "it is only dropped")] Box<dyn Any + Send>),
+}
+
+impl Stream {
+    fn new(context: &Arc<Context>, kind: Kind, priority: Priority) -> Result<Arc<Self>> {
+        context.check()?;
+        Ok(Arc::new(Self {
+            id: new_id(),
+            context: context.clone(),
+            kind,
+            priority,
+            attributes: Mutex::default(),
+            queue: context.take_queue(priority)?,
+            submitted: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            awaited_by_legacy: AtomicU64::new(0),
+            destroyed: AtomicBool::new(false),
+            state: Mutex::default(),
+            pending: Mutex::default(),
+            latest: Mutex::default(),
+            capture: capture::Membership::default(),
+            host: Arc::default(),
+        }))
+    }
+
+    pub fn create(context: &Arc<Context>, kind: Kind, priority: Priority) -> Result<Arc<Self>> {
+        let stream = Self::new(context, kind, priority)?;
+        STREAMS.insert(stream.id, stream.clone());
+        // A reset that ran meanwhile has missed it.
+        context.check().inspect_err(|_| _ = STREAMS.remove(stream.id)).map(|()| stream)
+    }
+
+    /// Ends the handle. Queued work goes on, and the stream is released after it.
+    pub fn destroy(id: usize) -> Option<()> {
+        let stream = STREAMS.remove(id)?;
+        stream.abandon_capture();
+        stream.destroyed.store(true, Ordering::Relaxed);
+        stream.context.reap_streams();
+        Some(())
+    }
+
+    fn submitted(&self) -> u64 {
+        self.submitted.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn has_completed(&self, sequence: u64) -> bool {
+        self.completed.load(Ordering::Acquire) >= sequence
+    }
+
+    fn is_idle(&self) -> bool {
+        self.has_completed(self.submitted())
+    }
+
+    /// A command submitted now would start at once.
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.is_idle() && self.busy_predecessors().is_empty()
+    }
+
+    /// Runs the command, or adds it to the graph that the stream is capturing.
+    pub fn submit(self: &Arc<Self>, command: Command) -> Result {
+        if self.is_capturing() { self.capture_command(command) } else { command.run(self) }
+    }
+
+    /// Submits one command, after whatever the stream must follow.
+    pub(crate) fn enqueue<T>(
+        self: &Arc<Self>,
+        command: impl FnOnce(&dyn Queue, &mut State) -> Result<T>,
+    ) -> Result<T> {
+        self.check_usable()?;
+        let mut state = self.state.lock();
+        if !state.listed {
+            self.context.list_stream(self)?;
+            state.listed = true;
+        }
+        let result = self.follow_predecessors(&mut state).and_then(|()| command(&*self.queue, &mut state));
+        // Even a failure may have queued something.
+        let sequence = self.submitted() + 1;
+        self.submitted.store(sequence, Ordering::Release);
+        self.context.streams.count_submission(self.kind);
+        if sequence.is_multiple_of(CHECKPOINT_INTERVAL) {
+            self.seal_log();
+            let earlier = std::mem::replace(&mut state.checkpoint, self.mark().ok());
+            drop(state);
+            // A host function may be waiting for this very thread.
+            if let Some(earlier) = earlier.filter(|_| !host::any_pending()) {
+                earlier.wait()?;
+            }
+        }
+        result
+    }
+
+    /// The count of commands that work submitted now would come after, or `None` if they have all completed.
+    pub(crate) fn position(self: &Arc<Self>) -> Result<Option<u64>> {
+        if self.has_new_predecessors(&self.state.lock()) {
+            self.enqueue(|_, _| Ok(()))?;
+        }
+        Ok(Some(self.submitted()).filter(|&sequence| !self.has_completed(sequence)))
+    }
+
+    /// Keeps `object` until the commands submitted so far have completed.
+    pub fn hold(&self, object: impl Any + Send) {
+        let mut pending = self.pending.lock();
+        let sequence = self.submitted();
+        if !self.has_completed(sequence) {
+            pending.held.push_back((sequence, Held::Other(Box::new(object))));
+        }
+    }
+
+    pub(crate) fn held_count(&self) -> usize {
+        self.pending.lock().held.len()
+    }
+
+    /// The log for the launch being submitted.
+    pub(crate) fn log_address(&self) -> Result<u64> {
+        let mut pending = self.pending.lock();
+        let log = pending.log.take().map_or_else(|| Log::new(&self.context), |entry| Ok(entry.1))?;
+        Ok(pending.log.insert((self.submitted() + 1, log)).1.address())
+    }
+
+    pub(crate) fn counters_address(&self, state: &mut State) -> Result<u64> {
+        let fresh = || Buffer::zeroed(&self.context, MemoryKind::Device, rosehip_ir::COUNTERS_SIZE);
+        let counters = state.counters.take().map_or_else(fresh, Ok)?;
+        Ok(state.counters.insert(counters).address)
+    }
+
+    /// Gives later launches another log, so that this one can be printed while they run.
+    fn seal_log(&self) {
+        let pending = &mut *self.pending.lock();
+        pending.held.extend(pending.log.take().map(|(sequence, log)| (sequence, Held::Log(log))));
+    }
+
+    /// Notes that `sequence` commands have completed: prints their output and lets go of what they used.
+    fn retire(&self, sequence: u64) {
+        let mut released = Vec::new();
+        let mut pending = self.pending.lock();
+        while let Some((_, held)) = pending.held.pop_front_if(|entry| entry.0 <= sequence) {
+            match held {
+                Held::Log(log) => log.drain(),
+                other => released.push(other),
+            }
+        }
+        if let Some((_, log)) = pending.log.take_if(|entry| entry.0 <= sequence) {
+            log.drain();
+        }
+        self.completed.fetch_max(sequence, Ordering::AcqRel);
+    }
+
+    /// Waits for this stream's own commands.
+    pub(crate) fn finish(&self) -> Result {
+        if !self.is_idle() {
+            self.seal_log();
+            let sequence = self.submitted();
+            self.context.status(self.queue.finish())?;
+            self.retire(sequence);
+        }
+        self.context.check()
+    }
+
+    /// Waits until a command submitted now would start at once.
+    pub(crate) fn settle(&self) -> Result {
+        self.check_usable()?;
+        self.busy_predecessors().iter().try_for_each(|other| other.finish())?;
+        self.finish()
+    }
+
+    pub fn synchronize(&self) -> Result {
+        self.forbid_if_capturing()?;
+        if self.kind == Kind::Legacy {
+            self.settle()?
+        } else {
+            self.finish()?
+        }
+        self.context.pools.trim(false);
+        Ok(())
+    }
+
+    pub fn is_complete(self: &Arc<Self>) -> Result<bool> {
+        self.forbid_if_capturing()?;
+        self.check_usable()?;
+        let others = if self.kind == Kind::Legacy { self.busy_predecessors() } else { Default::default() };
+        for stream in others.iter().chain([self]) {
+            if !stream.poll(true)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.is_idle() {
+            self.context.recycle_queue(self.priority, self.queue.clone());
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Points in a stream that the host, or another stream, can wait for.
+
+use super::Stream;
+use crate::{Context, Result};
+use rosehip_hal::Marker;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+/// A new marker takes a driver a moment to complete even when all the work before it has.
+const MARKER_LATENCY: Duration = Duration::from_micros(200);
+
+#[derive(Clone)]
+pub(crate) struct Point {
+    context: Arc<Context>,
+    stream: Weak<Stream>,
+    /// How many of the stream's commands are sure to come before it.
+    sequence: u64,
+    marker: Arc<dyn Marker>,
+}
+
+impl Point {
+    fn reached(&self) -> Result {
+        if let Some(stream) = self.stream.upgrade().filter(|stream| !stream.has_completed(self.sequence)) {
+            stream.retire(self.sequence);
+            self.context.pools.trim(false);
+        }
+        self.context.check()
+    }
+
+    pub fn wait(&self) -> Result {
+        self.context.status(self.marker.wait())?;
+        self.reached()
+    }
+
+    pub fn is_complete(&self) -> Result<bool> {
+        let complete = self.context.status(self.marker.is_complete())?;
+        if complete { self.reached() } else { self.context.check() }.map(|()| complete)
+    }
+
+    pub fn timestamp(&self) -> Result<u64> {
+        self.context.status(self.marker.timestamp())
+    }
+
+    /// Holds the later commands of a queue of the same context.
+    pub(crate) fn hold_back(&self, queue: &dyn rosehip_hal::Queue) -> Result {
+        self.context.status(queue.wait_for(&*self.marker))
+    }
+}
+
+impl Stream {
+    pub(super) fn point(self: &Arc<Self>, sequence: u64, timed: bool) -> Result<Point> {
+        let marker = self.context.status(self.queue.marker(timed))?;
+        Ok(Point { context: self.context.clone(), stream: Arc::downgrade(self), sequence, marker })
+    }
+
+    fn current_mark(&self) -> Option<Point> {
+        self.latest.lock().clone().filter(|point| point.sequence == self.submitted())
+    }
+
+    /// A point after this stream's own commands so far. It is no command itself.
+    pub(crate) fn mark(self: &Arc<Self>) -> Result<Point> {
+        if let Some(point) = self.current_mark() {
+            return Ok(point);
+        }
+        let point = self.point(self.submitted(), false)?;
+        *self.latest.lock() = Some(point.clone());
+        Ok(point)
+    }
+
+    /// Whether this stream's own commands have completed. A `patient` caller gives a new marker time.
+    pub(super) fn poll(self: &Arc<Self>, patient: bool) -> Result<bool> {
+        if self.is_idle() {
+            return Ok(true);
+        }
+        let deadline = (patient && self.current_mark().is_none()).then(|| Instant::now() + MARKER_LATENCY);
+        let point = self.mark()?;
+        while !point.is_complete()? {
+            if deadline.is_none_or(|deadline| Instant::now() > deadline) {
+                return Ok(false);
+            }
+            std::thread::yield_now();
+        }
+        Ok(true)
+    }
+
+    /// The point for an event.
+    pub(crate) fn record(self: &Arc<Self>, timed: bool) -> Result<Point> {
+        let point = self.enqueue(|_, _| self.point(self.submitted() + 1, timed))?;
+        *self.latest.lock() = Some(point.clone());
+        Ok(point)
+    }
+
+    /// Holds later commands until `point`, which may be another device's.
+    pub(crate) fn wait_for(self: &Arc<Self>, point: Point) -> Result {
+        match point.stream.upgrade() {
+            Some(other) if other.id != self.id && !other.has_completed(point.sequence) => {}
+            _ => return self.context.check(),
+        }
+        if Arc::ptr_eq(&point.context, &self.context) {
+            self.enqueue(|queue, _| point.hold_back(queue))
+        } else {
+            self.run_on_host(move |_| point.wait())
+        }
+    }
+
+    /// Holds later commands until the work so far on `other` has completed.
+    pub fn follow(self: &Arc<Self>, other: &Arc<Self>) -> Result {
+        if other.id == self.id || other.is_idle() { Ok(()) } else { self.wait_for(other.mark()?) }
+    }
+}

@@ -1,0 +1,196 @@
+//! A context's streams together: the null stream's rules, and waiting for them all.
+
+use super::{Kind, STREAMS, State, Stream, forbid_during_capture};
+use crate::{Context, Result, ensure};
+use parking_lot::{Mutex, RwLock};
+use rosehip_abi::*;
+use rosehip_hal::{Priority, Queue};
+use smallvec::SmallVec;
+use std::any::Any;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+/// How many queues of destroyed streams are kept for new ones.
+const SPARE_QUEUES: usize = 16;
+
+type List = SmallVec<[Arc<Stream>; 4]>;
+
+#[derive(Default)]
+pub(crate) struct Streams {
+    legacy: RwLock<Option<Arc<Stream>>>,
+    /// For this device's nodes of graphs that are launched on another.
+    for_graphs: RwLock<Option<Arc<Stream>>>,
+    /// Every stream that may have unfinished work. This keeps a destroyed one until it has none.
+    active: Mutex<Vec<Arc<Stream>>>,
+    legacy_submissions: AtomicU64,
+    blocking_submissions: AtomicU64,
+    spare_queues: Mutex<Vec<(Priority, Arc<dyn Queue>)>>,
+    /// The stream of the latest cooperative launch.
+    pub cooperative: Mutex<Weak<Stream>>,
+}
+
+impl Streams {
+    pub(super) fn count_submission(&self, kind: Kind) {
+        match kind {
+            Kind::Legacy => self.legacy_submissions.fetch_add(1, Ordering::Release),
+            Kind::Blocking => self.blocking_submissions.fetch_add(1, Ordering::Release),
+            Kind::NonBlocking => 0,
+        };
+    }
+
+    /// The chosen ones of the streams that have unfinished work. The idle ones leave the list.
+    fn busy(&self, chosen: impl Fn(&Stream) -> bool) -> List {
+        let (mut busy, mut idle) = (List::new(), List::new());
+        self.active.lock().retain(|stream| {
+            if !stream.is_idle() {
+                busy.extend(chosen(stream).then(|| stream.clone()));
+                return true;
+            }
+            // Whoever holds the lock is submitting.
+            let Some(mut state) = stream.state.try_lock().filter(|_| stream.is_idle()) else { return true };
+            state.listed = false;
+            idle.push(stream.clone());
+            false
+        });
+        busy
+    }
+}
+
+impl Stream {
+    /// The streams with unfinished work that this one must follow.
+    pub(super) fn busy_predecessors(&self) -> List {
+        let streams = &self.context.streams;
+        match self.kind {
+            Kind::Legacy if streams.blocking_submissions.load(Ordering::Acquire) > 0 => {
+                streams.busy(|other| other.kind == Kind::Blocking)
+            }
+            Kind::Blocking => {
+                streams.legacy.read().iter().filter(|legacy| !legacy.is_idle()).cloned().collect()
+            }
+            _ => List::new(),
+        }
+    }
+
+    fn predecessor_submissions(&self) -> u64 {
+        match self.kind {
+            Kind::Legacy => self.context.streams.blocking_submissions.load(Ordering::Acquire),
+            Kind::Blocking => self.context.streams.legacy_submissions.load(Ordering::Acquire),
+            Kind::NonBlocking => 0,
+        }
+    }
+
+    pub(super) fn has_new_predecessors(&self, state: &State) -> bool {
+        state.followed != self.predecessor_submissions()
+    }
+
+    pub(super) fn follow_predecessors(&self, state: &mut State) -> Result {
+        let submissions = self.predecessor_submissions();
+        if state.followed == submissions {
+            return Ok(());
+        }
+        for other in self.busy_predecessors() {
+            let sequence = other.submitted();
+            if other.kind == Kind::Legacy || other.awaited_by_legacy.load(Ordering::Relaxed) < sequence {
+                other.mark()?.hold_back(&*self.queue)?;
+                other.awaited_by_legacy.store(sequence, Ordering::Relaxed);
+            }
+        }
+        state.followed = submissions;
+        Ok(())
+    }
+}
+
+impl Context {
+    fn own_stream(self: &Arc<Self>, slot: &RwLock<Option<Arc<Stream>>>, kind: Kind) -> Result<Arc<Stream>> {
+        if let Some(stream) = &*slot.read() {
+            return Ok(stream.clone());
+        }
+        let mut slot = slot.write();
+        let stream = slot.clone().map_or_else(|| Stream::new(self, kind, Priority::Normal), Ok)?;
+        Ok(slot.insert(stream).clone())
+    }
+
+    pub fn legacy_stream(self: &Arc<Self>) -> Result<Arc<Stream>> {
+        self.own_stream(&self.streams.legacy, Kind::Legacy)
+    }
+
+    pub(crate) fn graph_stream(self: &Arc<Self>) -> Result<Arc<Stream>> {
+        self.own_stream(&self.streams.for_graphs, Kind::NonBlocking)
+    }
+
+    pub(super) fn take_queue(&self, priority: Priority) -> Result<Arc<dyn Queue>> {
+        let mut spare = self.streams.spare_queues.lock();
+        if let Some(index) = spare.iter().rposition(|entry| entry.0 == priority) {
+            return Ok(spare.swap_remove(index).1);
+        }
+        drop(spare);
+        self.status(self.driver.create_queue(priority)).map(Arc::from)
+    }
+
+    pub(super) fn recycle_queue(&self, priority: Priority, queue: Arc<dyn Queue>) {
+        let mut spare = self.streams.spare_queues.lock();
+        if spare.len() < SPARE_QUEUES && self.check().is_ok() {
+            spare.push((priority, queue));
+        }
+    }
+
+    pub(super) fn list_stream(&self, stream: &Arc<Stream>) -> Result {
+        let mut active = self.streams.active.lock();
+        ensure(!self.is_closed(), hipErrorContextIsDestroyed)?;
+        active.push(stream.clone());
+        Ok(())
+    }
+
+    /// Releases the destroyed streams whose work has completed.
+    pub(super) fn reap_streams(&self) {
+        let destroyed = self.streams.busy(|stream| stream.destroyed.load(Ordering::Relaxed));
+        if destroyed.iter().filter(|stream| stream.poll(false) == Ok(true)).count() > 0 {
+            self.streams.busy(|_| false);
+        }
+    }
+
+    /// Waits for the work so far on every stream.
+    pub(crate) fn wait_for_streams(&self) -> Result {
+        self.streams.busy(|_| true).iter().map(|stream| stream.finish()).fold(self.check(), Result::and)
+    }
+
+    pub fn synchronize(&self) -> Result {
+        forbid_during_capture()?;
+        self.wait_for_streams()?;
+        self.pools.trim(false);
+        Ok(())
+    }
+
+    /// Prints what queued kernels have to say. It leaves alone streams that host code holds up.
+    pub(crate) fn flush_output(&self) {
+        if super::host::any_pending() {
+            return;
+        }
+        let has_log = |stream: &Stream| {
+            let pending = stream.pending.try_lock();
+            pending.is_some_and(|it| {
+                it.log.is_some() || it.held.iter().any(|held| matches!(held.1, super::Held::Log(_)))
+            })
+        };
+        self.streams.busy(has_log).iter().for_each(|stream| _ = stream.finish());
+    }
+
+    /// Keeps `object` until the work so far on every stream has completed, without waiting for it.
+    pub fn release_later(&self, object: impl Any + Send + Sync) {
+        let object = Arc::new(object);
+        self.streams.busy(|_| true).iter().for_each(|stream| stream.hold(object.clone()));
+    }
+
+    pub(crate) fn close_streams(self: &Arc<Self>) {
+        let named = STREAMS.remove_if(|stream| Arc::ptr_eq(&stream.context, self));
+        named.iter().for_each(|stream| stream.abandon_capture());
+        let active = std::mem::take(&mut *self.streams.active.lock());
+        for stream in active {
+            // A submission in progress ends first. On a lost device nothing runs any more.
+            stream.state.lock().listed = false;
+            let _failed = stream.finish();
+            stream.retire(u64::MAX);
+        }
+        let _own = [&self.streams.legacy, &self.streams.for_graphs].map(|slot| slot.write().take());
+    }
+}

@@ -1,0 +1,154 @@
+//! Copies: which of them the calling thread does, which it waits for, and how each reaches a queue.
+
+use super::{Completion, Extent, Region, SMALL, dense, linear, rows, staging};
+use crate::memory::{Buffer, MemoryKind};
+use crate::settings::SETTINGS;
+use crate::stream::Stream;
+use crate::{Command, Result};
+use rosehip_abi::*;
+use rosehip_hal::{self as hal, HostRange, Place, Queue, Strided};
+use std::sync::Arc;
+
+/// A stream holds at most this many snapshots of pageable memory. Past it, a copy waits instead.
+const MAX_SNAPSHOTS: usize = 256;
+/// A copy that passes through the host moves this much at a time.
+const RELAY_SIZE: usize = 16 << 20;
+
+#[derive(Clone)]
+pub struct Transfer {
+    pub to: Region,
+    pub from: Region,
+    pub extent: Extent,
+}
+
+fn queue_copy(queue: &dyn Queue, to: Strided, from: Strided, extent: Extent) -> hal::Result<()> {
+    match extent {
+        Extent { width, height: 1, depth: 1 } => queue.copy(to.place, from.place, width),
+        _ => queue.copy_strided(to, from, extent),
+    }
+}
+
+impl Transfer {
+    /// The extent as one row, if neither side has gaps.
+    fn simple_extent(&self) -> Extent {
+        let gapless = self.to.is_dense(self.extent) && self.from.is_dense(self.extent);
+        if gapless { linear(self.to.span) } else { self.extent }
+    }
+
+    fn overlaps(&self) -> bool {
+        let (to, from) = (self.to.address(), self.from.address());
+        to < from + self.from.span as u64 && from < to + self.to.span as u64
+    }
+
+    /// Does one of the `hipMemcpy` calls.
+    pub fn submit(self, stream: &Arc<Stream>, completion: Completion) -> Result {
+        if self.extent.is_empty() {
+            return Ok(());
+        }
+        if stream.is_capturing() {
+            if completion == Completion::Sync {
+                stream.forbid_if_capturing()?;
+            }
+            return stream.submit(Command::Copy(Arc::new(self)));
+        }
+        let (context, extent) = (&stream.context, self.simple_extent());
+        let small = extent == linear(extent.width) && extent.width <= SMALL;
+        let must_wait = completion == Completion::Sync && !(self.to.defers() && self.from.defers())
+            || self.to.is_pageable()
+            || SETTINGS.copy_blocking;
+        // The caller may reuse a pageable source as soon as the call returns.
+        let concurrent = context.info().capabilities.concurrent_host_access;
+        let waits = must_wait
+            || self.from.is_pageable() && !(small && concurrent && stream.held_count() < MAX_SNAPSHOTS);
+
+        if let Some((to, from)) = self.to.host().zip(self.from.host())
+            && (waits || small && stream.is_quiet())
+        {
+            stream.settle()?;
+            self.copy_on_host(to, from);
+            return Ok(());
+        }
+        if waits && concurrent && extent == linear(extent.width) && staging::suits(&self, context) {
+            stream.settle()?;
+            return staging::copy(&self, context);
+        }
+        if !waits && self.from.is_pageable() {
+            return self.run_from_snapshot(stream);
+        }
+        let queued = self.run(stream);
+        if waits { queued.and(stream.finish()) } else { queued }
+    }
+
+    fn copy_on_host(&self, to: HostRange, from: HostRange) {
+        let extent = self.simple_extent();
+        if extent == linear(extent.width) && !self.overlaps() {
+            return staging::copy_host_memory(to, from);
+        }
+        let rows = rows(to, self.to.pitch, extent).zip(rows(from, self.from.pitch, extent));
+        rows.for_each(|(to, from)| to.copy_from(from));
+    }
+
+    fn run_from_snapshot(self, stream: &Arc<Stream>) -> Result {
+        let size = self.from.span;
+        let snapshot = Buffer::new(&stream.context, MemoryKind::Host, size)?;
+        let from = Region::within(snapshot.clone(), 0, self.from.pitch, self.extent)?;
+        let (copy, original) = from.host().zip(self.from.host()).ok_or(hipErrorInvalidValue)?;
+        copy.copy_from(original);
+        let queued = Self { from, ..self }.run(stream);
+        stream.hold(snapshot);
+        queued
+    }
+
+    /// Queues the copy, which touches host memory when it runs.
+    pub(crate) fn run(&self, stream: &Arc<Stream>) -> Result {
+        let context = &stream.context;
+        match self.to.strided(context).zip(self.from.strided(context)) {
+            _ if self.extent.is_empty() => Ok(()),
+            Some((to, from)) if !self.overlaps() => {
+                stream.enqueue(|queue, _| context.status(queue_copy(queue, to, from, self.simple_extent())))
+            }
+            _ => {
+                let transfer = self.clone();
+                stream.run_on_host(move |status| status.and_then(|()| transfer.relay()))
+            }
+        }
+    }
+
+    /// Copies through a buffer of the host's: for overlaps, and between devices that cannot reach each other.
+    fn relay(&self) -> Result {
+        let extent = self.simple_extent();
+        if extent != linear(extent.width) {
+            return relay(&self.to, &self.from, extent);
+        }
+        let mut offsets: Vec<_> = (0..extent.width).step_by(RELAY_SIZE).collect();
+        if self.to.address() > self.from.address() {
+            offsets.reverse();
+        }
+        offsets.into_iter().try_for_each(|offset| {
+            let size = RELAY_SIZE.min(extent.width - offset);
+            relay(&self.to.part(offset, size), &self.from.part(offset, size), linear(size))
+        })
+    }
+}
+
+fn relay(to: &Region, from: &Region, extent: Extent) -> Result {
+    let (mut bytes, pitch) = (Vec::new(), dense(extent));
+    let size = extent.span(pitch).ok_or(hipErrorOutOfMemory)?;
+    bytes.try_reserve_exact(size).map_err(|_| hipErrorOutOfMemory)?;
+    bytes.resize(size, 0);
+    let range = HostRange::from(&mut bytes[..]);
+    let buffer = Strided { place: Place::Host(range), pitch };
+    match from.host() {
+        Some(host) => {
+            rows(range, pitch, extent).zip(rows(host, from.pitch, extent)).for_each(|(a, b)| a.copy_from(b))
+        }
+        None => from.serve(|queue, from| queue_copy(queue, buffer, from, extent))?,
+    }
+    match to.host() {
+        Some(host) => {
+            rows(host, to.pitch, extent).zip(rows(range, pitch, extent)).for_each(|(a, b)| a.copy_from(b))
+        }
+        None => to.serve(|queue, to| queue_copy(queue, to, buffer, extent))?,
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! Fills.
+
+use super::{Completion, Extent, Region, SMALL, linear, rows};
+use crate::stream::Stream;
+use crate::{Command, Result};
+use rosehip_hal::{self as hal, Place, Queue, Strided};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Fill {
+    pub to: Region,
+    /// The value's low `element_size` bytes are repeated.
+    pub value: u64,
+    /// 1, 2, 4 or 8.
+    pub element_size: usize,
+    pub extent: Extent,
+}
+
+impl Fill {
+    fn simple_extent(&self) -> Extent {
+        if self.to.is_dense(self.extent) { linear(self.to.span) } else { self.extent }
+    }
+
+    /// Does one of the `hipMemset` calls. Even without `Async`, a fill of device memory is only queued.
+    pub fn submit(self, stream: &Arc<Stream>, completion: Completion) -> Result {
+        if stream.is_capturing() {
+            return stream.submit(Command::Fill(Arc::new(self)));
+        }
+        let waits = completion == Completion::Sync && !self.to.defers();
+        if self.to.host().is_some_and(|range| waits || range.len() <= SMALL && stream.is_quiet()) {
+            stream.settle()?;
+            return self.run_now();
+        }
+        self.run(stream)?;
+        if waits { stream.finish() } else { Ok(()) }
+    }
+
+    fn queue(&self, queue: &dyn Queue, to: Strided) -> hal::Result<()> {
+        let pattern = &self.value.to_le_bytes()[..self.element_size];
+        match self.simple_extent() {
+            Extent { width, height: 1, depth: 1 } => queue.fill(to.place, pattern, width),
+            extent => queue.fill_strided(to, pattern, extent),
+        }
+    }
+
+    pub(crate) fn run(&self, stream: &Arc<Stream>) -> Result {
+        let in_reach = |to: &Strided| matches!(to.place, Place::Memory(..));
+        match self.to.strided(&stream.context).filter(in_reach) {
+            _ if self.extent.is_empty() => Ok(()),
+            Some(to) => stream.enqueue(|queue, _| stream.context.status(self.queue(queue, to))),
+            None => {
+                let fill = self.clone();
+                stream.run_on_host(move |status| status.and_then(|()| fill.run_now()))
+            }
+        }
+    }
+
+    /// Fills at once, without waiting for any stream.
+    fn run_now(&self) -> Result {
+        let Some(range) = self.to.host() else { return self.to.serve(|queue, to| self.queue(queue, to)) };
+        let pattern = &self.value.to_le_bytes()[..self.element_size];
+        rows(range, self.to.pitch, self.simple_extent()).for_each(|row| row.fill(pattern));
+        Ok(())
+    }
+}

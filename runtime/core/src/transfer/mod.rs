@@ -1,0 +1,174 @@
+//! Copies and fills.
+
+mod copy;
+mod fill;
+mod staging;
+
+pub use copy::Transfer;
+pub use fill::Fill;
+pub use rosehip_hal::{Extent, HostPointer, Pitch};
+pub(crate) use staging::Stages;
+
+use crate::memory::{self, Allocation, Lookup, MemoryKind, Owner};
+use crate::{Context, Result, valid};
+use rosehip_abi::*;
+use rosehip_hal::{HostRange, Place, Queue, Strided};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+/// Up to this size, the calling thread does the work itself rather than queue it, where it can.
+const SMALL: usize = 64 << 10;
+
+/// Whether a call is one of the `Async` ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Completion {
+    Sync,
+    Async,
+}
+
+/// The extent of `size` bytes in a row.
+pub fn linear(size: usize) -> Extent {
+    Extent { width: size, height: 1, depth: 1 }
+}
+
+/// The pitch of a box with no gaps.
+pub fn dense(extent: Extent) -> Pitch {
+    Pitch { row: extent.width, slice: extent.width.saturating_mul(extent.height) }
+}
+
+/// One side of a copy or fill: a box of bytes that is known to lie inside its memory.
+#[derive(Clone)]
+pub struct Region {
+    base: Base,
+    pub pitch: Pitch,
+    /// The bytes from its first to its last.
+    span: usize,
+}
+
+#[derive(Clone)]
+enum Base {
+    /// An offset into the runtime's memory.
+    Allocation(Allocation, usize),
+    /// The program's own memory. While it is registered, a copy may still be using it after the call returns.
+    Host { pointer: HostPointer, registered: bool },
+}
+
+impl Region {
+    /// The box at a pointer of the program's.
+    pub fn at(pointer: HostPointer, pitch: Pitch, extent: Extent) -> Result<Self> {
+        let (address, span) = (pointer.address(), extent.span(pitch).ok_or(hipErrorInvalidValue)?);
+        valid(address != 0 && address.checked_add(span as u64).is_some_and(|end| end <= i64::MAX as u64))?;
+        let registered = match memory::lookup(address) {
+            Lookup::Vacant => return Err(hipErrorInvalidValue),
+            Lookup::Foreign => false,
+            Lookup::Live(allocation) => {
+                let offset = (address - allocation.address) as usize;
+                if !matches!(allocation.owner, Owner::Registered) {
+                    return Self::within(allocation, offset, pitch, extent);
+                }
+                allocation.is_mapped() && offset + span <= allocation.size
+            }
+        };
+        Ok(Self { base: Base::Host { pointer, registered }, pitch, span })
+    }
+
+    pub fn within(allocation: Allocation, offset: usize, pitch: Pitch, extent: Extent) -> Result<Self> {
+        let span = extent.span(pitch).ok_or(hipErrorInvalidValue)?;
+        valid(offset.checked_add(span).is_some_and(|end| end <= allocation.size))?;
+        Ok(Self { base: Base::Allocation(allocation, offset), pitch, span })
+    }
+
+    pub fn address(&self) -> u64 {
+        match &self.base {
+            Base::Allocation(allocation, offset) => allocation.address + *offset as u64,
+            Base::Host { pointer, .. } => pointer.address(),
+        }
+    }
+
+    pub fn span(&self) -> usize {
+        self.span
+    }
+
+    pub fn allocation(&self) -> Option<&Allocation> {
+        match &self.base {
+            Base::Allocation(allocation, _) => Some(allocation),
+            Base::Host { .. } => None,
+        }
+    }
+
+    /// The runtime neither allocated nor pinned it.
+    pub fn is_pageable(&self) -> bool {
+        matches!(self.base, Base::Host { registered: false, .. })
+    }
+
+    pub fn is_device_memory(&self) -> bool {
+        self.allocation().is_some_and(|allocation| allocation.kind() == MemoryKind::Device)
+    }
+
+    /// Even a call without `Async` only queues its work here.
+    fn defers(&self) -> bool {
+        self.is_device_memory() && !self.allocation().is_some_and(Allocation::has_synchronous_operations)
+    }
+
+    /// It has no gaps, so that it is `span` bytes in a row.
+    fn is_dense(&self, extent: Extent) -> bool {
+        let tight = dense(extent);
+        (extent.height == 1 || self.pitch.row == tight.row)
+            && (extent.depth == 1 || self.pitch.slice == tight.slice)
+    }
+
+    /// The `size` bytes in a row at `offset`, which lie inside.
+    fn part(&self, offset: usize, size: usize) -> Self {
+        let base = match self.base.clone() {
+            Base::Allocation(allocation, start) => Base::Allocation(allocation, start + offset),
+            Base::Host { pointer, registered } => Base::Host { pointer: pointer.offset(offset), registered },
+        };
+        Self { base, pitch: dense(linear(size)), span: size }
+    }
+
+    /// The bytes, if the host may touch them at any time.
+    fn host(&self) -> Option<HostRange<'_>> {
+        match &self.base {
+            Base::Allocation(allocation, offset) => allocation.host(*offset, self.span),
+            Base::Host { pointer, .. } => Some(pointer.range(self.span)),
+        }
+    }
+
+    /// The box as the queues of `context` name it, if they can reach it.
+    fn strided(&self, context: &Context) -> Option<Strided<'_>> {
+        let place = match &self.base {
+            Base::Allocation(allocation, offset)
+                if Arc::ptr_eq(&allocation.context().driver, &context.driver) =>
+            {
+                allocation.place(*offset)?
+            }
+            Base::Allocation(allocation, _) => {
+                allocation.context().lent_to_peers.store(true, Ordering::Relaxed);
+                Place::Host(self.host()?)
+            }
+            Base::Host { .. } => Place::Host(self.host()?),
+        };
+        Some(Strided { place, pitch: self.pitch })
+    }
+
+    /// Runs one command on memory that the host cannot touch, and waits for that alone.
+    fn serve(&self, command: impl FnOnce(&dyn Queue, Strided) -> rosehip_hal::Result<()>) -> Result {
+        let context = self.allocation().ok_or(hipErrorInvalidValue)?.context();
+        let (queue, strided) = (context.service_queue()?, self.strided(context).ok_or(hipErrorInvalidValue)?);
+        context.status(command(queue, strided).and(queue.finish()))
+    }
+
+    /// Reads a region that has no gaps at once, without waiting for any stream.
+    pub(crate) fn read(&self, bytes: &mut [u8]) -> Result {
+        match self.host() {
+            Some(range) => range.read(bytes),
+            None => self.serve(|queue, from| queue.read(bytes, from.place))?,
+        }
+        Ok(())
+    }
+}
+
+/// Each row of a box in host memory.
+fn rows(range: HostRange<'_>, pitch: Pitch, extent: Extent) -> impl Iterator<Item = HostRange<'_>> {
+    extent.rows(pitch).filter_map(move |offset| range.get(offset, extent.width))
+}

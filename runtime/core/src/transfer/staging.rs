@@ -1,0 +1,138 @@
+//! Large copies on several threads. Between pageable memory and a discrete GPU, each thread has a lane: a queue and
+//! two pinned buffers, one of which it copies on the host while the device copies the other.
+
+use super::Transfer;
+use crate::{Context, Result};
+use parking_lot::Mutex;
+use rosehip_abi::*;
+use rosehip_hal::{self as hal, HostRange, Marker, Memory, MemoryKind, Place, Priority, Queue};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::thread;
+
+const CHUNK: usize = 2 << 20;
+/// Each thread gets at least this much, which pays for starting it.
+const BYTES_PER_THREAD: usize = 4 << 20;
+const MAX_THREADS: usize = 6;
+
+static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
+/// The lanes that no copy is using.
+#[derive(Default)]
+pub(crate) struct Stages(Mutex<Vec<Lane>>);
+
+struct Lane {
+    queue: Box<dyn Queue>,
+    /// Two chunks.
+    pinned: Arc<dyn Memory>,
+}
+
+/// Hands out the offset and size of each chunk of a copy once.
+struct Chunks {
+    next: AtomicUsize,
+    size: usize,
+}
+
+impl Iterator for &Chunks {
+    type Item = (usize, usize);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let offset = self.next.fetch_add(CHUNK, Ordering::Relaxed);
+        (offset < self.size).then(|| (offset, CHUNK.min(self.size - offset)))
+    }
+}
+
+/// Runs `work` on this thread and on as many more as suit `size` and can be started.
+fn share(size: usize, work: impl Fn(&Chunks) -> Result + Sync) -> Result {
+    let chunks = Chunks { next: AtomicUsize::new(0), size };
+    let threads = (size / BYTES_PER_THREAD).min(MAX_THREADS).min(*CORES);
+    thread::scope(|scope| {
+        let start =
+            |_| thread::Builder::new().name("rosehip-copy".into()).spawn_scoped(scope, || work(&chunks)).ok();
+        let helpers: Vec<_> = hal::os::with_signals_blocked(|| (1..threads).filter_map(start).collect());
+        let outcome = work(&chunks);
+        helpers
+            .into_iter()
+            .map(|helper| helper.join().unwrap_or(Err(hipErrorUnknown)))
+            .fold(outcome, Result::and)
+    })
+}
+
+pub(super) fn copy_host_memory(to: HostRange, from: HostRange) {
+    if from.len() < 2 * BYTES_PER_THREAD {
+        return to.copy_from(from);
+    }
+    let _infallible = share(from.len(), |chunks| {
+        let parts = chunks.filter_map(|(offset, size)| to.get(offset, size).zip(from.get(offset, size)));
+        parts.for_each(|(to, from)| to.copy_from(from));
+        Ok(())
+    });
+}
+
+/// The copy, which has no gaps, is a large one between pageable memory and this device.
+pub(super) fn suits(transfer: &Transfer, context: &Context) -> bool {
+    let Transfer { to, from, .. } = transfer;
+    let (host, device) = if from.is_pageable() { (from, to) } else { (to, from) };
+    from.span >= BYTES_PER_THREAD
+        && host.is_pageable()
+        && device.is_device_memory()
+        && device.strided(context).is_some()
+}
+
+/// Does a copy that [`suits`], and returns when it is complete.
+pub(super) fn copy(transfer: &Transfer, context: &Context) -> Result {
+    let upload = transfer.from.is_pageable();
+    let (host, device) = if upload { (&transfer.from, &transfer.to) } else { (&transfer.to, &transfer.from) };
+    let (host, device) = host.host().zip(device.strided(context)).ok_or(hipErrorInvalidValue)?;
+    let Place::Memory(memory, start) = device.place else { return Err(hipErrorInvalidValue) };
+    share(host.len(), |chunks| {
+        let spare = context.stages.0.lock().pop();
+        let lane = context.status(spare.map_or_else(|| Lane::new(context), Ok))?;
+        let outcome = lane.copy(chunks, host, (memory, start), upload).and(lane.queue.finish());
+        let mut lanes = context.stages.0.lock();
+        if lanes.len() < MAX_THREADS {
+            lanes.push(lane);
+        }
+        context.status(outcome)
+    })
+}
+
+impl Lane {
+    fn new(context: &Context) -> hal::Result<Self> {
+        let queue = context.driver.create_queue(Priority::Normal)?;
+        Ok(Self { queue, pinned: context.driver.allocate(MemoryKind::Host, 2 * CHUNK)? })
+    }
+
+    fn copy(
+        &self,
+        chunks: &Chunks,
+        host: HostRange,
+        device: (&dyn Memory, usize),
+        upload: bool,
+    ) -> hal::Result<()> {
+        // The chunk on its way: its marker, and its bytes in pageable and in pinned memory.
+        let mut moving: Option<(Arc<dyn Marker>, HostRange, HostRange)> = None;
+        let land = |(marker, pageable, pinned): (Arc<dyn Marker>, HostRange, HostRange)| {
+            marker.wait().inspect(|()| {
+                if !upload {
+                    pageable.copy_from(pinned);
+                }
+            })
+        };
+        for ((offset, size), half) in chunks.zip([0, CHUNK].into_iter().cycle()) {
+            let ranges =
+                host.get(offset, size).zip(self.pinned.host().and_then(|pinned| pinned.get(half, size)));
+            let (pageable, pinned) = ranges.ok_or(hal::Error::Invalid("a chunk outside its memory"))?;
+            let (stage, target) =
+                (Place::Memory(&*self.pinned, half), Place::Memory(device.0, device.1 + offset));
+            if upload {
+                pinned.copy_from(pageable);
+                self.queue.copy(target, stage, size)?;
+            } else {
+                self.queue.copy(stage, target, size)?;
+            }
+            moving.replace((self.queue.marker(false)?, pageable, pinned)).map_or(Ok(()), land)?;
+        }
+        moving.map_or(Ok(()), land)
+    }
+}
