@@ -13,7 +13,8 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
 use crate::ledger::{Checked, Clock, Command, Id, Ledger};
-use crate::platform::{REAL, extension};
+use crate::platform::extension;
+use crate::real::REAL;
 use crate::{enforce, is_lost_after_stall, ledger, must_fail};
 
 /// The most arguments that any call has.
@@ -73,7 +74,14 @@ wrappers! {
             // SAFETY: the name is a C string.
             wrapped_extension(unsafe { CStr::from_ptr(call.words[1] as *const c_char) }) as usize
         },
-        clGetDeviceInfo => Call::fallible,
+        clGetDeviceInfo => |call| {
+            let (status, [_, key, _, answer, ..]) = (call.fallible(), call.words);
+            if key as u32 == CL_DEVICE_TYPE && answer != 0 && std::env::var_os("TEST_DRIVER_GPU").is_some() {
+                // SAFETY: the caller has room for this answer.
+                unsafe { *(answer as *mut cl_device_type) = CL_DEVICE_TYPE_GPU };
+            }
+            status
+        },
         clBuildProgram | clGetProgramInfo | clGetProgramBuildInfo => |call| call.on("program").fallible(),
         clGetKernelWorkGroupInfo => |call| call.on("kernel").fallible(),
         clGetEventProfilingInfo | clSetUserEventStatus => |call| call.on("event").fallible(),

@@ -1,5 +1,5 @@
 //! For tests only: a Level Zero driver that poses as a discrete GPU, and runs kernels on the OpenCL driver that
-//! `TEST_LEVEL_ZERO_OPENCL` names.
+//! `TEST_DRIVER` names.
 //!
 //! It is as strict as the specification, and aborts on a call that breaks a rule. Commands run later, on another
 //! thread. Device memory faults when the host touches it. Events stay signalled until reset. Timestamps wrap.
@@ -10,7 +10,7 @@
 //! | `TEST_LEVEL_ZERO_BITS=n` | Timestamps have `n` bits instead of 28 |
 //! | `TEST_LEVEL_ZERO_START=crash` or `hang` | What starting the driver does |
 //!
-//! Tests reach the functions below with `dlopen` and `dlsym`.
+//! It fails calls on request as the OpenCL test driver does. Tests reach the functions below with `dlopen` and `dlsym`.
 
 #![allow(non_snake_case)]
 
@@ -39,19 +39,24 @@ macro_rules! entries {
 
 mod device;
 mod event;
+#[path = "../../test-driver/src/faults.rs"]
+mod faults;
 mod kernel;
 mod list;
 mod memory;
 mod object;
 mod opencl;
+#[path = "../../test-driver/src/real.rs"]
+mod real;
 mod tables;
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::{env, fmt, process};
 
+use faults::LOST;
 use rosehip_level_zero_sys::*;
 
 type Result<T = ()> = std::result::Result<T, ze_result_t>;
@@ -59,8 +64,6 @@ type Result<T = ()> = std::result::Result<T, ze_result_t>;
 static IS_OLD: LazyLock<bool> =
     LazyLock::new(|| env::var("TEST_LEVEL_ZERO_AGE").is_ok_and(|age| age == "old"));
 static CALLS: Mutex<BTreeMap<&str, u64>> = Mutex::new(BTreeMap::new());
-static CALLS_TO_FAILURE: AtomicU64 = AtomicU64::new(0);
-static LOST: AtomicBool = AtomicBool::new(false);
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("a panic aborts")
@@ -76,7 +79,7 @@ fn enter(name: &'static str, body: impl FnOnce() -> Result) -> ze_result_t {
     if !name.ends_with("Destroy") && !name.ends_with("Free") {
         if LOST.load(SeqCst) {
             return ZE_RESULT_ERROR_DEVICE_LOST;
-        } else if CALLS_TO_FAILURE.try_update(SeqCst, SeqCst, |calls| calls.checked_sub(1)) == Ok(1) {
+        } else if faults::must_fail() {
             return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
         }
     }
@@ -88,26 +91,15 @@ fn enter(name: &'static str, body: impl FnOnce() -> Result) -> ze_result_t {
 /// # Safety
 /// `prefix` is a C string.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn test_level_zero_calls(prefix: *const c_char) -> u64 {
+pub unsafe extern "C" fn test_driver_calls_to(prefix: *const c_char) -> u64 {
     // SAFETY: passed on to the caller.
     let prefix = unsafe { CStr::from_ptr(prefix) }.to_string_lossy();
     lock(&CALLS).iter().filter(|(name, _)| name.starts_with(&*prefix)).map(|(_, calls)| calls).sum()
 }
 
-/// How many objects and allocations are alive.
+/// How many objects and allocations are alive. With `list`, they are named on standard error.
 #[unsafe(no_mangle)]
-pub extern "C" fn test_level_zero_live() -> usize {
-    object::count()
-}
-
-/// Fails the `calls`th call from now that can fail, or none if that is 0. Returns what was left of the last count.
-#[unsafe(no_mangle)]
-pub extern "C" fn test_level_zero_fail_after(calls: u64) -> u64 {
-    CALLS_TO_FAILURE.swap(calls, SeqCst)
-}
-
-/// From now on, every call that can fail does.
-#[unsafe(no_mangle)]
-pub extern "C" fn test_level_zero_lose_device() {
-    LOST.store(true, SeqCst);
+pub extern "C" fn test_driver_live_objects(list: bool) -> u64 {
+    object::kinds().iter().inspect(|kind| _ = list.then(|| eprintln!("test driver: live {kind}"))).count()
+        as u64
 }

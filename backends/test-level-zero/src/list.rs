@@ -1,7 +1,6 @@
 //! Command lists. Each immediate one has a thread that runs its commands.
 
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::{ptr, slice, thread};
@@ -12,7 +11,7 @@ use crate::device::{COMPUTE_GROUP, Context, LONGEST_PATTERN, check_device};
 use crate::event::Event;
 use crate::memory::{self, Access, Allocation};
 use crate::object::{self, Life, Object, Use, typed};
-use crate::{IS_OLD, LOST, kernel, opencl, violation};
+use crate::{IS_OLD, faults, kernel, opencl, violation};
 
 /// What a list's thread keeps from one command to the next.
 #[derive(Default)]
@@ -50,7 +49,7 @@ enum Kind {
 fn run(commands: Receiver<Command>) {
     let mut engine = Engine::default();
     for Command { waits, work, uses, signal } in commands {
-        if waits.iter().any(|event| event.wait(u64::MAX).is_err()) || LOST.load(SeqCst) {
+        if waits.iter().any(|event| event.wait(u64::MAX).is_err()) || faults::is_lost_after_stall() {
             return;
         }
         for work in work {

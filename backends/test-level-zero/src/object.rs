@@ -13,7 +13,10 @@ use crate::{LOST, lock, violation};
 pub const DRIVER: ze_handle_t = ze_handle_t(8);
 pub const DEVICE: ze_handle_t = ze_handle_t(16);
 
-static OBJECTS: Mutex<BTreeMap<ze_handle_t, Arc<dyn Any + Send + Sync>>> = Mutex::new(BTreeMap::new());
+/// An object, and the name of its type.
+type Entry = (Arc<dyn Any + Send + Sync>, &'static str);
+
+static OBJECTS: Mutex<BTreeMap<ze_handle_t, Entry>> = Mutex::new(BTreeMap::new());
 
 /// No handle is used twice, so a stale one is always noticed.
 static NEXT_HANDLE: AtomicUsize = AtomicUsize::new(24);
@@ -85,12 +88,12 @@ pub fn add<T: Send + Sync + 'static>(parent: Option<&Arc<Life>>, value: T) -> Ar
     parent.inspect(|parent| _ = parent.children.fetch_add(1, SeqCst));
     let life = Arc::new(Life { parent: parent.cloned(), ..Life::default() });
     let object = Arc::new(Object { handle: ze_handle_t(NEXT_HANDLE.fetch_add(8, SeqCst)), life, value });
-    lock(&OBJECTS).insert(object.handle, object.clone());
+    lock(&OBJECTS).insert(object.handle, (object.clone(), type_name::<T>()));
     object
 }
 
 pub fn get<T: Send + Sync + 'static>(handle: ze_handle_t) -> Arc<Object<T>> {
-    let object = lock(&OBJECTS).get(&handle).cloned().and_then(|object| object.downcast().ok());
+    let object = lock(&OBJECTS).get(&handle).cloned().and_then(|(object, _)| object.downcast().ok());
     object.unwrap_or_else(|| violation(format_args!("{handle:?} is no live {}", type_name::<T>())))
 }
 
@@ -105,8 +108,8 @@ pub fn destroy<T: Send + Sync + 'static>(handle: ze_handle_t) -> Arc<Object<T>> 
     object
 }
 
-pub fn count() -> usize {
-    lock(&OBJECTS).len()
+pub fn kinds() -> Vec<&'static str> {
+    lock(&OBJECTS).values().map(|&(_, kind)| kind).collect()
 }
 
 /// A structure that the caller passed, once its type is checked.

@@ -1,42 +1,32 @@
 //! The OpenCL driver that runs the kernels. It takes SPIR-V, and its kernels reach all of the process's memory.
 
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, CString};
+use std::ptr;
 use std::sync::{LazyLock, Mutex};
-use std::{env, mem, ptr};
 
-use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
 use crate::lock;
-
-/// The addresses of the driver's table, device and context.
-static DRIVER: LazyLock<[usize; 3]> = LazyLock::new(|| {
-    type Lookup = unsafe extern "C" fn(*const c_char) -> clIcdGetPlatformIDsKHR_t;
-    let library = env::var("TEST_LEVEL_ZERO_OPENCL").expect("TEST_LEVEL_ZERO_OPENCL names a driver");
-    let library = CString::new(library).expect("a variable holds no zero");
-    let (mut platform, mut device, none) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut::<c_void>());
-    // SAFETY: the library is an OpenCL driver, whose objects start with their table.
-    unsafe {
-        let library = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY);
-        assert!(!library.is_null(), "{:?}", CStr::from_ptr(libc::dlerror()));
-        let lookup = libc::dlsym(library, c"clGetExtensionFunctionAddress".as_ptr());
-        let list = mem::transmute::<*mut c_void, Lookup>(lookup)(c"clIcdGetPlatformIDsKHR".as_ptr());
-        assert_eq!(list.unwrap()(1, &mut platform, none.cast()), CL_SUCCESS);
-        let table = *platform.cast::<*const cl_icd_dispatch>();
-        assert_eq!(
-            (*table).clGetDeviceIDs.unwrap()(platform, CL_DEVICE_TYPE_CPU, 1, &mut device, none.cast()),
-            0
-        );
-        let context = (*table).clCreateContext.unwrap()(ptr::null(), 1, &device, None, none, none.cast());
-        [table as usize, device as usize, context as usize]
-    }
-});
+use crate::real::REAL;
 
 macro_rules! cl {
     ($name:ident($($argument:expr),*)) => {
-        (*(DRIVER[0] as *const cl_icd_dispatch)).$name.unwrap()($($argument as _),*)
+        (*REAL.table).$name.unwrap()($($argument as _),*)
     };
 }
+
+/// The handles of the device and the context.
+static DRIVER: LazyLock<[usize; 2]> = LazyLock::new(|| {
+    let mut device = 0usize;
+    // SAFETY: there is room for one device.
+    unsafe {
+        assert_eq!(
+            cl!(clGetDeviceIDs(REAL.platform, CL_DEVICE_TYPE_CPU, 1, &raw mut device, NULL)),
+            CL_SUCCESS
+        );
+        [device, cl!(clCreateContext(NULL, 1, &raw const device, None, NULL, NULL)) as usize]
+    }
+});
 
 /// Stands for any null pointer.
 const NULL: usize = 0;
@@ -55,7 +45,7 @@ pub struct Program(usize);
 impl Program {
     /// The error is the log, as a C string.
     pub fn build(input: Input<'_>, options: &str) -> Result<Self, Vec<u8>> {
-        let ([_, device, context], options) = (*DRIVER, CString::new(options).expect("options hold no zero"));
+        let ([device, context], options) = (*DRIVER, CString::new(options).expect("options hold no zero"));
         // SAFETY: each pointer comes with its length.
         unsafe {
             let program = match input {
@@ -115,7 +105,7 @@ impl Program {
         unsafe {
             let kernel = ptr::NonNull::new(cl!(clCreateKernel(self.0, name.as_ptr(), NULL)))?.as_ptr();
             assert_eq!(
-                cl!(clGetKernelWorkGroupInfo(kernel, DRIVER[1], key, 24, &raw mut required, NULL)),
+                cl!(clGetKernelWorkGroupInfo(kernel, DRIVER[0], key, 24, &raw mut required, NULL)),
                 CL_SUCCESS
             );
             Some(Kernel {
@@ -164,7 +154,7 @@ impl Queue {
         let kernel = lock(&kernel.raw);
         // SAFETY: each value comes with its size, and the kernel is locked until it is enqueued.
         unsafe {
-            let create = || cl!(clCreateCommandQueueWithProperties(DRIVER[2], DRIVER[1], NULL, NULL));
+            let create = || cl!(clCreateCommandQueueWithProperties(DRIVER[1], DRIVER[0], NULL, NULL));
             let queue = *self.0.get_or_insert_with(create);
             for (index, argument) in arguments.iter().enumerate() {
                 let status = match argument {
