@@ -51,7 +51,9 @@ assert "cannot write the trace" in run(ROSEHIP_TRACE=SCRATCH / "absent" / "trace
 
 errors, calls = run(AMD_LOG_LEVEL=1).stderr, run(AMD_LOG_LEVEL=3).stderr
 assert "hipSetDevice" in errors and "hipErrorInvalidDevice" in errors and "hipMalloc" not in errors
-assert "hipMalloc" in calls and calls.count("hipLaunchKernel") >= 2
+assert ", 4000): hipSuccess" in calls and calls.count(f"kernel {KERNEL}") == 2
+assert run(AMD_LOG_LEVEL=1, AMD_LOG_LEVEL_FILE=SCRATCH / "log").stderr == ""
+assert [log.read_text() for log in SCRATCH.glob("log_*")] == ["hipSetDevice(-7): hipErrorInvalidDevice\n"]
 
 assert run(HIP_LAUNCH_BLOCKING=1, ROSEHIP_DUMP=SCRATCH / "dump").stdout == "idle after the launch\n"
 [dumped] = (SCRATCH / "dump").iterdir()

@@ -23,6 +23,12 @@ impl<T> Clone for Ptr<T> {
 
 impl<T> Copy for Ptr<T> {}
 
+impl<T> std::fmt::Debug for Ptr<T> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
 impl<T> Default for Ptr<T> {
     fn default() -> Self {
         Self(std::ptr::null_mut())

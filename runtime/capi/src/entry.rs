@@ -2,25 +2,41 @@
 
 use crate::thread;
 use rosehip_abi::*;
-use rosehip_core::settings::SETTINGS;
-use rosehip_core::{Result, report};
+use rosehip_core::Result;
+use rosehip_core::settings::{self, SETTINGS};
 use rosehip_hal::os::is_forked_child;
+use rosehip_trace::{Label, Start};
+use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Runs a function whose status becomes the thread's last error. A panic is `hipErrorUnknown`.
 #[inline]
-pub fn status(name: &'static str, function: impl FnOnce() -> Result) -> hipError_t {
+pub fn status(
+    name: &'static str,
+    arguments: impl Fn() -> String,
+    function: impl FnOnce() -> Result,
+) -> hipError_t {
     if is_forked_child() {
         return refuse_after_fork();
     }
-    conclude(name, catch_unwind(AssertUnwindSafe(function)).unwrap_or(Err(hipErrorUnknown)))
+    let start = rosehip_trace::start();
+    let (status, failed) = conclude(catch_unwind(AssertUnwindSafe(function)).unwrap_or(Err(hipErrorUnknown)));
+    let logged = SETTINGS.log_level >= if failed { 1 } else { 3 };
+    if logged || start.is_some() {
+        tell(name, arguments(), status, logged, start);
+    }
+    status
 }
 
 /// The same for an `_spt` form, in which the default stream is the thread's own.
-pub fn status_per_thread(name: &'static str, function: impl FnOnce() -> Result) -> hipError_t {
+pub fn status_per_thread(
+    name: &'static str,
+    arguments: impl Fn() -> String,
+    function: impl FnOnce() -> Result,
+) -> hipError_t {
     let outer = thread::with(|state| state.per_thread_default.replace(true));
-    let status = status(name, function);
+    let status = status(name, arguments, function);
     thread::with(|state| state.per_thread_default.set(outer));
     status
 }
@@ -30,13 +46,27 @@ pub fn value<T: Default>(function: impl FnOnce() -> T) -> T {
     catch_unwind(AssertUnwindSafe(function)).unwrap_or_default()
 }
 
-fn conclude(name: &'static str, outcome: Result) -> hipError_t {
+/// Returns the status, and whether it is a failure.
+fn conclude(outcome: Result) -> (hipError_t, bool) {
     let status = outcome.err().unwrap_or(hipSuccess);
-    let failed = thread::with(|state| state.note(status));
-    if SETTINGS.log_level >= if failed { 1 } else { 3 } {
-        report(format_args!("{name}: {status:?}"));
+    (status, thread::with(|state| state.note(status)))
+}
+
+#[cold]
+pub fn list(arguments: &[&dyn Debug]) -> String {
+    arguments.iter().map(|argument| format!("{argument:?}")).collect::<Vec<_>>().join(", ")
+}
+
+/// Puts a call in the log and in the trace.
+#[cold]
+fn tell(name: &'static str, arguments: String, status: hipError_t, logged: bool, start: Option<Start>) {
+    if logged {
+        settings::log(format_args!("{name}({arguments}): {status:?}"));
     }
-    status
+    if let Some(start) = start {
+        let details = vec![("arguments", arguments), ("status", format!("{status:?}"))];
+        start.end(Label { category: "call", name: name.into(), details });
+    }
 }
 
 #[cold]

@@ -1,7 +1,11 @@
 //! The environment variables that the runtime reads, once, when it first needs one.
 
+use crate::report;
 use rosehip_cache::Cache;
 use std::env;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -36,3 +40,16 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         dump_folder: path("ROSEHIP_DUMP"),
     }
 });
+
+/// Adds a line to the log that `AMD_LOG_LEVEL` turns on: standard error, or `AMD_LOG_LEVEL_FILE` with `_PID` added.
+pub fn log(message: impl Display) {
+    static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
+        let mut path = env::var_os("AMD_LOG_LEVEL_FILE").filter(|path| !path.is_empty())?;
+        path.push(format!("_{}", std::process::id()));
+        let file = File::options().create(true).append(true).open(&path);
+        file.inspect_err(|error| report(format_args!("cannot write {}: {error}", path.display()))).ok()
+    });
+    if FILE.as_ref().is_none_or(|mut file| file.write_all(format!("{message}\n").as_bytes()).is_err()) {
+        report(message);
+    }
+}

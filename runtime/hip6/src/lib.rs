@@ -76,6 +76,10 @@ export! { runtime_function:
         forward!(hipExtGetLastError())
     }
 
+    "4.2" fn hipPeekAtLastError() -> hipError_t {
+        forward!(rosehipPeekAtLastStatus())
+    }
+
     "5.6" fn hipDrvGraphAddMemsetNode(
         node: usize, graph: usize, after: usize, count: usize, old: Ptr<OldMemset>, context: usize
     ) -> hipError_t {

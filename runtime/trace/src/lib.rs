@@ -22,7 +22,7 @@ static SETTING: LazyLock<Option<(PathBuf, Instant)>> = LazyLock::new(|| {
 });
 
 #[inline]
-pub fn is_on() -> bool {
+fn is_on() -> bool {
     SETTING.is_some()
 }
 
@@ -39,14 +39,39 @@ pub struct Label {
     pub details: Vec<(&'static str, String)>,
 }
 
-/// Runs `work`, and puts it on the calling thread's track under the label that its result gets.
+impl Label {
+    /// A copy or a fill.
+    pub fn transfer(name: &'static str, bytes: usize) -> Self {
+        Self { category: "transfer", name: name.into(), details: vec![("bytes", bytes.to_string())] }
+    }
+
+    pub fn build(mangled: &str) -> Self {
+        Self { category: "build", name: demangled(mangled), details: Vec::new() }
+    }
+}
+
+/// When the calling thread started something.
+pub struct Start(i64);
+
 #[inline]
-pub fn span<T>(work: impl FnOnce() -> T, label: impl FnOnce(&T) -> Label) -> T {
-    let start = is_on().then(now);
-    let result = work();
-    if let Some(start) = start {
+pub fn start() -> Option<Start> {
+    is_on().then(|| Start(now()))
+}
+
+impl Start {
+    /// Puts the time since then on the thread's track.
+    pub fn end(self, label: Label) {
         // SAFETY: it has no preconditions.
-        record(unsafe { libc::gettid() }.into(), start, now(), label(&result));
+        record(unsafe { libc::gettid() }.into(), self.0, now(), label);
+    }
+}
+
+/// Runs `work`, and puts it on the calling thread's track.
+#[inline]
+pub fn span<T>(label: impl FnOnce() -> Label, work: impl FnOnce() -> T) -> T {
+    let (start, result) = (start(), work());
+    if let Some(start) = start {
+        start.end(label());
     }
     result
 }

@@ -30,9 +30,9 @@ pub fn name_kernel(kernel: &dyn Kernel, name: &str) {
 }
 
 /// A new, idle queue of `device`, with a track of its own if there is a trace.
-pub fn queue(inner: Arc<dyn Queue>, device: &str) -> Result<Arc<dyn Queue>> {
+pub fn queue(inner: Box<dyn Queue>, device: &str) -> Result<Arc<dyn Queue>> {
     if !is_on() {
-        return Ok(inner);
+        return Ok(inner.into());
     }
     // The host sees a marker complete a little late, so the least difference is the truest.
     let mut clock_offset = i64::MAX;
@@ -60,7 +60,7 @@ extern "C" fn report_all() {
 }
 
 struct Traced {
-    inner: Arc<dyn Queue>,
+    inner: Box<dyn Queue>,
     track: i64,
     /// From the device's clock to the timeline's.
     clock_offset: i64,
@@ -95,39 +95,44 @@ impl Drop for Traced {
     }
 }
 
-fn transfer(name: &'static str, bytes: usize) -> Label {
-    Label { category: "transfer", name: name.into(), details: vec![("bytes", bytes.to_string())] }
-}
-
 fn volume(extent: Extent) -> usize {
     extent.width.saturating_mul(extent.height).saturating_mul(extent.depth)
 }
 
+fn kernel_label(launch: &Launch) -> Label {
+    let name = KERNEL_NAMES.lock().get(&address(launch.kernel)).cloned().unwrap_or_default();
+    let details = vec![
+        ("grid", format!("{:?}", launch.grid)),
+        ("block", format!("{:?}", launch.block)),
+        ("dynamic shared bytes", launch.dynamic_shared.to_string()),
+    ];
+    Label { category: "kernel", name, details }
+}
+
+/// A graph's launches are not recorded as one, so that each gets its own time.
 impl Queue for Traced {
     fn launch(&self, launch: &Launch<'_>) -> Result<()> {
-        let name = KERNEL_NAMES.lock().get(&address(launch.kernel)).cloned().unwrap_or_default();
-        let details = vec![
-            ("grid", format!("{:?}", launch.grid)),
-            ("block", format!("{:?}", launch.block)),
-            ("dynamic shared bytes", launch.dynamic_shared.to_string()),
-        ];
-        self.timed(Label { category: "kernel", name, details }, |queue| queue.launch(launch))
+        self.timed(kernel_label(launch), |queue| queue.launch(launch))
+    }
+
+    fn launch_together(&self, launch: &Launch<'_>) -> Result<()> {
+        self.timed(kernel_label(launch), |queue| queue.launch_together(launch))
     }
 
     fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
-        self.timed(transfer("copy", size), |queue| queue.copy(to, from, size))
+        self.timed(Label::transfer("copy", size), |queue| queue.copy(to, from, size))
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
-        self.timed(transfer("copy", volume(extent)), |queue| queue.copy_strided(to, from, extent))
+        self.timed(Label::transfer("copy", volume(extent)), |queue| queue.copy_strided(to, from, extent))
     }
 
     fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
-        self.timed(transfer("fill", size), |queue| queue.fill(to, pattern, size))
+        self.timed(Label::transfer("fill", size), |queue| queue.fill(to, pattern, size))
     }
 
     fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
-        self.timed(transfer("fill", volume(extent)), |queue| queue.fill_strided(to, pattern, extent))
+        self.timed(Label::transfer("fill", volume(extent)), |queue| queue.fill_strided(to, pattern, extent))
     }
 
     fn marker(&self, timed: bool) -> Result<Arc<dyn Marker>> {

@@ -89,6 +89,20 @@ fn layouts() -> String {
     )
 }
 
+/// A closure that spells a call's arguments for the log.
+fn shown_arguments(function: &table::Function) -> String {
+    let is_record =
+        |name| table::types().iter().any(|item| matches!(item, Type::Record(_)) && item.name() == name);
+    let parameters = function.parameters.iter().flatten().filter(|_| function.built).enumerate();
+    let shown = parameters.map(|(index, parameter)| match parameter.c_type.trim_start_matches("const ") {
+        "void*" | "hipDeviceptr_t" => format!("&(a{index} as *const u8)"),
+        "dim3" => format!("&[a{index}.x, a{index}.y, a{index}.z]"),
+        name if is_record(name) => "&(..)".into(),
+        _ => format!("&a{index}"),
+    });
+    format!("move || entry::list(&[{}])", shown.collect::<Vec<_>>().join(", "))
+}
+
 /// The library's entry points, and `address_of`, which finds one by name.
 ///
 /// Each forwards to `api::NAME` through `entry::{status, status_per_thread, value}`.
@@ -103,11 +117,12 @@ pub fn exports() -> String {
             })
             .unzip();
         let call = format!("|| api::{}({passed})", function.name);
+        let named = format!("\"{symbol}\", {}", shown_arguments(function));
         let body = match (function.built, function.returns) {
-            (true, None) if per_thread => format!("entry::status_per_thread(\"{symbol}\", {call})"),
-            (true, None) => format!("entry::status(\"{symbol}\", {call})"),
+            (true, None) if per_thread => format!("entry::status_per_thread({named}, {call})"),
+            (true, None) => format!("entry::status({named}, {call})"),
             (true, Some(_)) => format!("entry::value({call})"),
-            (false, None) => format!("entry::status(\"{symbol}\", || Err(hipErrorNotSupported))"),
+            (false, None) => format!("entry::status({named}, || Err(hipErrorNotSupported))"),
             (false, Some(_)) => "entry::value(Default::default)".into(),
         };
         let returns = function.returns.map_or("hipError_t".into(), rust_type);

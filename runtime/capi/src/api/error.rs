@@ -20,6 +20,12 @@ pub fn hipExtGetLastError() -> hipError_t {
     thread::with(|state| state.last_status.take())
 }
 
+/// `hipPeekAtLastError` by HIP 6's rule, for `libamdhip64.so.6`.
+#[unsafe(no_mangle)]
+extern "C" fn rosehipPeekAtLastStatus() -> hipError_t {
+    thread::with(|state| state.last_status.get())
+}
+
 pub fn hipGetErrorName(error: hipError_t) -> Ptr<u8> {
     error.name().unwrap_or(c"hipErrorUnknown").into()
 }

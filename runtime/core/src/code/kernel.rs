@@ -9,6 +9,7 @@ use rosehip_abi::*;
 use rosehip_cache::Cache;
 use rosehip_hal::{self as hal, Source};
 use rosehip_ir::{self as ir, Code, Hidden, Interface, Specialization};
+use rosehip_trace::Label;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -124,6 +125,13 @@ impl Kernel {
 }
 
 fn build(context: &Arc<Context>, function: &Function, launch: Specialization) -> Result<Arc<Build>> {
+    let name = function.name.to_string_lossy();
+    let built = rosehip_trace::span(|| Label::build(&name), || build_or_load(context, function, launch))?;
+    rosehip_trace::name_kernel(&*built.kernel, &name);
+    Ok(built)
+}
+
+fn build_or_load(context: &Arc<Context>, function: &Function, launch: Specialization) -> Result<Arc<Build>> {
     let launch = Specialization { stack_size: Some(context.limits().stack as u32), ..launch };
     let (info, name) = (context.info(), function.name.to_string_lossy());
     let inputs =

@@ -2,7 +2,7 @@
 
 use super::Kernel;
 use super::kernel::Build;
-use crate::settings::SETTINGS;
+use crate::settings::{self, SETTINGS};
 use crate::stream::Stream;
 use crate::{Command, Device, Result, ensure, valid};
 use rosehip_abi::*;
@@ -92,6 +92,12 @@ impl Kernel {
     pub fn launch(self: &Arc<Self>, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
         if stream.is_capturing() {
             return stream.submit(Command::Launch(Launch::new(self.clone(), shape, arguments)?));
+        }
+        if SETTINGS.log_level >= 3 {
+            settings::log(format_args!(
+                "kernel {}",
+                rosehip_trace::demangled(&self.function.name.to_string_lossy())
+            ));
         }
         self.check(&shape)?;
         self.run(stream, shape, arguments)?;

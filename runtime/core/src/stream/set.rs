@@ -124,7 +124,8 @@ impl Context {
             return Ok(spare.swap_remove(index).1);
         }
         drop(spare);
-        self.status(self.driver.create_queue(priority)).map(Arc::from)
+        let queue = self.driver.create_queue(priority);
+        self.status(queue.and_then(|queue| rosehip_trace::queue(queue, &self.info().name)))
     }
 
     pub(super) fn recycle_queue(&self, priority: Priority, queue: Arc<dyn Queue>) {

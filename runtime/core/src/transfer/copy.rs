@@ -7,6 +7,7 @@ use crate::stream::Stream;
 use crate::{Command, Result};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, HostRange, Place, Queue, Strided};
+use rosehip_trace::Label;
 use std::sync::Arc;
 
 /// A stream holds at most this many snapshots of pageable memory. Past it, a copy waits instead.
@@ -61,16 +62,17 @@ impl Transfer {
         let waits = must_wait
             || self.from.is_pageable() && !(small && concurrent && stream.held_count() < MAX_SNAPSHOTS);
 
+        let label = || Label::transfer("copy", extent.width * extent.height * extent.depth);
         if let Some((to, from)) = self.to.host().zip(self.from.host())
             && (waits || small && stream.is_quiet())
         {
             stream.settle()?;
-            self.copy_on_host(to, from);
+            rosehip_trace::span(label, || self.copy_on_host(to, from));
             return Ok(());
         }
         if waits && concurrent && extent == linear(extent.width) && staging::suits(&self, context) {
             stream.settle()?;
-            return staging::copy(&self, context);
+            return rosehip_trace::span(label, || staging::copy(&self, context));
         }
         if !waits && self.from.is_pageable() {
             return self.run_from_snapshot(stream);

@@ -4,6 +4,7 @@ use super::{Completion, Extent, Region, SMALL, linear, rows};
 use crate::stream::Stream;
 use crate::{Command, Result};
 use rosehip_hal::{self as hal, Place, Queue, Strided};
+use rosehip_trace::Label;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -29,7 +30,11 @@ impl Fill {
         let waits = completion == Completion::Sync && !self.to.defers();
         if self.to.host().is_some_and(|range| waits || range.len() <= SMALL && stream.is_quiet()) {
             stream.settle()?;
-            return self.run_now();
+            let Extent { width, height, depth } = self.extent;
+            return rosehip_trace::span(
+                || Label::transfer("fill", width * height * depth),
+                || self.run_now(),
+            );
         }
         self.run(stream)?;
         if waits { stream.finish() } else { Ok(()) }
