@@ -11,7 +11,7 @@ struct alignas(32) Wide {
   const int* pointer;
 };
 struct Large {
-  int values[500];
+  int values[900]; // More than Intel's GPUs take as arguments.
 };
 struct Link {
   const Link* next;
@@ -34,6 +34,10 @@ __global__ void changes_argument(Large large, Wide wide, long* out) {
   out[threadIdx.x] = large.values[threadIdx.x] + large.values[(threadIdx.x + 1) % 64] + long(wide.vector.x);
 }
 
+__global__ void reads_argument(int index, Large large, Wide wide, long* out) {
+  out[index] = large.values[899 - index] + *wide.pointer;
+}
+
 __global__ void follows(const Link* link, long* out) {
   for (; link; link = link->next) *out = *out * 10 + link->value;
 }
@@ -50,10 +54,17 @@ int main() {
   out.expect("kinds", [&](size_t i) { return expected[i]; });
 
   Large large;
-  for (int i = 0; i < 500; i++) large.values[i] = 3 * i;
+  for (int i = 0; i < 900; i++) large.values[i] = 3 * i;
   Outputs<long> sums(64);
   changes_argument<<<1, 64>>>(large, wide, sums.device);
   sums.expect("sums", [](size_t i) { return 1000 + 3 * i + 3 * ((i + 1) % 64) + 1 + i; });
+
+  Outputs<long> last(8);
+  for (int i = 0; i < 8; i++) {
+    large.values[899 - i] = -i;
+    reads_argument<<<1, 1>>>(i, large, wide, last.device);
+  }
+  last.expect("last", [](size_t i) { return 42 - long(i); });
 
   Outputs<Link> links[] = {Outputs<Link>(1), Outputs<Link>(100000), Outputs<Link>(1)};
   for (int i = 0; i < 3; i++) {

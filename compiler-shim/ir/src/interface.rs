@@ -44,6 +44,8 @@ pub enum Hidden {
     /// [`COUNTERS_SIZE`] bytes, zeroed once, that launches running at the same time do not share.
     /// They hold the grid barrier, and the clock of a device that has none.
     Counters,
+    /// A copy of the user's arguments, where they do not fit in [`crate::Specialization::argument_space`].
+    Arguments,
 }
 
 /// The size of the [`Hidden::Counters`] block.

@@ -49,6 +49,8 @@ pub struct Specialization {
     pub restrict: Vec<u32>,
     /// Bytes of each thread's stack for recursive calls, if not [`DEFAULT_STACK_SIZE`].
     pub stack_size: Option<u32>,
+    /// Bytes that the driver takes for all arguments, if it has a limit.
+    pub argument_space: Option<u32>,
 }
 
 pub const DEFAULT_STACK_SIZE: u32 = 2048;

@@ -11,8 +11,9 @@ use rosehip_level_zero::{BUILD_FLAGS, target};
 /// Builds the kernel for a GPU that has doubles and, unless it needs them, for one that has not. Prints each GPU.
 pub fn check(ocloc: &OsStr, module: &Module, kernel: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
+    let launch = Specialization { argument_space: Some(2048), ..Specialization::default() };
     for (gpu, fp64) in [("pvc", true), ("dg2-g10", false)] {
-        let words = match module.translate(kernel, &target(true, fp64), &Specialization::default()) {
+        let words = match module.translate(kernel, &target(true, fp64), &launch) {
             Ok(Translation { code: Code::SpirV(words), .. }) => words,
             Err(Error::Unsupported(_)) if !fp64 => continue,
             other => bail!("it was not translated to SPIR-V: {:?}", other.err()),

@@ -55,6 +55,21 @@ pub fn copy_changed_aggregates(function: &mut Function, signature: &Signature) {
     }
 }
 
+/// Reads by-value parameters from device memory, if the driver has no room for them: Intel's GPUs take 2 KiB.
+pub fn spill_aggregates(function: &mut Function, signature: &Signature, space: Option<u32>) {
+    /// Room for the hidden arguments and for local memory.
+    const ADDED: u32 = 64;
+    if space.is_some_and(|space| signature.size + ADDED > space) {
+        function.rewrite(|b, inst| match inst.op {
+            Op::Address(Object::Aggregate(index)) => {
+                let offset = Value::i64(signature.parameters[index as usize].offset.into());
+                Outcome::Replace(b.offset(b.address(Object::Hidden(Hidden::Arguments)), offset))
+            }
+            _ => Outcome::Keep,
+        });
+    }
+}
+
 struct Binder<'a> {
     target: &'a Target,
     interface: Interface,

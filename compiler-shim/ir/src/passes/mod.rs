@@ -52,6 +52,7 @@ pub fn lower(
     atomics::expand(function, target);
     division::run(function, target);
     specialize::apply(function, launch);
+    arguments::spill_aggregates(function, &signature, launch.argument_space);
     simplify::run(function);
     reducible::run(function)?;
     simplify::order_blocks(function)?;

@@ -132,7 +132,11 @@ fn build(context: &Arc<Context>, function: &Function, launch: Specialization) ->
 }
 
 fn build_or_load(context: &Arc<Context>, function: &Function, launch: Specialization) -> Result<Arc<Build>> {
-    let launch = Specialization { stack_size: Some(context.limits().stack as u32), ..launch };
+    let launch = Specialization {
+        stack_size: Some(context.limits().stack as u32),
+        argument_space: Some(context.info().limits.arguments),
+        ..launch
+    };
     let (info, name) = (context.info(), function.name.to_string_lossy());
     let inputs =
         (function.image.spirv()?.1, &name, &info.target, &launch, &info.compiler_id, ir::COMPILER_ID);

@@ -3,12 +3,13 @@
 use super::Kernel;
 use super::kernel::Build;
 use crate::settings::{self, SETTINGS};
-use crate::stream::Stream;
+use crate::stream::{State, Stream};
 use crate::{Command, Device, Result, ensure, valid};
 use rosehip_abi::*;
 use rosehip_hal as hal;
 use rosehip_ir::{Hidden, Signature};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Shape {
@@ -34,6 +35,7 @@ pub struct Launch {
     arguments: Box<[u8]>,
     /// The address of each argument in `arguments`.
     pointers: Box<[usize]>,
+    pub(super) has_run: AtomicBool,
 }
 
 impl Shape {
@@ -132,28 +134,50 @@ impl Kernel {
         shape: Shape,
         arguments: Arguments,
     ) -> Result<hal::Result<()>> {
-        let interface = &build.interface;
         stream.enqueue(|queue, state| {
-            state.arguments.clear();
-            state.arguments.resize(interface.block_size.max(interface.signature.size) as usize, 0);
-            arguments.pack(&interface.signature, &mut state.arguments)?;
-            for &(hidden, offset) in &interface.hidden {
-                let address = match hidden {
-                    Hidden::Variables => build.variables.as_ref().map_or(0, |variables| variables.address()),
-                    Hidden::Log => stream.log_address()?,
-                    Hidden::Heap => self.context.kernel_heap()?,
-                    Hidden::Counters => stream.counters_address(state)?,
-                };
-                state.arguments[offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
-            }
-            Ok(queue.launch(&hal::Launch {
-                kernel: &*build.kernel,
-                arguments: &state.arguments[..interface.block_size as usize],
-                grid: shape.grid,
-                block: shape.block,
-                dynamic_shared: shape.dynamic_shared as u32,
-            }))
+            build.fill_block(stream, queue, state, arguments)?;
+            let launch = build.command(&state.arguments, shape);
+            Ok(if shape.cooperative { queue.launch_together(&launch) } else { queue.launch(&launch) })
         })
+    }
+}
+
+impl Build {
+    /// Writes the argument block into `state`.
+    pub(super) fn fill_block(
+        &self,
+        stream: &Stream,
+        queue: &dyn hal::Queue,
+        state: &mut State,
+        arguments: Arguments,
+    ) -> Result {
+        let interface = &self.interface;
+        state.arguments.clear();
+        state.arguments.resize(interface.block_size.max(interface.signature.size) as usize, 0);
+        arguments.pack(&interface.signature, &mut state.arguments)?;
+        for &(hidden, offset) in &interface.hidden {
+            let address = match hidden {
+                Hidden::Variables => self.variables.as_ref().map_or(0, |variables| variables.address()),
+                Hidden::Log => stream.log_address()?,
+                Hidden::Heap => stream.context.kernel_heap()?,
+                Hidden::Counters => stream.counters_address(state)?,
+                Hidden::Arguments => {
+                    stream.upload_arguments(queue, state, interface.signature.size as usize)?
+                }
+            };
+            state.arguments[offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
+        }
+        Ok(())
+    }
+
+    pub(super) fn command<'a>(&'a self, block: &'a [u8], shape: Shape) -> hal::Launch<'a> {
+        hal::Launch {
+            kernel: &*self.kernel,
+            arguments: &block[..self.interface.block_size as usize],
+            grid: shape.grid,
+            block: shape.block,
+            dynamic_shared: shape.dynamic_shared as u32,
+        }
     }
 }
 
@@ -166,12 +190,12 @@ impl Launch {
         let start = arguments.as_ptr() as usize;
         let pointers =
             signature.parameters.iter().map(|parameter| start + parameter.offset as usize).collect();
-        Ok(Arc::new(Self { kernel, shape, arguments, pointers }))
+        Ok(Arc::new(Self { kernel, shape, arguments, pointers, has_run: false.into() }))
     }
 
     /// The same launch in another shape.
     pub fn reshaped(&self, shape: Shape) -> Result<Arc<Self>> {
-        Self::new(self.kernel.clone(), shape, Arguments::Packed(&self.arguments))
+        Self::new(self.kernel.clone(), shape, self.arguments())
     }
 
     /// The address of a list of pointers to the arguments, which lasts as long as this launch.
@@ -179,10 +203,17 @@ impl Launch {
         self.pointers.as_ptr() as usize
     }
 
+    pub(super) fn arguments(&self) -> Arguments<'_> {
+        Arguments::Packed(&self.arguments)
+    }
+
     pub(crate) fn run(&self, stream: &Arc<Stream>) -> Result {
-        let arguments = Arguments::Packed(&self.arguments);
+        let arguments = self.arguments();
         if Arc::ptr_eq(&self.kernel.context, &stream.context) {
-            return self.kernel.run(stream, self.shape, arguments);
+            return self
+                .kernel
+                .run(stream, self.shape, arguments)
+                .map(|()| self.has_run.store(true, Ordering::Relaxed));
         }
         // A node runs on the device that it was made for.
         let other = self.kernel.context.graph_stream()?;

@@ -1,5 +1,6 @@
 //! Device code: images as programs carry them, and the kernels and variables that a context makes of them.
 
+mod batch;
 mod image;
 mod kernel;
 mod launch;

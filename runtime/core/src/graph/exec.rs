@@ -2,11 +2,13 @@
 
 use super::user_object::References;
 use super::{Graph, MAX_DEPTH};
+use crate::code::Launch;
 use crate::stream::Stream;
 use crate::transfer::Region;
 use crate::{Command, Device, Handles, Result, ensure, new_id, valid};
 use parking_lot::Mutex;
 use rosehip_abi::*;
+use rosehip_hal::Recording;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -26,6 +28,8 @@ struct State {
     steps_of_nodes: FxHashMap<usize, usize>,
     /// Where it was last launched. Its launches run one after another.
     latest: Weak<Stream>,
+    /// What the driver keeps of each batch of launches, by its first node.
+    recordings: FxHashMap<usize, Recording>,
 }
 
 #[derive(Default)]
@@ -43,6 +47,16 @@ struct Step {
     /// For a child graph, how many steps are its own.
     nested: usize,
     enabled: bool,
+}
+
+impl Step {
+    /// Its launch, if that may go to the driver together with its neighbours'.
+    fn batched(&self, stream: &Stream) -> Option<&Launch> {
+        match &self.command {
+            Command::Launch(launch) if self.enabled && launch.joins_batches(stream) => Some(launch),
+            _ => None,
+        }
+    }
 }
 
 /// Why an executable graph cannot take another graph's parameters, and at which node, if any.
@@ -150,7 +164,8 @@ impl Exec {
         body.exec = id;
         let steps_of_nodes =
             plan.steps.iter().zip(0..).map(|(step, position)| (step.node, position)).collect();
-        let state = Mutex::new(State { plan, steps_of_nodes, latest: Weak::new() });
+        let state =
+            Mutex::new(State { plan, steps_of_nodes, latest: Weak::new(), recordings: FxHashMap::default() });
         EXECS.insert(id, Arc::new(Self { flags, device: graph.device, state }));
         Ok(id)
     }
@@ -165,14 +180,24 @@ impl Exec {
             state.latest = Arc::downgrade(stream);
         }
         let auto_free = self.flags & u64::from(hipGraphInstantiateFlagAutoFreeOnLaunch.0) != 0;
+        let run = |step: &Step| match &step.command {
+            _ if !step.enabled => Ok(()),
+            Command::Graph(_) => Ok(()),
+            command if capturing => stream.submit(command.clone()),
+            Command::Allocate(memory) if auto_free => {
+                memory.free().or(Ok(())).and_then(|()| memory.allocate())
+            }
+            command => command.run(stream),
+        };
+        let State { plan, recordings, .. } = &mut *state;
+        let joins = |step: &Step| !capturing && step.batched(stream).is_some();
         let outcome =
-            state.plan.steps.iter().filter(|step| step.enabled).try_for_each(|step| match &step.command {
-                Command::Graph(_) => Ok(()),
-                command if capturing => stream.submit(command.clone()),
-                Command::Allocate(memory) if auto_free => {
-                    memory.free().or(Ok(())).and_then(|()| memory.allocate())
+            plan.steps.chunk_by(|first, second| joins(first) && joins(second)).try_for_each(|steps| {
+                if steps.len() < Launch::SMALLEST_BATCH {
+                    return steps.iter().try_for_each(run);
                 }
-                command => command.run(stream),
+                let launches: Vec<_> = steps.iter().filter_map(|step| step.batched(stream)).collect();
+                Launch::run_batch(&launches, stream, recordings.entry(steps[0].node).or_default())
             });
         if !state.plan.references.is_empty() {
             stream.hold(state.plan.references.clone());

@@ -15,7 +15,7 @@ use crate::log::Log;
 use crate::memory::{Buffer, MemoryKind};
 use crate::{Command, Context, Handles, Result, new_id};
 use parking_lot::Mutex;
-use rosehip_hal::{Priority, Queue};
+use rosehip_hal::{Place, Priority, Queue};
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -67,6 +67,8 @@ pub(crate) struct State {
     /// The argument block of the launch being submitted.
     pub arguments: Vec<u8>,
     counters: Option<Buffer>,
+    /// The latest arguments that were too large for the driver, and their copy on the device.
+    uploaded: Option<(Vec<u8>, Buffer)>,
 }
 
 /// What queued commands use, each with the count of commands after which it is done with.
@@ -202,6 +204,20 @@ impl Stream {
         let fresh = || Buffer::zeroed(&self.context, MemoryKind::Device, rosehip_ir::COUNTERS_SIZE);
         let counters = state.counters.take().map_or_else(fresh, Ok)?;
         Ok(state.counters.insert(counters).address)
+    }
+
+    /// The address of a device copy of the first `size` bytes of the launch being submitted.
+    pub(crate) fn upload_arguments(&self, queue: &dyn Queue, state: &mut State, size: usize) -> Result<u64> {
+        let bytes = &state.arguments[..size];
+        if let Some((_, buffer)) = state.uploaded.as_ref().filter(|known| known.0 == bytes) {
+            return Ok(buffer.address);
+        }
+        let (mut bytes, buffer) = (bytes.to_vec(), Buffer::new(&self.context, MemoryKind::Device, size)?);
+        let place = buffer.place(0).ok_or(rosehip_abi::hipErrorUnknown)?;
+        self.context.status(queue.copy(place, Place::Host(bytes.as_mut_slice().into()), size))?;
+        let address = buffer.address;
+        self.hold(state.uploaded.replace((bytes, buffer)));
+        Ok(address)
     }
 
     /// Gives later launches another log, so that this one can be printed while they run.
