@@ -195,8 +195,10 @@ int main(int argc, char**) {
   numbers<<<1, 1>>>(1);
   check_kernel();
 
-  int processors;
+  int together, processors;
+  CHECK_HIP(hipDeviceGetAttribute(&together, hipDeviceAttributeCooperativeLaunch, 0));
   CHECK_HIP(hipDeviceGetAttribute(&processors, hipDeviceAttributeMultiprocessorCount, 0));
-  CHECK_HIP(hipLaunchCooperativeKernel((const void*)meet, processors, 32, nullptr, 0, nullptr));
+  CHECK_HIP(
+      hipLaunchCooperativeKernel((const void*)meet, together ? processors : 1, 32, nullptr, 0, nullptr));
   check_kernel();
 }

@@ -1,8 +1,8 @@
-# CuPy's ROCm wheel, unchanged, agrees with NumPy. It imports only if two of AMD's libraries seem to be there.
+# CuPy's ROCm wheel, unchanged, agrees with NumPy.
 # NEEDS: python
-# BUILD: cc -shared -x c /dev/null -o librocfft.so.0
-# BUILD: cc -shared ${SRC}/parts/roctracer.c -Wl,--version-script=${SRC}/parts/roctracer.map -o libroctracer64.so.4
-# ENV: ROCM_HOME=${TEST_ROOT} CUPY_CACHE_DIR=${TMPDIR}
+# BUILD: make -f ${SRC}/../../examples/cupy/Makefile
+# ENV: HIPRTC_COMPILE_OPTIONS_APPEND=-I${SRC}/../../examples/cupy/include
+# ENV: ROCM_HOME=${TEST_ROOT} PATH=${TEST_ROOT}/bin:/usr/bin CUPY_CACHE_DIR=${TMPDIR}
 # DEVICES: once
 # TIMEOUT: 300
 import cupy as cp

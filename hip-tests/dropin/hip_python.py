@@ -28,7 +28,7 @@ def compile_kernel() -> tuple[bytearray, bytes]:
     properties = ok(hip.hipGetDeviceProperties(0))
     program = ok(hiprtc.hiprtcCreateProgram(SOURCE, b"axpy.hip", 0, [], []))
     ok(hiprtc.hiprtcAddNameExpression(program, NAME))
-    ok(hiprtc.hiprtcCompileProgram(program, 1, [b"--offload-arch=" + properties.gcnArchName]))
+    ok(hiprtc.hiprtcCompileProgram(program, 1, [f"--offload-arch={properties.gcnArchName}".encode()]))
     code = bytearray(ok(hiprtc.hiprtcGetCodeSize(program)))
     ok(hiprtc.hiprtcGetCode(program, code))
     return code, bytes(ok(hiprtc.hiprtcGetLoweredName(program, NAME)))

@@ -23,7 +23,7 @@ const LINKS: &[(&str, &str)] = &[
     ("bin/rocm_agent_enumerator", "hipcc"),
     ("lib/libamdhip64.so", "libamdhip64.so.7"),
     ("lib/libhiprtc.so", "libhiprtc.so.7"),
-    ("lib/libhiprtc.so.6", "libhiprtc.so.7"),
+    ("lib/libhiprtc.so.6", "libamdhip64.so.6"),
     ("lib/llvm/bin/clang++", "../../../bin/hipcc"),
     ("llvm", "lib/llvm"),
 ];

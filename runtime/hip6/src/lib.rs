@@ -11,7 +11,8 @@ use rosehip_abi::*;
 
 const RUNTIME: &CStr = c"libamdhip64.so.7";
 const COMPILER: &CStr = c"libhiprtc.so.7";
-const HIPRTC_ERROR_INTERNAL_ERROR: usize = 11;
+const HIPRTC_ERROR_INVALID_INPUT: u32 = 3;
+const HIPRTC_ERROR_INTERNAL_ERROR: u32 = 11;
 
 /// A function of one of the libraries beside this one, or 0.
 fn look_up(library: &CStr, name: &CStr) -> usize {
@@ -71,7 +72,7 @@ fn new_memset(old: Ptr<OldMemset>) -> Option<hipMemsetParams> {
 /// HIP 6's `hipLaunchAttributeValue`, which is the first half of HIP 7's.
 type OldAttribute = [u64; 4];
 
-export! { runtime_function:
+export! { changed_function:
     "4.2" fn hipGetLastError() -> hipError_t {
         forward!(hipExtGetLastError())
     }
@@ -107,7 +108,7 @@ export! { runtime_function:
     }
 
     "6.1" fn hipGetProcAddress(name: Ptr<u8>, out: Ptr<usize>, version: i32, flags: u64, found: Ptr<u32>) -> hipError_t {
-        let own = name.c_str().ok().and_then(|name| runtime_function(name.to_bytes()).or(compiler_function(name.to_bytes())));
+        let own = name.c_str().ok().and_then(|name| changed_function(name.to_bytes()).or(compiler_function(name.to_bytes())));
         // Asking for a function that is there gives the runtime's own checks and statuses.
         let asked = if own.is_some() { c"hipInit".into() } else { name };
         let status = forward!(hipGetProcAddress(asked, out, version, flags, found));
@@ -115,6 +116,13 @@ export! { runtime_function:
             out.set_optional(own);
         }
         status
+    }
+
+    "4.2" fn hiprtcCompileProgram(program: usize, count: i32, options: Ptr<Ptr<u8>>) -> u32 {
+        let given = usize::try_from(count).ok().and_then(|count| options.to_vec(count).ok());
+        let Some(mut options) = given else { return HIPRTC_ERROR_INVALID_INPUT };
+        options.extend([c"-include", c"hip/detail/rtc_hip6.h"].map(Ptr::from));
+        forward!(COMPILER, hiprtcCompileProgram(program, options.len() as i32, options.as_ptr()) or HIPRTC_ERROR_INTERNAL_ERROR)
     }
 
     "4.2" fn __gnu_h2f_ieee(bits: u16) -> f32 {
@@ -141,13 +149,12 @@ macro_rules! compiler_functions {
 fn absent(name: &str) -> usize {
     match name {
         "hiprtcGetErrorString" => c"libhiprtc.so.7 is not installed".as_ptr() as usize,
-        _ => HIPRTC_ERROR_INTERNAL_ERROR,
+        _ => HIPRTC_ERROR_INTERNAL_ERROR as usize,
     }
 }
 
 compiler_functions! {
     "4.2" hiprtcAddNameExpression(program name);
-    "4.2" hiprtcCompileProgram(program count options);
     "4.2" hiprtcCreateProgram(program source name count headers names);
     "4.2" hiprtcDestroyProgram(program);
     "5.3" hiprtcGetBitcode(program bitcode);
