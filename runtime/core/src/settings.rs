@@ -19,6 +19,8 @@ pub struct Settings {
     pub kernel_cache: Option<Cache>,
     /// Where to leave the code of each kernel that is translated.
     pub dump_folder: Option<PathBuf>,
+    /// Hot kernels get variants.
+    pub variants: bool,
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -38,6 +40,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         kernel_cache: rosehip_hal::os::cache_directory()
             .and_then(|folder| Cache::open(folder.join("kernels"))),
         dump_folder: path("ROSEHIP_DUMP"),
+        variants: number("ROSEHIP_VARIANTS") != Some(0),
     }
 });
 

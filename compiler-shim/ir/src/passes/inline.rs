@@ -12,8 +12,9 @@ use super::{promote, simplify};
 use crate::ir::{Allocation, BlockId, Builder, Function, Inst, Object, Op, Outcome, Reg, Terminator, Value};
 use crate::{Result, limits};
 
-/// Up to this many instructions in all, everything that can be inlined is.
-const COMFORTABLE_SIZE: u64 = 200_000;
+/// Everything is inlined that can be, if that adds at most this many instructions to [`GROWTH`] times the source's.
+const ALLOWANCE: u64 = 3000;
+const GROWTH: u64 = 8;
 
 /// Past that, functions with several callers stay apart if they are larger than the first of these that is enough.
 const SIZES_KEPT_APART: [u64; 5] = [u64::MAX, 20_000, 2_000, 200, 0];
@@ -73,7 +74,7 @@ fn kept_apart(functions: &[Function]) -> BTreeMap<usize, bool> {
                 cost_of_call[number] = size;
             }
         }
-        if total <= COMFORTABLE_SIZE {
+        if total <= ALLOWANCE + GROWTH * functions.iter().map(Function::size).sum::<u64>() {
             break;
         }
     }

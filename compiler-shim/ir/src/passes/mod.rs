@@ -62,7 +62,7 @@ pub fn lower(
     {
         return Err(Error::Unsupported("`double` on this device".into()));
     }
-    spaces::assign(function);
+    spaces::assign(function, target);
     let (passing, shared, interface) =
         arguments::bind(function, signature, &shared, scratch_per_thread, target)?;
     Ok((

@@ -4,8 +4,9 @@
 
 use crate::analysis::origins::Origins;
 use crate::ir::{Builder, Convert, Function, Op, Outcome, POINTER, Reg, Space, Type, Value};
+use crate::{Processor, Target};
 
-pub fn assign(function: &mut Function) {
+pub fn assign(function: &mut Function, target: &Target) {
     let origins = Origins::new(function);
     for (reg, ty) in (0..).map(Reg).zip(&mut function.types).filter(|(_, ty)| ty.is_pointer()) {
         *ty = Type::Pointer(origins.space(reg.into()));
@@ -31,8 +32,14 @@ pub fn assign(function: &mut Function) {
                 inst.args[1] = b.cast(as_address(b, inst.args[1]), Type::I64);
             }
             (Op::Convert(Convert::PointerToInt), _) => inst.args[0] = as_address(b, inst.args[0]),
-            (Op::Atomic(..), _) if b.type_of(inst.args[0]) == Type::Pointer(Space::Private) => {
+            (Op::Atomic(..), _)
+                if matches!(b.type_of(inst.args[0]), Type::Pointer(Space::Private) | POINTER) =>
+            {
                 inst.args[0] = widen(b, inst.args[0], POINTER);
+                // Intel's CPU driver has no generic atomics, and a CPU's spaces are all one.
+                if target.processor == Processor::Cpu {
+                    inst.args[0] = b.cast(inst.args[0], Type::Pointer(Space::Global));
+                }
             }
             _ => {}
         }

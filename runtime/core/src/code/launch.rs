@@ -1,13 +1,13 @@
 //! Kernel launches.
 
 use super::Kernel;
-use super::kernel::Build;
+use super::build::Build;
 use crate::settings::{self, SETTINGS};
 use crate::stream::{State, Stream};
 use crate::{Command, Device, Result, ensure, valid};
 use rosehip_abi::*;
 use rosehip_hal as hal;
-use rosehip_ir::{Hidden, Signature};
+use rosehip_ir::{Hidden, Parameter, Signature};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -51,32 +51,33 @@ impl Shape {
         ensure(fits, hipErrorInvalidConfiguration)
     }
 
-    fn threads(&self) -> u32 {
+    pub(super) fn threads(&self) -> u32 {
         self.block.iter().product()
     }
 
-    fn blocks(&self) -> u128 {
+    pub(super) fn blocks(&self) -> u128 {
         self.grid.map(u128::from).iter().product()
     }
 }
 
 impl Arguments<'_> {
-    /// Writes the user's part of an argument block.
-    fn pack(self, signature: &Signature, block: &mut [u8]) -> Result {
+    /// Copies the argument with this index into `bytes`, which are of its size.
+    pub(super) fn read(self, index: usize, parameter: &Parameter, bytes: &mut [u8]) -> Result {
         match self {
-            Self::Pointers(list) => {
-                signature.parameters.iter().enumerate().try_for_each(|(index, parameter)| {
-                    list.element(index)
-                        .get()?
-                        .copy_to(&mut block[parameter.offset as usize..][..parameter.size as usize])
-                })
-            }
-            Self::Packed(bytes) => {
-                let size = signature.size as usize;
-                block[..size].copy_from_slice(bytes.get(..size).ok_or(hipErrorInvalidValue)?);
+            Self::Pointers(list) => list.element(index).get()?.copy_to(bytes),
+            Self::Packed(all) => {
+                let range = parameter.offset as usize..parameter.offset as usize + bytes.len();
+                bytes.copy_from_slice(all.get(range).ok_or(hipErrorInvalidValue)?);
                 Ok(())
             }
         }
+    }
+
+    /// Writes the user's part of an argument block.
+    fn pack(self, signature: &Signature, block: &mut [u8]) -> Result {
+        signature.parameters.iter().enumerate().try_for_each(|(index, parameter)| {
+            self.read(index, parameter, &mut block[parameter.offset as usize..][..parameter.size as usize])
+        })
     }
 }
 
@@ -106,7 +107,7 @@ impl Kernel {
         if SETTINGS.launch_blocking { stream.finish() } else { Ok(()) }
     }
 
-    fn run(&self, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
+    fn run(self: &Arc<Self>, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
         if !shape.cooperative {
             return self.run_alone(stream, shape, arguments);
         }
@@ -117,8 +118,11 @@ impl Kernel {
         self.run_alone(stream, shape, arguments)
     }
 
-    fn run_alone(&self, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
+    fn run_alone(self: &Arc<Self>, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
         let fitted = self.known_for_block(shape.block);
+        if fitted.is_none() && self.run_tuned(stream, shape, arguments)? {
+            return Ok(());
+        }
         let mut outcome = self.queue(fitted.as_ref().unwrap_or(&self.general), stream, shape, arguments)?;
         if fitted.is_none() && outcome == Err(hal::Error::BlockSize) {
             outcome = self.queue(&*self.build_for_block(shape.block)?, stream, shape, arguments)?;
@@ -127,7 +131,7 @@ impl Kernel {
     }
 
     /// Fills in an argument block and returns what the driver says to it.
-    fn queue(
+    pub(super) fn queue(
         &self,
         build: &Build,
         stream: &Arc<Stream>,

@@ -25,6 +25,7 @@ use std::sync::{Arc, Weak};
 /// Rows of pitched memory start at multiples of this.
 pub const PITCH_ALIGNMENT: usize = 256;
 pub const MAX_PITCH: usize = i32::MAX as usize;
+const SMALLEST_WITH_GAP: usize = 1024;
 
 /// Who gives an allocation back.
 #[derive(Clone)]
@@ -228,7 +229,9 @@ impl Context {
         if size == 0 {
             return Ok(0);
         }
-        Ok(self.reserve_or_reclaim(kind, size)?.publish(size, flags, Owner::User).address)
+        // A gap after an array tells its end from the next one's start, which lets kernels treat them as `restrict`.
+        let gap = usize::from(size >= SMALLEST_WITH_GAP && (size as u64) < self.info().limits.allocation);
+        Ok(self.reserve_or_reclaim(kind, size + gap)?.publish(size, flags, Owner::User).address)
     }
 
     /// When memory is short, this waits for the device and takes back what pools hold.

@@ -1,0 +1,34 @@
+// A hot kernel gives the same bits before, during and after its variants' trials, whatever changes between launches.
+// RUN:
+// RUN: ROSEHIP_VARIANTS=0
+#include <chrono>
+#include <cstring>
+
+#include "parts/outputs.h"
+
+constexpr int THREADS = 8192, STEPS = 200;
+
+// If `sums` and `terms` are one array, each step sees the last one's result.
+__global__ void accumulate(float* sums, const float* terms, int steps, float scale) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  sums[i] = 1;
+  for (int step = 0; step < steps; step++) sums[i] = fmaf(terms[i], scale, sums[i]);
+}
+
+int main() {
+  Outputs<float> sums(THREADS), terms(THREADS);
+  const std::vector<float> threes(THREADS, 3.f);
+  CHECK_HIP(hipMemcpy(terms.device, threes.data(), THREADS * sizeof(float), hipMemcpyHostToDevice));
+  const auto check = [&](bool aliased, int steps, int block, float scale) {
+    accumulate<<<THREADS / block, block>>>(sums.device, aliased ? sums.device : terms.device, steps, scale);
+    float sum = 1;
+    for (int step = 0; step < steps; step++) sum = fmaf(aliased ? sum : 3.f, scale, sum);
+    sums.expect("sums", [&](size_t) { return sum; });
+  };
+
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+  for (int round = 0; std::chrono::steady_clock::now() < end; round++) {
+    for (int launch = 0; launch < 20; launch++) check(false, STEPS, 256, 0.001f * (launch + 1));
+    check(round % 3 == 0, round % 3 == 1 ? STEPS + round % 50 : STEPS, round % 3 == 2 ? 128 : 256, 0.01f);
+  }
+}

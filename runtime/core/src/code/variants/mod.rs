@@ -1,0 +1,313 @@
+//! Variants of a kernel that are compiled for the launches it really gets.
+//!
+//! Launches that agree make a candidate. One of them is timed, and once they add up to enough the variant is
+//! built in the background. Then the program's own launches take turns between it and the general kernel, and the
+//! faster is kept. Each step's outcome goes to the disk cache, so a later run carries on from there.
+
+mod facts;
+
+use super::build::Build;
+use super::{Arguments, Kernel, Shape, background};
+use crate::Result;
+use crate::settings::SETTINGS;
+use crate::stream::{Point, Stream};
+use facts::Facts;
+use parking_lot::Mutex;
+use rosehip_ir::{Processor, Specialization};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+/// Smaller launches cannot keep a device busy, so their time is the driver's.
+const FEWEST_THREADS: u128 = 512;
+/// A shorter kernel hides behind the cost of launching it.
+const SHORTEST: Duration = Duration::from_micros(8);
+/// What is the same in this many launches in a row counts as steady.
+const STEADY_LAUNCHES: u32 = 4;
+const MOST_VARIANTS: usize = 6;
+/// After this many, a new variant assumes only what it has in common with the earlier ones.
+const EXACT_VARIANTS: usize = 4;
+/// Which launches of a trial run the variant. The order cancels out a steady drift.
+const TRIAL: [bool; 8] = [true, false, false, true, true, false, false, true];
+/// A variant must take at most this share of the general kernel's time.
+const WORTHWHILE: f64 = 0.98;
+
+/// The time that launches must add up to before a build pays. On a CPU the build takes cores from them.
+fn hot_after(processor: Processor) -> Duration {
+    Duration::from_millis(if processor == Processor::Cpu { 100 } else { 1 })
+}
+
+/// The points before and after one launch.
+struct Sample([Point; 2]);
+
+impl Sample {
+    /// A failure counts as a launch that never ends.
+    fn duration(&self) -> Poll<Duration> {
+        let [start, end] = &self.0;
+        let elapsed = || Ok(Duration::from_nanos(end.timestamp()?.saturating_sub(start.timestamp()?)));
+        match end.is_complete() {
+            Ok(false) => Poll::Pending,
+            complete => Poll::Ready(complete.and_then(|_| elapsed()).unwrap_or(Duration::MAX)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+enum Verdict {
+    Untried,
+    Faster,
+    NoFaster,
+}
+
+enum Stage {
+    /// Its launches so far, and how long one takes once that is known.
+    Counting {
+        launches: u32,
+        each: Option<Duration>,
+    },
+    Building,
+    /// An earlier run built it.
+    OnDisk,
+    OnTrial {
+        build: Arc<Build>,
+        turns: usize,
+        samples: Vec<(bool, Sample)>,
+    },
+    InUse(Arc<Build>),
+    Unused,
+}
+
+struct Variant {
+    assumed: Specialization,
+    stage: Stage,
+    /// What the disk cache says of it.
+    verdict: Option<Verdict>,
+}
+
+#[derive(Default)]
+struct State {
+    variants: Vec<Variant>,
+    /// What the latest launches that fit no variant have in common, and how many they are.
+    candidate: Option<(Specialization, u32)>,
+}
+
+pub(super) struct Variants {
+    state: Mutex<State>,
+    cache_key: u128,
+}
+
+/// What to do with one launch of the variant with this number.
+struct Plan {
+    number: usize,
+    build: Option<Arc<Build>>,
+    timed: bool,
+}
+
+impl Variants {
+    /// `general_key` is the general build's key in the disk cache.
+    pub fn new(general_key: u128) -> Self {
+        let cache_key = !general_key;
+        let entry = SETTINGS.kernel_cache.as_ref().and_then(|cache| cache.load(cache_key));
+        let known: Vec<(Specialization, Verdict)> =
+            entry.and_then(|entry| postcard::from_bytes(&entry).ok()).unwrap_or_default();
+        let variant = |(assumed, verdict)| {
+            let stage = if verdict == Verdict::NoFaster { Stage::Unused } else { Stage::OnDisk };
+            Variant { assumed, stage, verdict: Some(verdict) }
+        };
+        Self {
+            state: Mutex::new(State { variants: known.into_iter().map(variant).collect(), candidate: None }),
+            cache_key,
+        }
+    }
+
+    /// Moves a variant on, and tells the disk cache.
+    fn conclude(&self, number: usize, verdict: Verdict, build: Option<Arc<Build>>) {
+        let mut state = self.state.lock();
+        let variant = &mut state.variants[number];
+        let _dropped_unlocked = std::mem::replace(&mut variant.stage, Stage::after(verdict, build));
+        variant.verdict = Some(verdict);
+        let known: Vec<_> =
+            state.variants.iter().filter_map(|variant| Some((&variant.assumed, variant.verdict?))).collect();
+        let entry = postcard::to_stdvec(&known);
+        drop(state);
+        if let (Some(cache), Ok(entry)) = (&SETTINGS.kernel_cache, entry) {
+            let _unwritable = cache.store(self.cache_key, &entry);
+        }
+    }
+}
+
+impl Stage {
+    fn after(verdict: Verdict, build: Option<Arc<Build>>) -> Self {
+        match (verdict, build) {
+            (Verdict::Untried, Some(build)) => Self::OnTrial { build, turns: 0, samples: Vec::new() },
+            (Verdict::Faster, Some(build)) => Self::InUse(build),
+            _ => Self::Unused,
+        }
+    }
+}
+
+impl State {
+    /// Counts a launch that fits no variant, and returns the number of a new one if it makes one.
+    fn observe(&mut self, facts: Facts) -> Option<usize> {
+        if self.variants.len() >= MOST_VARIANTS {
+            return None;
+        }
+        self.candidate.take_if(|(assumed, _)| assumed.block != Some(facts.shape.block));
+        let (assumed, launches) = self.candidate.get_or_insert_with(|| (facts.all(), 0));
+        facts.narrow(assumed);
+        *launches += 1;
+        let (mut assumed, launches) = self.candidate.take_if(|(_, launches)| *launches >= STEADY_LAUNCHES)?;
+        if self.variants.len() >= EXACT_VARIANTS {
+            for earlier in self
+                .variants
+                .iter()
+                .map(|variant| &variant.assumed)
+                .filter(|earlier| earlier.block == assumed.block)
+            {
+                assumed.grid.take_if(|grid| earlier.grid != Some(*grid));
+                assumed.integers.retain(|known| earlier.integers.contains(known));
+            }
+        }
+        self.variants.push(Variant {
+            assumed,
+            stage: Stage::Counting { launches, each: None },
+            verdict: None,
+        });
+        Some(self.variants.len() - 1)
+    }
+}
+
+impl Kernel {
+    /// Queues a launch through a variant, or timed, if that is called for. Returns whether it did.
+    pub(super) fn run_tuned(
+        self: &Arc<Self>,
+        stream: &Arc<Stream>,
+        shape: Shape,
+        arguments: Arguments,
+    ) -> Result<bool> {
+        if !SETTINGS.variants
+            || shape.cooperative
+            || shape.blocks() * u128::from(shape.threads()) < FEWEST_THREADS
+        {
+            return Ok(false);
+        }
+        let Some(plan) = self.plan(Facts { interface: self.interface(), shape, arguments }) else {
+            return Ok(false);
+        };
+        let start = plan.timed.then(|| stream.record(true)).transpose()?;
+        if self.queue(plan.build.as_ref().unwrap_or(&self.general), stream, shape, arguments)?.is_err() {
+            self.variants.state.lock().variants[plan.number].stage = Stage::Unused;
+            return Ok(false);
+        }
+        // The launch is queued, so a failure now is for the next call to report.
+        if let Some(Ok(sample)) = start.map(|start| stream.record(true).map(|end| Sample([start, end]))) {
+            self.add_sample(plan.number, plan.build.is_some(), sample);
+        }
+        Ok(true)
+    }
+
+    fn plan(self: &Arc<Self>, facts: Facts) -> Option<Plan> {
+        let mut state = self.variants.state.lock();
+        let fits = |variant: &Variant| {
+            facts.have_numbers_of(&variant.assumed)
+                && (matches!(variant.stage, Stage::Unused) || facts.have_pointers_of(&variant.assumed))
+        };
+        let Some(number) = state.variants.iter().position(fits) else {
+            return state.observe(facts).map(|number| Plan { number, build: None, timed: true });
+        };
+        let variant = &mut state.variants[number];
+        if let (Stage::OnDisk, Some(verdict)) = (&variant.stage, variant.verdict) {
+            variant.stage = match self.load_variant(&variant.assumed) {
+                Some(build) => Stage::after(verdict, Some(build)),
+                None => self.start_build(number, variant.assumed.clone()),
+            };
+        }
+        match &mut variant.stage {
+            Stage::Counting { launches, .. } => {
+                *launches = launches.saturating_add(1);
+                self.build_if_hot(number, variant);
+                None
+            }
+            Stage::OnTrial { build, turns, .. } => {
+                let &as_variant = TRIAL.get(*turns)?;
+                *turns += 1;
+                Some(Plan { number, build: as_variant.then(|| build.clone()), timed: true })
+            }
+            Stage::InUse(build) => Some(Plan { number, build: Some(build.clone()), timed: false }),
+            Stage::Building | Stage::OnDisk | Stage::Unused => None,
+        }
+    }
+
+    fn build_if_hot(self: &Arc<Self>, number: usize, variant: &mut Variant) {
+        match variant.stage {
+            Stage::Counting { each: Some(each), .. } if each < SHORTEST || each == Duration::MAX => {
+                variant.stage = Stage::Unused
+            }
+            Stage::Counting { launches, each: Some(each) }
+                if each.saturating_mul(launches) >= hot_after(self.context.info().target.processor) =>
+            {
+                variant.stage = self.start_build(number, variant.assumed.clone());
+            }
+            _ => {}
+        }
+    }
+
+    fn start_build(self: &Arc<Self>, number: usize, assumed: Specialization) -> Stage {
+        let kernel = Arc::downgrade(self);
+        background::run(move || {
+            let Some(kernel) = kernel.upgrade() else { return };
+            let build = kernel.build_variant(&assumed);
+            kernel.variants.conclude(
+                number,
+                if build.is_some() { Verdict::Untried } else { Verdict::NoFaster },
+                build,
+            );
+        });
+        Stage::Building
+    }
+
+    fn add_sample(self: &Arc<Self>, number: usize, as_variant: bool, sample: Sample) {
+        let kernel = Arc::downgrade(self);
+        match &mut self.variants.state.lock().variants[number].stage {
+            Stage::Counting { .. } => background::poll(move || {
+                sample.duration().map(|duration| {
+                    kernel.upgrade().map_or((), |kernel| kernel.note_duration(number, duration))
+                })
+            }),
+            Stage::OnTrial { build, samples, .. } => {
+                samples.push((as_variant, sample));
+                if samples.len() == TRIAL.len() {
+                    let (build, samples) = (Arc::downgrade(build), std::mem::take(samples));
+                    background::poll(move || {
+                        judge(&samples).map(|verdict| {
+                            kernel.upgrade().map_or((), |kernel| {
+                                kernel.variants.conclude(number, verdict, build.upgrade())
+                            })
+                        })
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn note_duration(self: &Arc<Self>, number: usize, duration: Duration) {
+        let variant = &mut self.variants.state.lock().variants[number];
+        if let Stage::Counting { each, .. } = &mut variant.stage {
+            *each = Some(duration);
+        }
+        self.build_if_hot(number, variant);
+    }
+}
+
+/// Compares the best time of each side, since whatever else the device is doing only ever adds time.
+fn judge(samples: &[(bool, Sample)]) -> Poll<Verdict> {
+    let mut best = [Duration::MAX; 2];
+    for (as_variant, sample) in samples {
+        let side = &mut best[usize::from(*as_variant)];
+        *side = std::task::ready!(sample.duration()).min(*side);
+    }
+    let [general, variant] = best.map(|time| time.as_secs_f64());
+    Poll::Ready(if variant <= WORTHWHILE * general { Verdict::Faster } else { Verdict::NoFaster })
+}
