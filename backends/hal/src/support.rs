@@ -21,10 +21,10 @@ pub fn reserved_local_memory(threads_per_block: u32) -> u32 {
     MAX_SCRATCH_PER_THREAD * threads_per_block + PADDING
 }
 
-/// Fails unless [`crate::Queue::fill`] takes this pattern for `width` bytes.
-pub fn check_pattern(pattern: &[u8], width: usize) -> Result<()> {
+/// The pattern repeated to the longest length, if [`crate::Queue::fill`] takes it for `width` bytes.
+pub fn repeat_pattern(pattern: &[u8], width: usize) -> Result<[u8; 16]> {
     if matches!(pattern.len(), 1 | 2 | 4 | 8 | 16) && width.is_multiple_of(pattern.len()) {
-        Ok(())
+        Ok(std::array::from_fn(|index| pattern[index % pattern.len()]))
     } else {
         Err(Error::Invalid("a fill pattern that does not fit"))
     }

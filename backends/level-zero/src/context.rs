@@ -1,7 +1,7 @@
 //! An open context, and what its children share.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
@@ -15,14 +15,13 @@ use crate::adapter::Adapter;
 use crate::api::{Api, Handle};
 use crate::clock::Clock;
 use crate::event::Events;
+use crate::lane::{Lane, SharedLane};
 use crate::list::List;
 use crate::{kernel, memory, queue};
 
-pub type SharedList = Arc<Mutex<List>>;
-
 /// The fields are in the order in which they are released.
 pub struct Context {
-    lists: Arc<Mutex<Lists>>,
+    lanes: Arc<Mutex<Lanes>>,
     /// Dropping it ends the thread that looks for timestamps.
     watcher: Mutex<Option<Sender<()>>>,
     pub events: Arc<Events>,
@@ -30,6 +29,8 @@ pub struct Context {
     pub clock: Clock,
     /// Changes when the driver makes or frees an allocation.
     pub generation: AtomicU64,
+    /// A command that was held on the host could not be appended.
+    has_failed: AtomicBool,
     pub budget: Budget,
     pub handle: Handle,
     pub api: &'static Api,
@@ -37,16 +38,16 @@ pub struct Context {
 }
 
 #[derive(Default)]
-struct Lists {
-    /// Those of live queues, by their handles.
-    open: BTreeMap<usize, SharedList>,
+struct Lanes {
+    /// Those of live queues, by their addresses.
+    open: BTreeMap<usize, SharedLane>,
     /// Those whose queues were dropped with work in them.
-    draining: Vec<SharedList>,
+    draining: Vec<SharedLane>,
 }
 
-impl Lists {
+impl Lanes {
     fn release_drained(&mut self) {
-        self.draining.retain(|list| !lock(list).reap());
+        self.draining.retain(|lane| !lock(lane).reap());
     }
 }
 
@@ -57,12 +58,13 @@ impl Context {
         // SAFETY: the driver is live, and every child of the context holds it or is dropped before its handle.
         let handle = unsafe { create!(api, zeContextCreate(adapter.driver, &desc), zeContextDestroy) }?;
         Ok(Arc::new(Self {
-            lists: Arc::default(),
+            lanes: Arc::default(),
             watcher: Mutex::default(),
             events: Events::new(&adapter, handle.raw, false),
             timed_events: Events::new(&adapter, handle.raw, true),
             clock: Clock::new(properties.ticks_per_second, properties.timestamp_bits, Instant::now()),
             generation: AtomicU64::new(0),
+            has_failed: AtomicBool::new(false),
             budget: Budget::new(adapter.info.limits.memory),
             handle,
             api,
@@ -70,31 +72,39 @@ impl Context {
         }))
     }
 
-    pub fn open_list(&self, priority: Priority) -> Result<SharedList> {
-        let list = Arc::new(Mutex::new(List::immediate(self, priority)?));
-        let mut lists = lock(&self.lists);
-        lists.release_drained();
-        lists.open.insert(Arc::as_ptr(&list).addr(), list.clone());
-        Ok(list)
+    pub fn fail(&self) {
+        self.has_failed.store(true, Ordering::Release);
     }
 
-    /// Destroys the list once its commands have run, without waiting for that.
-    pub fn close_list(&self, list: &SharedList) {
-        let _ = lock(list).end(&self.events);
-        let lists = &mut *lock(&self.lists);
-        lists.draining.extend(lists.open.remove(&Arc::as_ptr(list).addr()));
-        lists.release_drained();
+    pub fn check(&self) -> Result<()> {
+        if self.has_failed.load(Ordering::Acquire) { Err(Error::DeviceLost) } else { Ok(()) }
+    }
+
+    pub fn open_lane(&self, priority: Priority) -> Result<SharedLane> {
+        let lane = Lane::new(List::immediate(self, priority)?);
+        let mut lanes = lock(&self.lanes);
+        lanes.release_drained();
+        lanes.open.insert(Arc::as_ptr(&lane).addr(), lane.clone());
+        Ok(lane)
+    }
+
+    /// Destroys the lane once its commands have run, without waiting for that.
+    pub fn close_lane(&self, lane: &SharedLane) {
+        let _ = lock(lane).end(&self.events);
+        let lanes = &mut *lock(&self.lanes);
+        lanes.draining.extend(lanes.open.remove(&Arc::as_ptr(lane).addr()));
+        lanes.release_drained();
     }
 
     /// Sees to it that every event is found soon after its signal, as [`Clock`] needs, even if nobody asks.
     pub fn watch_timestamps(&self) -> Result<()> {
         let mut watcher = lock(&self.watcher);
         if watcher.is_none() {
-            let (lists, period, (alive, ended)) =
-                (Arc::downgrade(&self.lists), self.clock.period(), mpsc::channel());
+            let (lanes, period, (alive, ended)) =
+                (Arc::downgrade(&self.lanes), self.clock.period(), mpsc::channel());
             let watch = move || {
                 while ended.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
-                    look_at_events(&lists);
+                    look_at_events(&lanes);
                 }
             };
             os::spawn("rosehip-clock", watch).map_err(|_| Error::OutOfMemory)?;
@@ -104,20 +114,25 @@ impl Context {
     }
 }
 
-/// It works under the lock, so that the context can take its lists away at any time.
-fn look_at_events(lists: &Weak<Mutex<Lists>>) {
-    if let Some(lists) = lists.upgrade() {
-        let mut lists = lock(&lists);
-        lists.release_drained();
-        // A thread that has a list may be waiting in the driver. The next round will do.
-        lists.open.values().filter_map(|list| list.try_lock().ok()).for_each(|mut list| _ = list.reap());
+/// It works under the lock, so that the context can take its lanes away at any time.
+fn look_at_events(lanes: &Weak<Mutex<Lanes>>) {
+    if let Some(lanes) = lanes.upgrade() {
+        let mut lanes = lock(&lanes);
+        lanes.release_drained();
+        // A thread that has a lane may be waiting in the driver. The next round will do.
+        lanes.open.values().filter_map(|lane| lane.try_lock().ok()).for_each(|mut lane| _ = lane.reap());
     }
 }
 
 impl Drop for Context {
-    /// With no kernel, memory or gate left, what the lists still hold is about to complete.
+    /// With no kernel, memory or gate left, what the lanes still hold is about to complete.
     fn drop(&mut self) {
-        in_drop(|| lock(&self.lists).draining.drain(..).for_each(|list| lock(&list).drain(&self.events)));
+        let drain = |lane: &SharedLane| {
+            if let Ok(Some(end)) = lock(lane).end(&self.events) {
+                let _ = end.wait();
+            }
+        };
+        in_drop(|| lock(&self.lanes).draining.drain(..).for_each(|lane| drain(&lane)));
     }
 }
 
@@ -138,6 +153,6 @@ impl rosehip_hal::Device for Device {
     }
 
     fn build(&self, source: Source<'_>, interface: &Interface) -> Result<Arc<dyn Kernel>> {
-        Ok(Arc::new(os::on_big_stack(|| kernel::Kernel::new(&self.0, source, interface))??))
+        Ok(os::on_big_stack(|| kernel::Kernel::new(&self.0, source, interface))??)
     }
 }

@@ -1,4 +1,4 @@
-//! Recycled events, as markers and gates.
+//! Recycled events, and the markers that are made of them.
 //!
 //! An event may be reset only when its signaller and all its waiters are done. Each of those holds the [`Event`], so
 //! it goes back to its pool with the last of them.
@@ -8,13 +8,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rosehip_hal::support::{in_drop, lock};
+use rosehip_hal::support::lock;
 use rosehip_hal::{Error, Result, os};
 use rosehip_level_zero_sys::*;
 
 use crate::adapter::Adapter;
 use crate::api::{Api, Handle, insist, is_code};
 use crate::context::Context;
+use crate::lane::Latch;
 
 const POOL_SIZE: u32 = 128;
 
@@ -116,6 +117,12 @@ impl Event {
         Ok(())
     }
 
+    /// Wakes those who wait for an event that no list could be made to signal.
+    pub fn signal_from_host(&self) {
+        // SAFETY: the event is live, and visible to the host.
+        let _ = insist(|| unsafe { call!(self.home.api, zeEventHostSignal(self.raw)) });
+    }
+
     fn observe(&self, ask: impl FnOnce() -> Result<()>) -> Result<bool> {
         if !self.is_known_signalled() {
             match ask() {
@@ -137,14 +144,16 @@ impl Drop for Event {
 /// The fields are in the order in which they are released.
 pub struct Marker {
     pub event: Arc<Event>,
+    /// If it was held on the host, this opens when the device has it.
+    pub latch: Option<Arc<Latch>>,
     /// For a timed marker, its time once that has been worked out.
     time: Option<OnceLock<u64>>,
     context: Arc<Context>,
 }
 
 impl Marker {
-    pub fn new(context: &Arc<Context>, event: Arc<Event>, timed: bool) -> Self {
-        Self { event, time: timed.then(OnceLock::new), context: context.clone() }
+    pub fn new(context: &Arc<Context>, event: Arc<Event>, latch: Option<Arc<Latch>>, timed: bool) -> Self {
+        Self { event, latch, time: timed.then(OnceLock::new), context: context.clone() }
     }
 
     /// The marker behind a trait object, if it belongs to `context`.
@@ -165,31 +174,17 @@ impl Marker {
 
 impl rosehip_hal::Marker for Marker {
     fn is_complete(&self) -> Result<bool> {
-        os::on_big_stack(|| self.event.is_signalled())?
+        let is_complete = os::on_big_stack(|| self.event.is_signalled())??;
+        self.context.check().map(|()| is_complete)
     }
 
     fn wait(&self) -> Result<()> {
-        os::on_big_stack(|| self.event.wait())?
+        os::on_big_stack(|| self.event.wait())?.and(self.context.check())
     }
 
     fn timestamp(&self) -> Result<u64> {
         let time = self.time.as_ref().ok_or(Error::Invalid("the time of a marker that is not timed"))?;
         let found = time.get().map_or_else(|| os::on_big_stack(|| self.read_clock())?, |&time| Ok(time))?;
         Ok(*time.get_or_init(|| found))
-    }
-}
-
-/// An event that the host signals on drop. The fields are in the order in which they are released.
-pub struct Gate {
-    pub event: Arc<Event>,
-    pub context: Arc<Context>,
-}
-
-impl rosehip_hal::Gate for Gate {}
-
-impl Drop for Gate {
-    fn drop(&mut self) {
-        // SAFETY: the event is live, and visible to the host.
-        in_drop(|| _ = insist(|| unsafe { call!(self.context.api, zeEventHostSignal(self.event.raw)) }));
     }
 }

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::ffi::CString;
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use rosehip_hal::support::{Argument, Binder, Shape};
 use rosehip_hal::{Error, KernelInfo, Launch, Result, Source, os};
@@ -17,10 +17,18 @@ use crate::list::{List, append};
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
+#[derive(Clone, Copy)]
+pub enum Mode {
+    Plain,
+    /// All blocks run at the same time.
+    Cooperative,
+}
+
 /// The fields are in the order in which they are released.
 pub struct Kernel {
     /// No other kernel ever has it.
     pub id: u64,
+    this: Weak<Self>,
     kernel: Handle,
     module: Handle,
     binder: Binder,
@@ -31,7 +39,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(context: &Arc<Context>, source: Source<'_>, interface: &Interface) -> Result<Self> {
+    pub fn new(context: &Arc<Context>, source: Source<'_>, interface: &Interface) -> Result<Arc<Self>> {
         const ALL_MEMORY: u32 = ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
@@ -51,7 +59,8 @@ impl Kernel {
             (kernel, properties)
         };
         let threads = properties.maxSubgroupSize.saturating_mul(properties.maxNumSubgroups);
-        Ok(Self {
+        Ok(Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             kernel,
             module,
@@ -66,7 +75,7 @@ impl Kernel {
                 properties.requiredGroupSizeZ,
             ],
             context: context.clone(),
-        })
+        }))
     }
 
     /// The kernel of a launch, if it belongs to `context`.
@@ -76,37 +85,49 @@ impl Kernel {
         ours.ok_or(Error::Invalid("a kernel of another device"))
     }
 
-    pub fn append(&self, list: &mut List, launch: &Launch<'_>) -> Result<()> {
-        let (_bound, groups) = self.bind(launch)?;
+    pub fn share(&self) -> Arc<Self> {
+        self.this.upgrade().expect("a kernel that is borrowed is alive")
+    }
+
+    /// Refuses what the driver would, which may not see the launch until later.
+    pub fn check(&self, shape: Shape) -> Result<()> {
+        self.binder.check(shape)?;
+        let fits = match self.required_block {
+            [0, 0, 0] => shape.threads() <= self.info.threads_per_block,
+            required => shape.block == required,
+        };
+        if !fits {
+            Err(Error::BlockSize)
+        } else if shape
+            .grid
+            .iter()
+            .zip(self.context.adapter.properties.grid)
+            .any(|(&blocks, most)| blocks > most)
+        {
+            Err(Error::Unsupported("a grid this large"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn append(&self, list: &mut List, arguments: &[u8], shape: Shape, mode: Mode) -> Result<()> {
+        let (kernel, generation) = (self.kernel.raw, self.context.generation.load(Ordering::Acquire));
+        let _bound = self.binder.bind(arguments, shape, generation, |argument| self.set(argument))?;
+        let [x, y, z] = shape.grid;
+        let groups = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
         // SAFETY: every argument is set, and both the kernel and the list are locked.
-        unsafe { append!(list, zeCommandListAppendLaunchKernel(self.kernel.raw, &groups)) }
-    }
-
-    pub fn append_cooperative(&self, list: &mut List, launch: &Launch<'_>) -> Result<()> {
-        let (_bound, groups) = self.bind(launch)?;
-        // SAFETY: as for `append`.
         unsafe {
-            let most: u32 = ask!(self.context.api, zeKernelSuggestMaxCooperativeGroupCount(self.kernel.raw))?;
-            if launch.grid.into_iter().fold(1, u32::saturating_mul) > most {
-                return Err(Error::LaunchResources);
+            match mode {
+                Mode::Plain => append!(list, zeCommandListAppendLaunchKernel(kernel, &groups)),
+                Mode::Cooperative => {
+                    let most: u32 = ask!(self.context.api, zeKernelSuggestMaxCooperativeGroupCount(kernel))?;
+                    if x.saturating_mul(y).saturating_mul(z) > most {
+                        return Err(Error::LaunchResources);
+                    }
+                    append!(list, zeCommandListAppendLaunchCooperativeKernel(kernel, &groups))
+                }
             }
-            append!(list, zeCommandListAppendLaunchCooperativeKernel(self.kernel.raw, &groups))
         }
-    }
-
-    fn bind(&self, launch: &Launch<'_>) -> Result<(impl Drop, ze_group_count_t)> {
-        // Intel's driver refuses a wrong size only the first time that it is set.
-        if self.required_block != [0; 3] && self.required_block != launch.block {
-            return Err(Error::BlockSize);
-        }
-        if launch.grid.iter().zip(self.context.adapter.properties.grid).any(|(&blocks, most)| blocks > most) {
-            return Err(Error::Unsupported("a grid this large"));
-        }
-        let generation = self.context.generation.load(Ordering::Acquire);
-        let bound =
-            self.binder.bind(launch.arguments, Shape::of(launch), generation, |what| self.set(what))?;
-        let [x, y, z] = launch.grid;
-        Ok((bound, ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z }))
     }
 
     /// The binder's lock is held.

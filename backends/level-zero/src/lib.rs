@@ -7,6 +7,7 @@ mod clock;
 mod context;
 mod event;
 mod kernel;
+mod lane;
 mod list;
 mod memory;
 mod queue;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rosehip_hal::{Priority, Result};
 use rosehip_level_zero_sys::*;
 
-use crate::api::{Handle, insist};
+use crate::api::Handle;
 use crate::context::Context;
 use crate::event::{Event, Events};
 
@@ -114,49 +114,41 @@ impl List {
         Ok(&self.handle)
     }
 
-    /// An event that is signalled after all earlier commands.
-    pub fn mark(&mut self, events: &Arc<Events>) -> Result<Arc<Event>> {
-        let event = self.barrier(events, None)?;
+    /// Signals `event` after all earlier commands.
+    pub fn mark(&mut self, event: &Arc<Event>) -> Result<()> {
+        self.barrier(event.clone(), None)?;
         (self.needs_barrier, self.has_unmarked_work) = (false, false);
-        Ok(event)
-    }
-
-    /// An event that is signalled after all earlier commands, which may be an old one. `None` if they are done.
-    pub fn end(&mut self, events: &Arc<Events>) -> Result<Option<Arc<Event>>> {
-        if self.has_unmarked_work {
-            insist(|| self.mark(events))?;
-        }
-        Ok(self.pending.back().map(|command| command.signal.clone()))
+        Ok(())
     }
 
     /// Holds later commands until `event` is signalled.
     pub fn wait_for(&mut self, events: &Arc<Events>, event: &Arc<Event>) -> Result<()> {
+        self.reap();
         // Such a barrier need not wait for the commands before it, so its signal tells only that the wait is over.
-        self.barrier(events, Some(event.clone())).map(drop)
+        self.barrier(events.take()?, Some(event.clone()))
     }
 
-    fn barrier(&mut self, events: &Arc<Events>, awaited: Option<Arc<Event>>) -> Result<Arc<Event>> {
-        self.reap();
-        let signal = events.take()?;
-        let mut wait = awaited.as_ref().map(|event| event.raw);
+    fn barrier(&mut self, signal: Arc<Event>, awaited: Option<Arc<Event>>) -> Result<()> {
+        let (api, raw, mut wait) =
+            (self.handle.api, self.handle.raw, awaited.as_ref().map(|event| event.raw));
         let (count, waits) = wait.as_mut().map_or((0, ptr::null_mut()), |wait| (1, ptr::from_mut(wait)));
         // SAFETY: the list is live and borrowed exclusively, and keeps both events until the barrier has run.
-        unsafe {
-            call!(self.handle.api, zeCommandListAppendBarrier(self.handle.raw, signal.raw, count, waits))
-        }?;
-        self.pending.push_back(Pending { signal: signal.clone(), _operand: awaited.map(|event| event as _) });
-        Ok(signal)
+        unsafe { call!(api, zeCommandListAppendBarrier(raw, signal.raw, count, waits)) }?;
+        self.pending.push_back(Pending { signal, _operand: awaited.map(|event| event as _) });
+        Ok(())
+    }
+
+    pub fn has_unmarked_work(&self) -> bool {
+        self.has_unmarked_work
+    }
+
+    pub fn last_event(&self) -> Option<Arc<Event>> {
+        self.pending.back().map(|command| command.signal.clone())
     }
 
     /// Lets go of the events that the list is done with. Returns whether it has drained.
     pub fn reap(&mut self) -> bool {
         while self.pending.pop_front_if(|command| command.signal.is_signalled() == Ok(true)).is_some() {}
         self.pending.is_empty() && !self.has_unmarked_work
-    }
-
-    /// Waits until the list has drained, or the device is lost.
-    pub fn drain(&mut self, events: &Arc<Events>) {
-        let _ = self.end(events);
-        let _ = self.pending.iter().try_for_each(|command| command.signal.wait());
     }
 }

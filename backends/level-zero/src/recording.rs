@@ -9,7 +9,7 @@ use rosehip_hal::{Launch, Result};
 use crate::api::Handle;
 use crate::context::Context;
 use crate::event::Event;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Mode};
 use crate::list::List;
 
 /// A list cannot be submitted while it runs. With this many under way the device has work enough.
@@ -57,9 +57,14 @@ impl Recording {
             Some(idle) => self.copies.swap_remove(idle).0,
             None if self.copies.len() < MAX_COPIES => {
                 let mut list = List::regular(&self.context)?;
-                launches
-                    .iter()
-                    .try_for_each(|launch| Kernel::of(launch, &self.context)?.append(&mut list, launch))?;
+                launches.iter().try_for_each(|launch| {
+                    Kernel::of(launch, &self.context)?.append(
+                        &mut list,
+                        launch.arguments,
+                        Shape::of(launch),
+                        Mode::Plain,
+                    )
+                })?;
                 Arc::new(list.close()?)
             }
             None => return Ok(false),

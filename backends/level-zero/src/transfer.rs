@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use rosehip_hal::support::check_pattern;
+use rosehip_hal::support::repeat_pattern;
 use rosehip_hal::{Error, Extent, Pitch, Place, Result, Strided};
 use rosehip_level_zero_sys::*;
 
@@ -12,12 +12,23 @@ use crate::memory::Memory;
 
 /// One side of a transfer, checked against its bounds.
 #[derive(Clone, Copy)]
-struct Side {
+pub struct Side {
     address: usize,
     pitch: Pitch,
 }
 
 impl Side {
+    pub fn new(context: &Context, strided: Strided<'_>, extent: Extent) -> Result<Self> {
+        strided.check(extent)?;
+        let address = match strided.place {
+            Place::Host(range) => range.address() as usize,
+            Place::Memory(memory, offset) => {
+                Memory::check_owner(memory, context).map(|()| memory.address() as usize + offset)?
+            }
+        };
+        Ok(Self { address, pitch: strided.pitch })
+    }
+
     fn offset(self, bytes: usize) -> Self {
         Self { address: self.address + bytes, ..self }
     }
@@ -37,25 +48,29 @@ impl Side {
     }
 }
 
+/// The side of a fill, and its pattern repeated to the longest length.
+pub fn check_fill(
+    context: &Context,
+    to: Strided<'_>,
+    pattern: &[u8],
+    extent: Extent,
+) -> Result<(Side, [u8; 16])> {
+    let pattern = repeat_pattern(pattern, extent.width)?;
+    match to.place {
+        Place::Host(_) if !extent.is_empty() => {
+            Err(Error::Unsupported("filling host memory that it cannot reach"))
+        }
+        _ => Ok((Side::new(context, to, extent)?, pattern)),
+    }
+}
+
 pub struct Transfers<'a> {
     pub context: &'a Context,
     pub list: &'a mut List,
 }
 
 impl Transfers<'_> {
-    fn side(&self, strided: Strided<'_>, extent: Extent) -> Result<Side> {
-        strided.check(extent)?;
-        let address = match strided.place {
-            Place::Host(range) => range.address() as usize,
-            Place::Memory(memory, offset) => {
-                Memory::check_owner(memory, self.context).map(|()| memory.address() as usize + offset)?
-            }
-        };
-        Ok(Side { address, pitch: strided.pitch })
-    }
-
-    pub fn copy(mut self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
-        let (to, from) = (self.side(to, extent)?, self.side(from, extent)?);
+    pub fn copy(mut self, to: Side, from: Side, extent: Extent) -> Result<()> {
         if extent.is_empty() { Ok(()) } else { self.copy_box(to, from, extent) }
     }
 
@@ -99,14 +114,9 @@ impl Transfers<'_> {
     }
 
     /// What the driver's fill cannot do starts with a seed, which copies then double.
-    pub fn fill(mut self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
-        check_pattern(pattern, extent.width)?;
-        let is_reachable = matches!(to.place, Place::Memory(..));
-        let to = self.side(to, extent)?;
+    pub fn fill(mut self, to: Side, pattern: &[u8], extent: Extent) -> Result<()> {
         if extent.is_empty() {
             return Ok(());
-        } else if !is_reachable {
-            return Err(Error::Unsupported("filling host memory that it cannot reach"));
         }
         let Extent { width, height, depth } = match extent.is_dense(to.pitch) {
             true => Extent::row(extent.width * extent.height * extent.depth),

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use opencl_sys::*;
-use rosehip_hal::support::check_pattern;
+use rosehip_hal::support::repeat_pattern;
 use rosehip_hal::{Error, Extent, HostRange, Memory as _, Pitch, Place, Result, Strided};
 
 use crate::context::Context;
@@ -204,7 +204,7 @@ impl Transfers<'_> {
     }
 
     pub fn fill(self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
-        check_pattern(pattern, extent.width)?;
+        let repeated = repeat_pattern(pattern, extent.width)?;
         let to = self.side(to, extent)?;
         if extent.is_empty() {
             return Ok(());
@@ -212,7 +212,6 @@ impl Transfers<'_> {
         let size = extent.width * extent.height * extent.depth;
         let extent =
             if extent.is_dense(to.pitch) { Extent { width: size, height: 1, depth: 1 } } else { extent };
-        let repeated: [u8; 16] = std::array::from_fn(|index| pattern[index % pattern.len()]);
         if self.context.adapter.host_commands {
             self.run_on_host(move || {
                 for row in extent.rows(to.pitch) {

@@ -1,7 +1,7 @@
 //! Events and their pools.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, slice};
@@ -36,6 +36,8 @@ pub struct Event {
     /// When it was signalled.
     time: Mutex<Option<u64>>,
     signalled: Condvar,
+    /// A command that signals it was appended since its reset.
+    pub is_promised: AtomicBool,
 }
 
 impl Event {
@@ -102,6 +104,7 @@ entries! {
             desc: (desc.index, desc.signal, desc.wait),
             time: Mutex::default(),
             signalled: Condvar::new(),
+            is_promised: false.into(),
         };
         *event = object::add(Some(&pool.life), new).handle;
     }
@@ -127,6 +130,7 @@ entries! {
         let event = for_host(event);
         require!(!event.life.is_in_use(), "an event is reset before its signaller and its waiters are done");
         *lock(&event.time) = None;
+        event.is_promised.store(false, SeqCst);
     }
 
     fn zeEventQueryKernelTimestamp(event: Handle, out: *mut ze_kernel_timestamp_result_t) {

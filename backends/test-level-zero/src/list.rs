@@ -1,6 +1,7 @@
 //! Command lists. Each immediate one has a thread that runs its commands.
 
 use std::ffi::c_void;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::{ptr, slice, thread};
@@ -88,8 +89,11 @@ unsafe fn append(
     let waits = if count == 0 { &[] } else { unsafe { slice::from_raw_parts(waits, count as usize) } };
     let waits: Vec<_> = waits.iter().copied().map(object::get::<Event>).collect();
     let signal = (signal != Handle::NULL).then(|| object::get::<Event>(signal));
-    let is_fresh = |event: &Arc<Object<Event>>| !event.is_signalled() && !event.life.is_in_use();
+    let is_fresh =
+        |event: &Arc<Object<Event>>| !event.is_signalled() && !event.is_promised.swap(true, SeqCst);
     require!(signal.iter().all(is_fresh), "a command signals an event that was not reset");
+    let is_due = |event: &Arc<Object<Event>>| event.is_signalled() || event.is_promised.load(SeqCst);
+    require!(waits.iter().all(is_due), "a wait for what is not yet submitted would stop a shared engine");
 
     require!(
         work.is_empty() || state.in_order || !state.has_loose_work,

@@ -154,7 +154,7 @@ impl Binder {
     }
 
     /// Not every driver checks these.
-    fn check(&self, shape: Shape) -> Result<()> {
+    pub fn check(&self, shape: Shape) -> Result<()> {
         if shape.grid.contains(&0) || shape.block.contains(&0) {
             Err(Error::Invalid("an empty launch"))
         } else if shape.threads() > self.limits.threads_per_block {

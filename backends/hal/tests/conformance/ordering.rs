@@ -29,6 +29,35 @@ fn a_gate_holds_its_queue_and_those_that_wait_for_it() {
     });
 }
 
+/// Each command needs the one before it, whichever queue that is in.
+#[test]
+fn gates_may_open_in_any_order() {
+    on_each_device(|rig| {
+        let (adder, mut rng) = (rig.adder(), fastrand::Rng::with_seed(2));
+        let (queues, memory) =
+            ([(); 3].map(|()| rig.new_queue()), rig.upload(MemoryKind::Device, &[0; 16 * 301]));
+        let (mut gates, mut last) = (Vec::new(), rig.queue.marker(false).unwrap());
+        thread::scope(|scope| {
+            for step in 0..300 {
+                let queue = rng.choice(&queues).unwrap();
+                gates.extend((rng.u8(..4) == 0).then(|| queue.gate().unwrap()));
+                queue.wait_for(&*last).unwrap();
+                let at = |step: usize| Place::Memory(&*memory, 16 * step);
+                queue.copy(at(step + 1), at(step), 16).unwrap();
+                launch(&**queue, &*adder, memory.address() + 16 * (step as u64 + 1), 1, 1).unwrap();
+                last = queue.marker(false).unwrap();
+                if !gates.is_empty() && rng.u8(..4) == 0 {
+                    let gate = gates.swap_remove(rng.usize(..gates.len()));
+                    scope.spawn(|| drop(gate));
+                }
+            }
+        });
+        drop((queues, gates));
+        last.wait().unwrap();
+        assert_eq!(rig.words(&*memory)[4 * 300..], [300; 4]);
+    });
+}
+
 #[test]
 fn a_held_queue_holds_up_no_other() {
     on_each_device(|rig| {
