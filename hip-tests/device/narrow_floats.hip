@@ -43,8 +43,8 @@ struct Operands {
 
 // A sum that rounds to a narrow format as the exact sum would.
 Wide sticky_sum(Wide x, Wide y) {
-  const Wide sum = x + y, error = fabsl(x) < fabsl(y) ? x - (sum - y) : y - (sum - x);
-  return std::isfinite(sum) && error != 0 ? nextafterl(sum, error * INFINITY) : sum;
+  const Wide sum = x + y, lost = sum == x ? y : sum == y ? x : 0;
+  return std::isfinite(sum) && lost != 0 ? nextafterl(sum, lost * INFINITY) : sum;
 }
 
 float clamped(Wide x, Wide low, Wide high) { return x != x ? 0 : std::clamp(x, low, high) + 0; }

@@ -108,7 +108,11 @@ template <class Real> void compare() {
         CHECK_FAIL("operation %d in mode %d of %zu-byte %a, %a, %a, %lld is %a, not %a", k, mode, sizeof x, x,
                    y, z, n, got.reals[k], wanted.reals[k]);
       }
-      for (int k = 0; k < 4; ++k) CHECK_EQ(got.integers[k], wanted.integers[k]);
+      for (int k = 0; k < 4; ++k) {
+        if (got.integers[k] != wanted.integers[k])
+          CHECK_FAIL("conversion %d in mode %d of %zu-byte %a is %lld", k, mode, sizeof x, x,
+                     got.integers[k]);
+      }
     }
   }
 }

@@ -84,11 +84,11 @@ template <class Real> __ROSEHIP_LONG Real inverse_erf(Real x, Real w) {
   constexpr Split<Real> slope(0.886226925452758, -3.8332932499128993e-17);
   if (w < 3) return fma(x, slope.high, x * fma(w, erfinv_middle(w), slope.low));
   const Real root = sqrt(w);
-  return copysign(is_infinite(w) ? w : fma(root, erfinv_tail(log(w)), root), x);
+  return copysign(is_infinite(root) ? root : fma(root, erfinv_tail(log(w)), root), x);
 }
 
 template <class Real> __ROSEHIP_D Real erfinv(Real x) { return inverse_erf(x, -log(fma(-x, x, Real(1)))); }
-template <class Real> __ROSEHIP_D Real erfcinv(Real y) { return inverse_erf(1 - y, -log(fma(-y, y, 2 * y))); }
+template <class Real> __ROSEHIP_D Real erfcinv(Real y) { return inverse_erf(1 - y, -log(y * (2 - y))); }
 
 template <class Real> __ROSEHIP_D Real normcdfinv(Real p) {
   constexpr Split<Real> root2(1.4142135623730951, -9.667293313452913e-17);

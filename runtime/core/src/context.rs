@@ -188,6 +188,7 @@ impl Context {
         }
         graph::destroy_all(self.device);
         EVENTS.remove_if(|event| Arc::ptr_eq(&event.context, self));
+        crate::texture::destroy_all(self);
         self.loaded.clear();
         self.kernel_heap.lock().take();
         self.close_pools();

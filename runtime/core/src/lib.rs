@@ -28,6 +28,7 @@ mod printf;
 mod properties;
 pub mod settings;
 pub mod stream;
+pub mod texture;
 pub mod transfer;
 
 pub use command::{Command, Comparison, HostFunction, ValueWait};

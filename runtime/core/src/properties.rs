@@ -1,6 +1,7 @@
 //! A device as `hipGetDeviceProperties` and `hipDeviceGetAttribute` describe it.
 
 use crate::memory::{MAX_PITCH, PITCH_ALIGNMENT};
+use crate::texture;
 use crate::{Device, Result};
 use rosehip_abi::*;
 use rosehip_hal::{DeviceInfo, DeviceKind};
@@ -29,6 +30,8 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         _ => (70, i32::MAX),
     };
     let shared = limits.shared_memory as usize;
+    let (line, plane, volume) = (int(texture::MAX_1D), texture::MAX_2D.map(int), [int(texture::MAX_3D); 3]);
+    let (side, layers) = (int(texture::MAX_LAYER_SIDE), int(texture::MAX_LAYERS));
     // Every feature is there but dynamic parallelism (bit 16); bit 7 is `double`.
     let features = 0xff7f | u32::from(info.target.fp64) << 7;
     hipDeviceProp_tR0600 {
@@ -75,6 +78,27 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         textureAlignment: PITCH_ALIGNMENT,
         texturePitchAlignment: PITCH_ALIGNMENT,
         surfaceAlignment: PITCH_ALIGNMENT,
+
+        maxTexture1D: line,
+        maxTexture1DMipmap: line,
+        maxTexture1DLinear: int(texture::MAX_LINEAR),
+        maxTexture2D: plane,
+        maxTexture2DMipmap: plane,
+        maxTexture2DLinear: [plane[0], plane[1], int(MAX_PITCH)],
+        maxTexture2DGather: [side; 2],
+        maxTexture3D: volume,
+        maxTexture3DAlt: volume,
+        maxTextureCubemap: side,
+        maxTexture1DLayered: [side, layers],
+        maxTexture2DLayered: [side, side, layers],
+        maxTextureCubemapLayered: [side, layers / 6 * 6],
+        maxSurface1D: line,
+        maxSurface2D: plane,
+        maxSurface3D: volume,
+        maxSurfaceCubemap: side,
+        maxSurface1DLayered: [side, layers],
+        maxSurface2DLayered: [side, side, layers],
+        maxSurfaceCubemapLayered: [side, layers / 6 * 6],
 
         unifiedAddressing: 1,
         canMapHostMemory: 1,

@@ -1,5 +1,6 @@
 //! HIP's functions, under their C names, by topic.
 
+mod array;
 mod capture;
 mod context;
 mod copy;
@@ -20,7 +21,10 @@ mod pool;
 mod registration;
 mod stream;
 mod strided;
+mod texture;
+mod texture_reference;
 
+pub use array::*;
 pub use capture::*;
 pub use context::*;
 pub use copy::*;
@@ -41,3 +45,5 @@ pub use pool::*;
 pub use registration::*;
 pub use stream::*;
 pub use strided::*;
+pub use texture::*;
+pub use texture_reference::*;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use hipModuleLoadData as hipModuleLoadFatBinary;
 
-fn find_module(id: usize) -> Result<Arc<Module>> {
+pub(super) fn find_module(id: usize) -> Result<Arc<Module>> {
     MODULES.get(id).ok_or(hipErrorInvalidHandle)
 }
 

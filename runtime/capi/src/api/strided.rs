@@ -16,8 +16,8 @@ pub(super) struct ArrayLayout {
     pub element_size: usize,
 }
 
-fn array_layout(_array: hipArray_t) -> Result<ArrayLayout> {
-    Err(hipErrorInvalidValue)
+fn array_layout(array: hipArray_t) -> Result<ArrayLayout> {
+    super::array::layout(array.0).or(Err(hipErrorInvalidValue))
 }
 
 /// One side of a copy: pitched memory, and a position in it whose `x` is in bytes.
@@ -69,7 +69,7 @@ impl Side {
     }
 
     /// A position in an array, whose `x` is in bytes, if `extent` fits there.
-    fn in_array(layout: &ArrayLayout, position: hipPos, extent: hipExtent) -> Result<Self> {
+    pub fn in_array(layout: &ArrayLayout, position: hipPos, extent: hipExtent) -> Result<Self> {
         let fits =
             |start: usize, size: usize, whole: usize| start.checked_add(size).is_some_and(|end| end <= whole);
         valid(

@@ -2,12 +2,13 @@
 
 use super::image::Source;
 use super::{Function, Image, Symbol, registry};
-use crate::{Handles, Result, ensure};
+use crate::{Context, Handles, Result, ensure};
 use parking_lot::Mutex;
 use rosehip_abi::*;
 use rustc_hash::FxHashMap;
 use std::ffi::CStr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 pub static MODULES: Handles<Module> = Handles::new();
 
@@ -15,6 +16,8 @@ pub struct Module {
     pub image: Arc<Image>,
     /// Every kernel, with its function once that was asked for.
     kernels: Mutex<FxHashMap<String, Option<Arc<Function>>>>,
+    /// The host's side of each texture reference that was asked for. The program reads and writes it.
+    references: Mutex<FxHashMap<String, Box<[AtomicU64; size_of::<textureReference>() / 8]>>>,
 }
 
 impl Module {
@@ -23,7 +26,7 @@ impl Module {
         let image = Image::new(source);
         let kernels = Mutex::new(image.module()?.kernel_names().map(|name| (name.into(), None)).collect());
         let id = registry::add(image.clone(), 0);
-        MODULES.insert(id, Arc::new(Self { image, kernels }));
+        MODULES.insert(id, Arc::new(Self { image, kernels, references: Mutex::default() }));
         Ok(id)
     }
 
@@ -44,6 +47,20 @@ impl Module {
             *slot = registry::add_function(self.image.id, None, name);
         }
         slot.clone().ok_or(hipErrorNotFound)
+    }
+
+    /// The address of a `textureReference` that stands for the variable `name` while the module is loaded.
+    pub fn texture_reference(&self, context: &Arc<Context>, name: &CStr) -> Result<usize> {
+        let symbol = self.symbol(name);
+        let size = symbol.locate(context)?.map(|place| place.2);
+        ensure(size == Some(size_of::<textureReference>()), hipErrorNotFound)?;
+        let mut references = self.references.lock();
+        let storage = references.entry(symbol.name).or_insert_with_key(|name| {
+            let storage = Box::<[AtomicU64; _]>::default();
+            registry::add_symbol(self.image.id, storage.as_ptr() as usize, name);
+            storage
+        });
+        Ok(storage.as_ptr() as usize)
     }
 
     pub fn symbol(&self, name: &CStr) -> Symbol {

@@ -157,7 +157,7 @@ impl Allocation {
     }
 
     /// Waits for every stream that may be using it.
-    fn wait_for_users(&self) -> Result {
+    pub(crate) fn wait_for_users(&self) -> Result {
         if self.kind() == MemoryKind::Device && !self.context().lent_to_peers.load(Ordering::Relaxed) {
             return self.context().wait_for_streams();
         }
