@@ -3,6 +3,7 @@
 //! An OpenCL barrier must be reached by every thread of the block. Where that provably holds for all of a
 //! kernel's sync points, each becomes barriers in place ([`together`]). Otherwise a [`scheduler`] runs them.
 
+mod fences;
 mod native;
 mod scheduler;
 mod together;
@@ -19,7 +20,9 @@ const SCRATCH_HEADER: i64 = 16;
 
 /// Returns how many bytes of scratch memory each thread needs.
 pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
+    fences::drop_redundant(function);
     if target.ptx().is_none() {
+        fences::sync_warps(function);
         sync_volatile_shared(function);
     }
     if !function.insts().any(|inst| inst.op.is_sync_point()) {
