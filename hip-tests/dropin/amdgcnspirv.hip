@@ -1,11 +1,12 @@
-// A program that stock clang built for amdgcnspirv and linked to AMD's own library runs on ours.
+// A program that stock clang built for amdgcnspirv and linked to AMD's own library runs on ours. A run that
+// preloads nothing finds ours on the LD_LIBRARY_PATH.
 // NEEDS: amd-runtime
 // COMPILER: clang++-22
 // FLAGS: --offload-arch=amdgcnspirv -use-spirv-backend -nogpulib -nogpuinc -no-hip-rt -fvisibility=default
 // FLAGS: --offload-compress ${TEST_AMD}/lib/libamdhip64.so -L${TEST_AMD}/lib -Wl,-rpath,${TEST_AMD}/lib
-// RUN: LD_LIBRARY_PATH= LD_PRELOAD=${TEST_ROOT}/lib/libamdhip64.so.6
+// RUN: [cpu] LD_LIBRARY_PATH= LD_PRELOAD=${TEST_ROOT}/lib/libamdhip64.so.6
 // STDOUT: 7 seven  2.50 -9000000000 [ab] 1 2 3 4 5 6 7 8
-// RUN: [once] LD_LIBRARY_PATH=${TEST_ROOT}/lib
+// RUN: [intel,level-zero,system]
 // STDOUT-HAS: 7 seven
 // RUN: [once] LD_LIBRARY_PATH= LD_PRELOAD=${TEST_ROOT}/lib/libamdhip64.so.7
 // STDOUT-HAS: 7 seven

@@ -16,6 +16,7 @@ pub const COMPILER: &[Package] = &[("g++", "g++"), ("clang-22", "clang++-22"), (
 pub const TESTS: &[Package] = &[
     ("clang-tools-22", "clang-offload-bundler-22"),
     ("cmake", "cmake"),
+    ("lld-22", "ld.lld-22"),
     ("make", "make"),
     ("pkgconf", "pkg-config"),
     ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),

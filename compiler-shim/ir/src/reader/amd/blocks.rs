@@ -1,6 +1,6 @@
 //! The imports about blocks and the grid: where a thread is, barriers, and clocks.
 
-use super::{Call, FunctionReader, one};
+use super::{Call, FunctionReader, Id, one};
 use crate::ir::{Allocation, AtomicOp, Builder, Geometry, Object, Op, Scope, Type, Value, Values};
 use crate::{Hidden, Result};
 
@@ -43,7 +43,8 @@ impl FunctionReader<'_> {
             }
             ["ockl", "wgred", op @ ("add" | "and" | "or"), "i32" | "u32"] => {
                 let [value] = self.operands(call, [Type::I32])?;
-                reduce(b, op, value)
+                let word = self.reached.shared(NO_VARIABLE, Allocation { size: 4, align: 4 });
+                reduce(b, b.address(Object::Shared(word)), op, value)
             }
             ["ockl", "grid", "is", "valid"] => Value::TRUE,
             ["ockl", "grid", "sync"] => {
@@ -55,6 +56,8 @@ impl FunctionReader<'_> {
     }
 }
 
+/// No SPIR-V result has this id.
+const NO_VARIABLE: Id = 0;
 const ZERO: Value = Value::Const(Type::I32, 0);
 
 /// The grid's size in threads.
@@ -93,23 +96,19 @@ fn record(b: &Builder, size: u64, fields: &[(i64, Type, [Value; 3])]) -> Value {
     record
 }
 
-/// Reduces over the block a bit at a time. HIP passes only 0 and 1, which takes two barriers.
-fn reduce(b: &Builder, op: &str, value: Value) -> Value {
-    let count = |predicate| b.emit(Op::BarrierCount, Type::I32, &[predicate]);
-    let share = |place: Value| {
-        let is_set = b.ne(b.and(b.lshr(value, place), 1), 0);
-        let part = match op {
-            "add" => count(is_set),
-            "or" => b.cast(b.ne(count(is_set), 0), Type::I32),
-            _ => b.cast(b.eq(count(b.not(is_set)), 0), Type::I32),
-        };
-        b.shl(part, place)
+/// Reduces over the block in a word of shared memory, which an earlier reduction may still be reading.
+fn reduce(b: &Builder, word: Value, op: &str, value: Value) -> Value {
+    let (op, identity) = match op {
+        "add" => (AtomicOp::Add, 0),
+        "or" => (AtomicOp::Or, 0),
+        _ => (AtomicOp::And, -1),
     };
-    let total = b.variable(share(ZERO));
-    b.when(b.ne(count(b.ult(Value::i32(1), value)), 0), || {
-        b.repeat(Value::i32(31), |place| b.set(total, b.add(total, share(b.add(place, 1)))));
-    });
-    total.into()
+    b.effect(Op::Barrier, &[]);
+    b.store(word, Value::i32(identity));
+    b.effect(Op::Barrier, &[]);
+    b.atomic(op, Scope::Block, word, &[value]);
+    b.effect(Op::Barrier, &[]);
+    b.load(Type::I32, word)
 }
 
 /// One thread of each block counts in, and the last to do so starts the next generation.
