@@ -7,6 +7,13 @@ struct Header {
   char bytes[0];
 };
 
+struct Counter {
+  __device__ __noinline__ explicit Counter(int start);
+  int value;
+};
+
+__device__ Counter::Counter(int start) : value(start) {}
+
 __device__ int negate(int x) { return -x; }
 
 // Returns the line of the first wrong result.
@@ -38,6 +45,8 @@ __global__ void report(int* out, int three, float half) {
 
   void* volatile erased = reinterpret_cast<void*>(negate);
   expect(reinterpret_cast<int (*)(int)>(erased)(three) == -3);
+
+  expect(Counter(three).value == 3);
 
   long squares = 0;
   for (long i = 0; i <= three; i++) squares += i * i;

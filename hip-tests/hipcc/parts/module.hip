@@ -1,4 +1,6 @@
 // A code object's kernel.
+#include <hip/hip_runtime.h>
+
 #ifdef __HIP_DEVICE_COMPILE__
 #include "device_only.h"
 #else

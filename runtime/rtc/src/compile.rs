@@ -8,8 +8,10 @@ use std::{env, fs};
 use anyhow::Context;
 use rosehip_hipcc::device::{NAME_MARKER, Pipeline};
 use rosehip_hipcc::driver::{Options, split_words};
+use serde::{Deserialize, Serialize};
 
 use crate::boundary::{Error, Result, toolchain};
+use crate::cache;
 
 const DEFAULT_NAME: &str = "default_program";
 const DEFAULT_OPTIONS: [&str; 5] =
@@ -23,6 +25,7 @@ pub struct Request {
     expressions: Vec<OsString>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Output {
     /// A code object, or else bitcode for the linker.
     pub code: Vec<u8>,
@@ -63,11 +66,11 @@ impl Request {
         };
         let options = parse_options(options).map_err(|error| fail(error, Error::InvalidOption))?;
         let files = self.write_files().map_err(|error| fail(error, Error::Internal))?;
-        let (result, messages) = match self.build(&options, &files) {
+        let (result, messages) = match self.find_or_build(&options, &files) {
             Ok((output, warnings)) => (Ok(output), warnings),
-            Err(error) => (Err(Error::Compilation), format!("{error:#}")),
+            Err(error) => (Err(Error::Compilation), files.without_folders(&format!("{error:#}"))),
         };
-        *log = files.without_folders(&messages);
+        *log = messages;
         result
     }
 
@@ -100,14 +103,34 @@ impl Request {
         Ok(Files { scratch, source, headers })
     }
 
-    fn build(&self, options: &Options, files: &Files) -> anyhow::Result<(Output, String)> {
+    fn find_or_build(&self, options: &Options, files: &Files) -> anyhow::Result<(Output, String)> {
+        let mut arguments = files.arguments(options);
+        let key = cache::key(&arguments, files);
+        if let Some(found) = key.and_then(cache::load) {
+            return Ok(found);
+        }
+        // Programs that are linked together must not share it.
+        arguments.extend(key.map(|key| format!("-cuid={key:x}").into()));
+        let (output, log) = self.build(options, files, &arguments)?;
+        // A header may have been edited meanwhile.
+        if let Some(key) = key.filter(|&key| cache::key(&files.arguments(options), files) == Some(key)) {
+            cache::store(key, &output, &log);
+        }
+        Ok((output, log))
+    }
+
+    fn build(
+        &self,
+        options: &Options,
+        files: &Files,
+        arguments: &[OsString],
+    ) -> anyhow::Result<(Output, String)> {
         let toolchain = toolchain();
-        let arguments = files.arguments(options);
-        let stem = files.scratch.path().join("device");
-        let mut pipeline = Pipeline::new(&toolchain, stem, options.optimization.unwrap_or(0));
+        let mut pipeline =
+            Pipeline::new(&toolchain, files.scratch_file("device"), options.optimization.unwrap_or(0));
         let code = match options.relocatable {
-            true => pipeline.compile_relocatable(&arguments)?,
-            false => rosehip_bundle::wrap(&pipeline.compile(&arguments)?),
+            true => pipeline.compile_relocatable(arguments)?,
+            false => rosehip_bundle::wrap(&pipeline.compile(arguments)?),
         };
         let names = self.expressions.iter().enumerate().map(|(index, expression)| {
             let symbol = pipeline.marked_symbols.remove(&index);
@@ -116,18 +139,22 @@ impl Request {
             )?)
         });
         let names = names.collect::<anyhow::Result<_>>()?;
-        Ok((Output { code, is_bitcode: options.relocatable, names }, pipeline.log))
+        Ok((Output { code, is_bitcode: options.relocatable, names }, files.without_folders(&pipeline.log)))
     }
 }
 
 /// A request on disk, where clang can read it.
-struct Files {
+pub struct Files {
     scratch: tempfile::TempDir,
     source: PathBuf,
     headers: PathBuf,
 }
 
 impl Files {
+    pub fn scratch_file(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
     fn folders(&self) -> [PathBuf; 3] {
         [self.scratch.path().join(""), self.source.with_file_name(""), self.headers.clone()]
     }
@@ -144,7 +171,7 @@ impl Files {
         arguments
     }
 
-    fn without_folders(&self, text: &str) -> String {
+    pub fn without_folders(&self, text: &str) -> String {
         self.folders()
             .iter()
             .rev()

@@ -6,6 +6,7 @@
 #![allow(non_snake_case)]
 
 mod boundary;
+mod cache;
 mod compile;
 mod link;
 

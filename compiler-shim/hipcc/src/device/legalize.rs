@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::text::{map_lines, symbols};
+use super::text::{drop_keep_alive, map_lines, symbols};
 
 /// Hints that say nothing about results.
 const HINTS: [&str; 4] = ["llvm.assume", "llvm.prefetch", "llvm.experimental.noalias.", "llvm.sideeffect"];
@@ -31,13 +31,12 @@ pub fn for_back_end(module: &str) -> String {
     let mut additions = Additions::default();
     let mut stores = 0;
     let mut legal = map_lines(module, |line| {
-        if ["@llvm.compiler.used ", "@llvm.used ", "@__hip_cuid_"].iter().any(|mark| line.starts_with(mark)) {
-            return Some(String::new());
-        }
         if let Some(rest) = line.strip_prefix("declare hidden ") {
             return Some(format!("declare {rest}"));
         }
-        if let Some(line) = import_intrinsic(line).or_else(|| empty_array(line)) {
+        if let Some(line) =
+            drop_keep_alive(line).or_else(|| import_intrinsic(line)).or_else(|| empty_array(line))
+        {
             return Some(line);
         }
         line.strip_prefix("  ")?;

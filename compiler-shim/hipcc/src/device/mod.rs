@@ -92,6 +92,8 @@ impl<'a> Pipeline<'a> {
             self.merge_by_priority(&by_priority, "linked.bc").and_then(|all| self.disassemble(&all))?;
         if !modules.shared_libraries.is_empty() {
             let libraries = self.merge_by_priority(&modules.shared_libraries, "libraries.bc")?;
+            let libraries = text::map_lines(&self.disassemble(&libraries)?, text::drop_keep_alive);
+            let libraries = self.store("libraries.ll", &libraries)?;
             let complete =
                 self.merge(&[self.linked_bitcode(), libraries], &["--only-needed"], "complete.bc")?;
             let complete = self.disassemble(&complete)?;
@@ -131,7 +133,12 @@ impl<'a> Pipeline<'a> {
         let mut clang = self.toolchain.hip_clang();
         clang.arg(format!("-O{}", self.optimization)).args(arguments);
         clang.args(["--offload-device-only", "-emit-llvm", "-S", "-fno-discard-value-names"]);
-        clang.args(["-fvisibility=default", "-fno-threadsafe-statics"]);
+        clang.args([
+            "-fvisibility=default",
+            "-fno-threadsafe-statics",
+            "-Xclang",
+            "-mno-constructor-aliases",
+        ]);
         clang.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);
         let module = self.text_step(&mut clang, "ll")?;
         Ok(rewrite::after_front_end(&module, &mut self.marked_symbols))
@@ -139,7 +146,7 @@ impl<'a> Pipeline<'a> {
 
     fn optimize(&mut self, module: &str, level: u8) -> Result<String> {
         let passes: String = match level {
-            0 => "always-inline,globalopt,function(sroa,simplifycfg),globaldce".into(),
+            0 => "always-inline,function(sroa,simplifycfg),globaldce".into(),
             _ => format!("default<O{level}>"),
         };
         let mut opt = self.toolchain.tool("opt");

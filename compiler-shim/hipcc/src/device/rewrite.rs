@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::text::{map_lines, symbols, variable};
+use super::text::{map_lines, rename, symbols, variable};
 
 /// With a number appended, a device variable that points to something whose symbol is wanted.
 pub const NAME_MARKER: &str = "__rosehip_name_";
@@ -10,9 +10,7 @@ pub const NAME_MARKER: &str = "__rosehip_name_";
 /// Repairs what would mislead the optimiser or the linker, and notes the `marked` symbols.
 pub fn after_front_end(module: &str, marked: &mut BTreeMap<usize, String>) -> String {
     let variables: HashSet<_> = module.lines().filter_map(variable).map(|(name, _)| name).collect();
-    let externalized: HashMap<_, _> =
-        variables.iter().filter_map(|&name| Some((name.split_once(".static.")?.0, name))).collect();
-    map_lines(module, |line| {
+    map_lines(&join_static_variables(module), |line| {
         // It may be a temporary path, and the output is to be the same each time.
         if line.starts_with("source_filename = ") {
             return Some(String::new());
@@ -22,9 +20,7 @@ pub fn after_front_end(module: &str, marked: &mut BTreeMap<usize, String>) -> St
             // A kernel stays in the module anyway, and `llc` cannot take its address.
             return (!variables.contains(symbol)).then(String::new);
         }
-        cast_kernel_pointer(line)
-            .or_else(|| cast_function_pointer(line))
-            .or_else(|| join_static_variable(line, &externalized))
+        cast_kernel_pointer(line).or_else(|| cast_function_pointer(line))
     })
 }
 
@@ -48,15 +44,22 @@ fn cast_kernel_pointer(line: &str) -> Option<String> {
 
 /// Clang converts between function and object pointers with a cast that cannot change the address space.
 fn cast_function_pointer(line: &str) -> Option<String> {
-    let is_cast = line.starts_with("  %") && line.contains(" = bitcast ptr ");
-    is_cast.then(|| line.replacen(" = bitcast ", " = addrspacecast ", 1))
+    const CASTS: [(&str, &str); 2] =
+        [(" = bitcast ptr ", " = addrspacecast ptr "), (" bitcast (ptr @", " addrspacecast (ptr @")];
+    let is_cast = CASTS.iter().any(|(cast, _)| line.contains(cast)) && !line.contains(" c\"");
+    is_cast.then(|| CASTS.iter().fold(line.into(), |line: String, (wrong, right)| line.replace(wrong, right)))
 }
 
 /// Under `-fgpu-rdc` clang renames a static variable once the host uses it, and leaves the device code before
 /// that point with the old name.
-fn join_static_variable(line: &str, externalized: &HashMap<&str, &str>) -> Option<String> {
-    let (name, _) = variable(line)?;
-    Some(format!("@{name} = internal alias i8, ptr addrspace(1) @{}", externalized.get(name)?))
+fn join_static_variables(module: &str) -> String {
+    let names = module.lines().filter_map(variable).map(|(name, _)| name);
+    let new_names: HashMap<_, _> =
+        names.filter_map(|name| Some((name.split_once(".static.")?.0, name))).collect();
+    map_lines(module, |line| match variable(line) {
+        Some((name, _)) if new_names.contains_key(name) => Some(String::new()),
+        _ => symbols(line).any(|name| new_names.contains_key(name)).then(|| rename(line, &new_names)),
+    })
 }
 
 /// Once no more code can be linked in, only kernels need to be visible.

@@ -1,11 +1,19 @@
 //! Picks facts out of LLVM IR as LLVM prints it: one global, declaration or instruction to a line.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// Applies `change` to each line. It returns the replacement, or `None` to keep the line.
 pub fn map_lines<'a>(module: &'a str, mut change: impl FnMut(&'a str) -> Option<String>) -> String {
     module.lines().flat_map(|line| [change(line).map_or(line.into(), Cow::Owned), "\n".into()]).collect()
+}
+
+/// For [`map_lines`]: drops the variables whose only job is to keep symbols from being removed.
+pub fn drop_keep_alive(line: &str) -> Option<String> {
+    ["@llvm.compiler.used ", "@llvm.used ", "@__hip_cuid_"]
+        .iter()
+        .any(|mark| line.starts_with(mark))
+        .then(String::new)
 }
 
 /// The symbol that `text` starts with, after its `@`. A quoted name keeps its quotes.
@@ -19,11 +27,25 @@ fn leading_symbol(text: &str) -> &str {
 
 /// The symbols that a line mentions, outside its strings.
 pub fn symbols(line: &str) -> impl Iterator<Item = &str> {
+    symbol_starts(line).map(|start| leading_symbol(&line[start..]))
+}
+
+fn symbol_starts(line: &str) -> impl Iterator<Item = usize> {
     let mut quoted = false;
     line.match_indices(['@', '"']).filter_map(move |(at, mark)| {
         quoted ^= mark == "\"";
-        (mark == "@" && !quoted).then(|| leading_symbol(&line[at + 1..]))
+        (mark == "@" && !quoted).then_some(at + 1)
     })
+}
+
+/// A line with each symbol of `new_names` replaced.
+pub fn rename(line: &str, new_names: &HashMap<&str, &str>) -> String {
+    let mut renamed = String::from(line);
+    for start in symbol_starts(line).collect::<Vec<_>>().into_iter().rev() {
+        let old = leading_symbol(&line[start..]);
+        renamed.replace_range(start..start + old.len(), new_names.get(old).unwrap_or(&old));
+    }
+    renamed
 }
 
 /// The name of the global variable that a line declares or defines, and all that follows its `=`.

@@ -11,24 +11,13 @@ use std::thread;
 
 use anyhow::{Context, Result, ensure};
 
+use super::dependencies::Rule;
 use super::options::{Action, Sides, Source};
 use super::{Driver, named_after, relocatable};
 use crate::Failed;
 
 /// Followed by a file, it makes the host pass embed and register that bundle.
 const INCLUDE_BUNDLE: [&str; 3] = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang"];
-
-/// The file in which clang is to write what an output depends on, and the flags that go with it.
-struct Rule {
-    file: PathBuf,
-    flags: Vec<OsString>,
-}
-
-impl Rule {
-    fn arguments(&self, file: &Path) -> Vec<OsString> {
-        [&self.flags[..], &["-MF".into(), file.into()]].concat()
-    }
-}
 
 impl Driver {
     /// Carries out the action on `source`. When the action is to link, it makes the object `output`.
@@ -65,7 +54,7 @@ impl Driver {
         }
         device.extend(rule.iter().flat_map(|rule| rule.arguments(&device_rule)));
         self.compile_both(source, host.args(shared), &device)?;
-        rule.map_or(Ok(()), |rule| add_device_rule(&rule.file, &device_rule))
+        rule.map_or(Ok(()), |rule| rule.add(&device_rule))
     }
 
     /// Preprocesses or checks `source`, which makes no code.
@@ -82,10 +71,8 @@ impl Driver {
             passes.push(self.host_clang(source));
         }
         for mut clang in passes {
-            clang.arg(if checks { "-fsyntax-only" } else { "-E" }).args(&options.dependencies.flags);
-            for (flag, file) in [("-MF", options.dependencies.file.as_deref()), ("-o", output)] {
-                clang.args(file.iter().flat_map(|file| [flag.as_ref(), file.as_os_str()]));
-            }
+            clang.arg(if checks { "-fsyntax-only" } else { "-E" }).args(&options.dependencies.given);
+            clang.args(output.iter().flat_map(|file| ["-o".as_ref(), file.as_os_str()]));
             self.toolchain.run(clang.args(["-x", &source.language]).arg(&source.path))?;
         }
         Ok(())
@@ -111,19 +98,11 @@ impl Driver {
     }
 
     fn rule(&self, source: &Source, output: &Path) -> Option<Rule> {
-        let dependencies = Some(&self.options.dependencies).filter(|dependencies| dependencies.enabled)?;
-        let target = match self.options.action {
-            action if action.combines_objects() => {
-                self.options.output.clone().unwrap_or_else(|| named_after(&source.path, "o"))
-            }
-            _ => output.into(),
+        let target = match self.options.action.combines_objects() {
+            true => self.options.output.clone().unwrap_or_else(|| named_after(&source.path, "o")),
+            false => output.into(),
         };
-        let file = dependencies.file.clone().unwrap_or_else(|| target.with_extension("d"));
-        let mut flags = dependencies.flags.clone();
-        if !dependencies.has_target {
-            flags.extend(["-MQ".into(), target.into()]);
-        }
-        Some(Rule { file, flags })
+        self.options.dependencies.rule(&target)
     }
 
     fn arguments_of_both_passes(&self, source: &Source, output: &Path) -> Result<Vec<OsString>> {
@@ -204,17 +183,4 @@ fn merge_messages(device: &str, host: &str) -> String {
     let adds_nothing =
         device.lines().all(|line| known.contains(line) || line.contains(" when compiling for "));
     if adds_nothing { host.into() } else { [device, host].concat() }
-}
-
-/// Adds the device pass's rule to the host's, if device code includes files that the host's does not.
-fn add_device_rule(host_file: &Path, device_file: &Path) -> Result<()> {
-    if !host_file.is_file() {
-        return Ok(());
-    }
-    let (host, device) = (fs::read(host_file)?, fs::read(device_file)?);
-    let known: HashSet<_> = host.split(u8::is_ascii_whitespace).collect();
-    if device.split(u8::is_ascii_whitespace).any(|word| !known.contains(word)) {
-        write_output(host_file, &[&host[..], &device].concat())?;
-    }
-    Ok(())
 }

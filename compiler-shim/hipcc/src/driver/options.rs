@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::dependencies::Dependencies;
+
 /// Clang's options whose value may be the next argument.
 #[rustfmt::skip]
 const TAKES_VALUE: &[&str] = &[
@@ -90,15 +92,6 @@ pub enum LinkItem {
     Source(Source),
     File(PathBuf),
     Flag(OsString),
-}
-
-/// The options that write a makefile's rule beside the real output.
-#[derive(Debug, Default)]
-pub struct Dependencies {
-    pub enabled: bool,
-    pub flags: Vec<OsString>,
-    pub file: Option<PathBuf>,
-    pub has_target: bool,
 }
 
 #[derive(Debug, Default)]
@@ -207,7 +200,12 @@ impl Options {
                 }
                 self.host.extend(words);
             }
-            _ if among(&["-M"]) => self.add_dependency_flag(flag, words),
+            _ if among(&["-M"]) => {
+                if ["-M", "-MM"].contains(&flag) {
+                    self.action = Action::Preprocess;
+                }
+                self.dependencies.add(words);
+            }
             _ => {
                 if let Some(level) = flag.strip_prefix("-O") {
                     self.optimization = Some(match level {
@@ -222,24 +220,10 @@ impl Options {
         }
         Ok(())
     }
-
-    fn add_dependency_flag(&mut self, flag: &str, words: Vec<OsString>) {
-        let dependencies = &mut self.dependencies;
-        if let Some(file) = value_of("-MF", &words) {
-            dependencies.file = Some(file.into());
-            return;
-        }
-        if ["-M", "-MM"].contains(&flag) {
-            self.action = Action::Preprocess;
-        }
-        dependencies.enabled |= ["-MD", "-MMD"].contains(&flag);
-        dependencies.has_target |= flag.starts_with("-MT") || flag.starts_with("-MQ");
-        dependencies.flags.extend(words);
-    }
 }
 
 /// The value of the option `name`, whether it is joined or separate.
-fn value_of<'a>(name: &str, words: &'a [OsString]) -> Option<&'a OsStr> {
+pub(super) fn value_of<'a>(name: &str, words: &'a [OsString]) -> Option<&'a OsStr> {
     let joined = OsStr::from_bytes(words[0].as_bytes().strip_prefix(name.as_bytes())?);
     Some(words.get(1).map_or(joined, |separate| separate))
 }
