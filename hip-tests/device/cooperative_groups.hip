@@ -90,12 +90,13 @@ int main() {
   active_lanes<<<2, 64>>>();
   CHECK_KERNEL();
 
-  int each, processors;
+  int each, processors, several;
+  CHECK_HIP(hipDeviceGetAttribute(&several, hipDeviceAttributeCooperativeLaunch, 0));
   CHECK_HIP(hipOccupancyMaxActiveBlocksPerMultiprocessor(&each, across_the_grid, 64, 0));
   CHECK_HIP(hipDeviceGetAttribute(&processors, hipDeviceAttributeMultiprocessorCount, 0));
   Buffer<u32> values(each * processors * 64);
   void* arguments[] = {&values.data};
-  for (int blocks : {each * processors, 1})
+  for (int blocks : {several ? each * processors : 1, 1})
     CHECK_HIP(hipLaunchCooperativeKernel(across_the_grid, blocks, 64, arguments));
   CHECK_KERNEL();
 }

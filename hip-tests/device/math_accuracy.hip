@@ -185,7 +185,7 @@ template <class Real> bool within_bounds(bool report) {
     }
     const bool good = worst <= (sizeof(Real) == 4 ? row.float_bound : row.double_bound);
     if (report || !good) {
-      fprintf(good ? stdout : stderr, "%s%s: %llu ULP at (%.17g, %.17g), giving %.17g\n", row.name,
+      fprintf(report ? stdout : stderr, "%s%s: %llu ULP at (%.17g, %.17g), giving %.17g\n", row.name,
               sizeof(Real) == 4 ? "f" : "", worst, double(calls[at].x), double(calls[at].y),
               double(results[at]));
     }
@@ -197,5 +197,6 @@ template <class Real> bool within_bounds(bool report) {
 int main(int count, char** arguments) {
   const bool report = count == 2 && strcmp(arguments[1], "--report") == 0;
   const bool floats = within_bounds<float>(report), doubles = within_bounds<double>(report);
+  fflush(stdout);
   CHECK(floats && doubles);
 }

@@ -86,13 +86,16 @@ template <class Real> __ROSEHIP_D Real scalbln(Real x, long n) {
 __ROSEHIP_D int ilogb(float x) { return is_nan(x) || x == 0 ? -__INT_MAX__ - 1 : __rosehip_ilogb_f32(x); }
 __ROSEHIP_D int ilogb(double x) { return is_nan(x) || x == 0 ? -__INT_MAX__ - 1 : __rosehip_ilogb_f64(x); }
 
-template <class Real> __ROSEHIP_D bool is_known(Real x, int value) {
-  return __builtin_constant_p(x) && x == Real(value);
-}
-__ROSEHIP_D float pow(float x, float y) { return is_known(y, 2) ? x * x : __rosehip_pow_f32(x, y); }
-__ROSEHIP_D double pow(double x, double y) { return is_known(y, 2) ? x * x : __rosehip_pow_f64(x, y); }
-__ROSEHIP_D float powi(float x, int n) { return is_known(n, 2) ? x * x : __rosehip_pown_f32(x, n); }
-__ROSEHIP_D double powi(double x, int n) { return is_known(n, 2) ? x * x : __rosehip_pown_f64(x, n); }
+// Squares and cubes that are known at compile time are products, which are as accurate.
+#define __ROSEHIP_DEFINE(name, Real, Exponent, import) \
+  __ROSEHIP_D Real name(Real x, Exponent y) { \
+    return __builtin_constant_p(y) && y == 2 ? x * x : __builtin_constant_p(y) && y == 3 ? x * x * x : import(x, y); \
+  }
+__ROSEHIP_DEFINE(pow, float, float, __rosehip_pow_f32)
+__ROSEHIP_DEFINE(pow, double, double, __rosehip_pow_f64)
+__ROSEHIP_DEFINE(powi, float, int, __rosehip_pown_f32)
+__ROSEHIP_DEFINE(powi, double, int, __rosehip_pown_f64)
+#undef __ROSEHIP_DEFINE
 
 template <class Real> __ROSEHIP_D Real nearbyint(Real x) { return rint(x); }
 template <class Real> __ROSEHIP_D i64 llrint(Real x) { return saturate<i64>(rint(x)); }

@@ -217,10 +217,17 @@ __ROSEHIP_LONG double bessel_i(int order, double x) {
   const double size = fabs(x);
   double value = size;
   if (size < bessel_far) {
-    const double half = size / 2;
-    double term = 1, sum = 0;
-    for (int k = 1; term > 1e-18 * (1 + sum); ++k) sum += term = term * half * half / (k * (k + order));
-    value = order ? fma(half, sum, half) : 1 + sum;
+    // Horner's rule, carrying the rounding errors along.
+    const double half = size / 2, square = half * half, square_error = fma(half, half, -square);
+    double sum = 1, error = 0;
+    for (int k = 12 + int(1.5 * size); k > 0; --k) {
+#pragma clang fp contract(off)
+      const double divisor = k * (k + order), ratio = sum / divisor, product = ratio * square;
+      error = (fma(-ratio, divisor, sum) + error) / divisor * square + fma(ratio, square, -product) + ratio * square_error;
+      sum = 1 + product;
+      error += fmin(product, 1.) - (sum - fmax(product, 1.));
+    }
+    value = order ? fma(half, sum, half * error) : sum + error;
   } else if (is_finite(size)) {
     double even, odd;
     hankel(order, size, true, even, odd);

@@ -1,5 +1,6 @@
 //! Lowers a program, step by step, to one function that a writer can spell for the target.
 
+mod accuracy;
 mod arguments;
 mod atomics;
 mod bulk_memory;
@@ -49,6 +50,7 @@ pub fn lower(
     reducible::run(function)?;
     let scratch_per_thread = sync::lower(function, target)?;
     intrinsics::expand(function, target)?;
+    accuracy::run(function, target);
     atomics::expand(function, target);
     division::run(function, target);
     specialize::apply(function, launch);
