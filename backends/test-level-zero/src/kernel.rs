@@ -1,24 +1,21 @@
 //! Modules of one kernel each, and their launches.
 
-use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
 use std::slice;
 use std::sync::{Arc, Mutex, Weak};
 
 use rosehip_level_zero_sys::{ze_handle_t as Handle, *};
 
-use crate::device::{Context, LOCAL_MEMORY, MAX_GROUP_SIZE, SPIRV_VERSION, check_device};
+use crate::device::{Context, LOCAL_MEMORY, MAX_GROUP_SIZE, check_device};
 use crate::list::Work;
 use crate::memory::{self, Allocation};
 use crate::object::{self, Object, typed};
 use crate::opencl::{self, Argument, Input};
+use crate::spirv::{self, GLOBAL, LOCAL, VALUE};
 use crate::{IS_OLD, violation};
 
 /// A native binary is this, a letter for each parameter, a zero, and OpenCL's binary.
 const MAGIC: &[u8] = b"test gpu";
-const GLOBAL: u8 = b'g';
-const LOCAL: u8 = b'l';
-const VALUE: u8 = b'v';
 
 struct Module {
     program: opencl::Program,
@@ -34,34 +31,6 @@ struct Kernel {
     arguments: Vec<Option<(Argument, Weak<Object<Allocation>>)>>,
     group: Option<[u32; 3]>,
     is_indirect: bool,
-}
-
-/// The letter for each parameter of a module's entry point.
-fn parameters(spirv: &[u8]) -> Vec<u8> {
-    const ENTRY_POINT: u32 = 15;
-    const TYPE_POINTER: u32 = 32;
-    const FUNCTION: u32 = 54;
-    const PARAMETER: u32 = 55;
-    const WORKGROUP: u32 = 4;
-    const CROSS_WORKGROUP: u32 = 5;
-    let words: Vec<u32> = spirv.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-    require!((words[1] >> 16, words[1] >> 8 & 0xff) <= SPIRV_VERSION, "SPIR-V that is too new");
-    let (mut entry, mut function, mut pointers, mut letters) = (0, 0, HashMap::new(), Vec::new());
-    let mut rest = &words[5..];
-    while let [first, ..] = *rest {
-        match (first & 0xffff, &rest[1..]) {
-            (ENTRY_POINT, &[_, id, ..]) => entry = id,
-            (TYPE_POINTER, &[id, WORKGROUP, ..]) => _ = pointers.insert(id, LOCAL),
-            (TYPE_POINTER, &[id, CROSS_WORKGROUP, ..]) => _ = pointers.insert(id, GLOBAL),
-            (FUNCTION, &[_, id, ..]) => function = id,
-            (PARAMETER, [kind, ..]) if function == entry => {
-                letters.push(*pointers.get(kind).unwrap_or(&VALUE))
-            }
-            _ => {}
-        }
-        rest = &rest[(first >> 16).max(1) as usize..];
-    }
-    letters
 }
 
 /// OpenCL's options for these flags.
@@ -131,7 +100,10 @@ entries! {
         let (context, desc) = (object::get::<Context>(context), typed(desc));
         let bytes = slice::from_raw_parts(desc.pInputModule, desc.inputSize);
         let (parameters, input) = match desc.format {
-            ZE_MODULE_FORMAT_IL_SPIRV => (parameters(bytes), Input::SpirV(bytes)),
+            ZE_MODULE_FORMAT_IL_SPIRV => {
+                let module = spirv::Module::new(bytes);
+                (module.parameters(), Input::SpirV(module.for_cpu()))
+            }
             _ => {
                 let rest = bytes.strip_prefix(MAGIC).ok_or(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
                 let letters = CStr::from_bytes_until_nul(rest).map_err(|_| ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;

@@ -48,6 +48,7 @@ mod object;
 mod opencl;
 #[path = "../../test-driver/src/real.rs"]
 mod real;
+mod spirv;
 mod tables;
 
 use std::collections::BTreeMap;

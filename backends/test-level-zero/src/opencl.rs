@@ -36,7 +36,7 @@ pub fn start() {
 }
 
 pub enum Input<'a> {
-    SpirV(&'a [u8]),
+    SpirV(Vec<u8>),
     Binary(&'a [u8]),
 }
 
