@@ -1,0 +1,48 @@
+// A device that fails wakes every waiter with an error.
+// FLAGS: -pthread
+// DEVICES: cpu
+// ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
+
+#include "test_driver.h"
+#include "work.h"
+#include <atomic>
+#include <future>
+#include <unistd.h>
+
+int main() {
+  hipStream_t failing, dependent, polling;
+  hipEvent_t event;
+  int *device = nullptr, host = 0;
+  for (hipStream_t* stream : {&failing, &dependent, &polling}) CHECK_HIP(hipStreamCreate(stream));
+  CHECK_HIP(hipEventCreate(&event));
+  CHECK_HIP(hipMalloc(&device, 2 * kBlock * sizeof(int)));
+  copy_round_trip(device + kBlock, 0);
+  round_trip(1);
+
+  test_driver::stall();
+  static std::atomic<hipError_t> told = hipSuccess;
+  add<<<1, kBlock, 0, failing>>>(device, 1);
+  CHECK_HIP(hipEventRecord(event, failing));
+  CHECK_HIP(hipStreamWaitEvent(dependent, event));
+  CHECK_HIP(hipStreamAddCallback(dependent, [](hipStream_t, hipError_t status, void*) { told = status; }, nullptr, 0));
+  add<<<1, kBlock, 0, dependent>>>(device, 1);
+  // Nothing will ever write this value.
+  CHECK_HIP(hipStreamWaitValue32(polling, device + kBlock, 1, hipStreamWaitValueEq));
+
+  std::future<hipError_t> waiters[] = {
+      std::async(std::launch::async, [&] { return hipStreamSynchronize(failing); }),
+      std::async(std::launch::async, [&] { return hipStreamSynchronize(dependent); }),
+      std::async(std::launch::async, [&] { return hipStreamSynchronize(polling); }),
+      std::async(std::launch::async, [&] { return hipEventSynchronize(event); }),
+      std::async(std::launch::async, [&] { return hipDeviceSynchronize(); }),
+      std::async(std::launch::async, [&] { return hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost); }),
+  };
+  usleep(50000);
+  for (auto& waiter : waiters) CHECK(waiter.wait_for(std::chrono::seconds(0)) == std::future_status::timeout);
+  test_driver::lose_device();
+  for (auto& waiter : waiters) CHECK_ERROR(waiter.get(), hipErrorLaunchFailure);
+  CHECK_ERROR(told.load(), hipErrorLaunchFailure);
+  CHECK_ERROR(hipMalloc(&device, 4), hipErrorLaunchFailure);
+  CHECK_HIP(hipDeviceReset());
+  CHECK_EQ(test_driver::live_objects(true), 0);
+}

@@ -1,0 +1,25 @@
+// Calls into the strict test driver, which the runtime must have loaded from OCL_ICD_VENDORS.
+#pragma once
+
+#include "check.h"
+#include <dlfcn.h>
+#include <stdint.h>
+
+namespace test_driver {
+
+inline void* library() { return dlopen(getenv("OCL_ICD_VENDORS"), RTLD_LAZY | RTLD_NOLOAD); }
+
+template <class Result, class... Arguments> Result call(const char* name, Arguments... arguments) {
+  void* function = library() ? dlsym(library(), name) : nullptr;
+  CHECK(function);
+  return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
+}
+
+inline uint64_t calls() { return call<uint64_t>("test_driver_calls"); }
+inline uint64_t live_objects(bool list) { return call<uint64_t>("test_driver_live_objects", list); }
+inline uint64_t transitions() { return call<uint64_t>("test_driver_transitions"); }
+inline bool host_may_touch(const void* address) { return call<bool>("test_driver_host_may_touch", address); }
+inline void stall() { call<void>("test_driver_stall"); }
+inline void lose_device() { call<void>("test_driver_lose_device"); }
+
+} // namespace test_driver
