@@ -53,7 +53,8 @@ static void forbid_exec() {
       BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
   };
   sock_fprog program = {std::size(filter), filter};
-  CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+  CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
 }
 
 // What `rosehip` prints. With no device it must fail.
@@ -72,7 +73,8 @@ int main() {
   IN_CHILD(forbid_exec(), expect_a_device());
 
   std::string dangerous, harmless;
-  for (const char* fault : {"crash", "abort", "exit", "hang", "constructor"}) dangerous += install(fault) + ":";
+  for (const char* fault : {"crash", "abort", "exit", "hang", "constructor"})
+    dangerous += install(fault) + ":";
   for (const char* fault : {"old", "denied", "stranger", "missing"}) harmless += install(fault) + ":";
   setenv("OCL_ICD_FILENAMES", dangerous.c_str(), 1);
   IN_CHILD(expect_a_device());
@@ -98,7 +100,8 @@ int main() {
   setenv("ROSEHIP_PROBE_TIMEOUT", "1.5", 1);
   CHECK(tool_output("devices").find("rosehip doctor") != std::string::npos);
   std::string report = tool_output("doctor");
-  for (const char* cause : {"SIGSEGV", "SIGABRT", "SIGBUS", "exit status: 0", "within 1.5 s", "OpenCL 1.1 is too old",
-                            "finds no device", "not an OpenCL driver", "No such file"})
+  for (const char* cause :
+       {"SIGSEGV", "SIGABRT", "SIGBUS", "exit status: 0", "within 1.5 s", "OpenCL 1.1 is too old",
+        "finds no device", "not an OpenCL driver", "No such file"})
     if (report.find(cause) == std::string::npos) CHECK_FAIL("`%s` is not in:\n%s", cause, report.c_str());
 }

@@ -50,7 +50,8 @@ static void body() {
 }
 
 int main() {
-  auto* memory = static_cast<char*>(mmap(nullptr, kGuard + kStack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* memory =
+      static_cast<char*>(mmap(nullptr, kGuard + kStack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   CHECK_EQ(mprotect(memory + kGuard, kStack, PROT_READ | PROT_WRITE), 0);
   getcontext(&coroutine);
   coroutine.uc_stack = {memory + kGuard, 0, kStack};

@@ -1,5 +1,5 @@
-// With each driver call failing in turn, a program gets an error code or the right result, and after a reset the
-// driver has every object back.
+// With each driver call failing in turn, a program gets an error code or the right result, and after a reset
+// the driver has every object back.
 // DEVICES: cpu
 // TIMEOUT: 240
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
@@ -16,9 +16,9 @@
 #include <string>
 #include <sys/mman.h>
 
-#define TRY(...) \
-  do { \
-    if (hipError_t error = (__VA_ARGS__)) return error; \
+#define TRY(...)                                                                                             \
+  do {                                                                                                       \
+    if (hipError_t error = (__VA_ARGS__)) return error;                                                      \
   } while (0)
 
 __device__ int base = 100;
@@ -79,7 +79,8 @@ static void run_and_reset(uint64_t failing_call, Outcome* outcome) {
 }
 
 int main(int count, char**) {
-  auto* outcome = static_cast<Outcome*>(mmap(nullptr, sizeof(Outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  auto* outcome = static_cast<Outcome*>(
+      mmap(nullptr, sizeof(Outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   // The second run finds the kernels in the cache, as all later ones will.
   for (int round = 0; round < 2; round++) IN_CHILD(run_and_reset(0, outcome));
   CHECK_HIP(outcome->error);

@@ -1,4 +1,5 @@
-// A million launches with events, never waited for, leave resident memory flat. An argument prints the growth.
+// A million launches with events, never waited for, leave resident memory flat. An argument prints the
+// growth.
 // TIMEOUT: 240
 
 #include "work.h"
@@ -10,7 +11,8 @@ __global__ void nothing() {}
 static long kibibytes(const std::string& field) {
   std::ifstream status("/proc/self/status");
   std::string word;
-  while (status >> word && word != field) {}
+  while (status >> word && word != field) {
+  }
   long value = 0;
   CHECK(status >> value);
   return value;

@@ -7,7 +7,8 @@
 
 extern "C" {
 void** __hipRegisterFatBinary(const void*);
-void __hipRegisterFunction(void**, const void*, const char*, const char*, int, void*, void*, void*, void*, int*);
+void __hipRegisterFunction(void**, const void*, const char*, const char*, int, void*, void*, void*, void*,
+                           int*);
 void __hipUnregisterFatBinary(void**);
 }
 

@@ -24,7 +24,8 @@ int main() {
   add<<<1, kBlock, 0, failing>>>(device, 1);
   CHECK_HIP(hipEventRecord(event, failing));
   CHECK_HIP(hipStreamWaitEvent(dependent, event));
-  CHECK_HIP(hipStreamAddCallback(dependent, [](hipStream_t, hipError_t status, void*) { told = status; }, nullptr, 0));
+  CHECK_HIP(hipStreamAddCallback(
+      dependent, [](hipStream_t, hipError_t status, void*) { told = status; }, nullptr, 0));
   add<<<1, kBlock, 0, dependent>>>(device, 1);
   // Nothing will ever write this value.
   CHECK_HIP(hipStreamWaitValue32(polling, device + kBlock, 1, hipStreamWaitValueEq));

@@ -13,13 +13,13 @@ static inline int wait_for_child(pid_t child) {
 }
 
 /* Runs the statements in a child, which must then exit normally. */
-#define IN_CHILD(...) \
-  do { \
-    fflush(NULL); \
-    pid_t child = fork(); \
-    if (child == 0) { \
-      __VA_ARGS__; \
-      exit(0); \
-    } \
-    CHECK_EQ(wait_for_child(child), 0); \
+#define IN_CHILD(...)                                                                                        \
+  do {                                                                                                       \
+    fflush(NULL);                                                                                            \
+    pid_t child = fork();                                                                                    \
+    if (child == 0) {                                                                                        \
+      __VA_ARGS__;                                                                                           \
+      exit(0);                                                                                               \
+    }                                                                                                        \
+    CHECK_EQ(wait_for_child(child), 0);                                                                      \
   } while (0)

@@ -1,4 +1,5 @@
-// The host's signal handlers, mask and alternate stack stay as they were, and its signals stay with its threads.
+// The host's signal handlers, mask and alternate stack stay as they were, and its signals stay with its
+// threads.
 // RUN:
 // RUN: [intel,pocl-debian] XDG_CACHE_HOME=${TMPDIR}
 

@@ -47,7 +47,8 @@ struct Buffer {
 
 class Worker {
 public:
-  Worker(unsigned seed, std::vector<hipStream_t> shared) : seed(seed), random(seed), streams(shared), first_own(shared.size()) {
+  Worker(unsigned seed, std::vector<hipStream_t> shared)
+      : seed(seed), random(seed), streams(shared), first_own(shared.size()) {
     CHECK_HIP(hipEventCreateWithFlags(&event, seed % 2 ? hipEventDisableTiming : hipEventDefault));
   }
 
@@ -106,7 +107,8 @@ private:
   hipStream_t use(Buffer& buffer) { return move(buffer, below(3) ? buffer.stream : any_stream()); }
 
   void allocate() {
-    Buffer buffer = {Kind(below(kKinds)), nullptr, std::vector<unsigned>(1 + below(2 << below(18))), any_stream()};
+    Buffer buffer = {Kind(below(kKinds)), nullptr, std::vector<unsigned>(1 + below(2 << below(18))),
+                     any_stream()};
     switch (buffer.kind) {
     case kDevice: CHECK_HIP(hipMalloc(&buffer.memory, buffer.bytes())); break;
     case kPooled: CHECK_HIP(hipMallocAsync(&buffer.memory, buffer.bytes(), buffer.stream)); break;
@@ -132,7 +134,8 @@ private:
 
   void allocate_stream() {
     if (streams.size() == first_own + kMostStreams) destroy_stream();
-    CHECK_HIP(hipStreamCreateWithFlags(&streams.emplace_back(), below(2) ? hipStreamNonBlocking : hipStreamDefault));
+    CHECK_HIP(hipStreamCreateWithFlags(&streams.emplace_back(),
+                                       below(2) ? hipStreamNonBlocking : hipStreamDefault));
   }
 
   // The stream may still have work.
@@ -145,7 +148,8 @@ private:
   }
 
   void fill(Buffer& buffer) {
-    unsigned start = below(buffer.model.size()), count = 1 + below(buffer.model.size() - start), value = random();
+    unsigned start = below(buffer.model.size()), count = 1 + below(buffer.model.size() - start),
+             value = random();
     CHECK_HIP(hipMemsetD32Async(buffer.memory + start, value, count, use(buffer)));
     std::fill_n(buffer.model.begin() + start, count, value);
   }
@@ -159,14 +163,17 @@ private:
   }
 
   void copy(Buffer& to, Buffer& from) {
-    unsigned count = 1 + below(std::min(to.model.size(), from.model.size())), start = below(to.model.size() - count + 1);
-    CHECK_HIP(hipMemcpyAsync(to.memory + start, from.memory, count * sizeof(unsigned), hipMemcpyDefault, move(from, use(to))));
+    unsigned count = 1 + below(std::min(to.model.size(), from.model.size())),
+             start = below(to.model.size() - count + 1);
+    CHECK_HIP(hipMemcpyAsync(to.memory + start, from.memory, count * sizeof(unsigned), hipMemcpyDefault,
+                             move(from, use(to))));
     std::copy_n(from.model.begin(), count, to.model.begin() + start);
   }
 
   void launch_scale(Buffer& buffer) {
     unsigned factor = random() | 1, amount = random();
-    scale<<<blocks(buffer.model.size()), kBlock, 0, use(buffer)>>>(buffer.memory, buffer.model.size(), factor, amount);
+    scale<<<blocks(buffer.model.size()), kBlock, 0, use(buffer)>>>(buffer.memory, buffer.model.size(), factor,
+                                                                   amount);
     CHECK_HIP(hipGetLastError());
     for (unsigned& value : buffer.model) value = value * factor + amount;
   }
@@ -180,7 +187,8 @@ private:
 
   void call_host(Buffer& buffer) {
     if (buffer.kind != kPinned) return;
-    CHECK_HIP(hipLaunchHostFunc(use(buffer), [](void* word) { *static_cast<unsigned*>(word) ^= 0x55; }, buffer.memory));
+    CHECK_HIP(hipLaunchHostFunc(
+        use(buffer), [](void* word) { *static_cast<unsigned*>(word) ^= 0x55; }, buffer.memory));
     buffer.model[0] ^= 0x55;
   }
 
@@ -220,7 +228,8 @@ int main(int count, char** arguments) {
   const std::chrono::duration<double> duration(count > 1 ? atof(arguments[1]) : 2);
   const unsigned seed = count > 2 ? atoi(arguments[2]) : 1;
   std::vector<hipStream_t> shared = {nullptr, hipStreamPerThread};
-  for (unsigned flags : {hipStreamDefault, hipStreamNonBlocking}) CHECK_HIP(hipStreamCreateWithFlags(&shared.emplace_back(), flags));
+  for (unsigned flags : {hipStreamDefault, hipStreamNonBlocking})
+    CHECK_HIP(hipStreamCreateWithFlags(&shared.emplace_back(), flags));
 
   std::atomic<unsigned long> steps = 0;
   std::vector<std::thread> threads;

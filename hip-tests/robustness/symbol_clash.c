@@ -14,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CLASH(name) \
+#define CLASH(name)                                                                                          \
   void name(void) { CHECK_FAIL("a driver called the host's " #name); }
 
 // The old platform's own; those of a host that has its own OpenCL loader, hwloc, zlib or LLVM; and PoCL's.

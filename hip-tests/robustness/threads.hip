@@ -27,7 +27,8 @@ int main() {
       std::async(std::launch::async, [&] { return hipStreamSynchronize(held); }),
       std::async(std::launch::async, [&] { return hipEventSynchronize(event); }),
       std::async(std::launch::async, [&] { return hipDeviceSynchronize(); }),
-      std::async(std::launch::async, [&] { return hipMemcpyWithStream(&host, device, 4, hipMemcpyDefault, held); }),
+      std::async(std::launch::async,
+                 [&] { return hipMemcpyWithStream(&host, device, 4, hipMemcpyDefault, held); }),
   };
   usleep(50000);
 

@@ -6,7 +6,9 @@
 
 constexpr int kBlock = 64;
 
-static __global__ void add(int* values, int amount) { values[blockIdx.x * blockDim.x + threadIdx.x] += amount; }
+static __global__ void add(int* values, int amount) {
+  values[blockIdx.x * blockDim.x + threadIdx.x] += amount;
+}
 
 // Fills one block of device memory and reads it back, with no kernel.
 inline void copy_round_trip(int* device, int value, hipStream_t stream = nullptr) {

@@ -22,6 +22,11 @@ pub struct Adapter {
     /// The queue can run Rust functions on all of the device's memory.
     pub host_commands: bool,
     pub svm_atomics: bool,
+    /// Shared USM needs no help from the driver when the host touches it. Otherwise the driver would move it from a
+    /// `SIGSEGV` handler, which it does not get to install.
+    pub concurrent_shared_usm: bool,
+    /// Commands start without a flush, which would only slow them down.
+    pub starts_eagerly: bool,
     /// Loading a kernel's binary is faster than building it again.
     pub useful_binaries: bool,
     /// The option that selects the version of OpenCL C.
@@ -179,6 +184,12 @@ fn describe(
         strategy,
         host_commands: shares_host_memory && query.runs_host_code()?,
         svm_atomics: query.has_bits(CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_SVM_ATOMICS)?,
+        concurrent_shared_usm: strategy == Strategy::Usm
+            && query.has_bits(
+                CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+                CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL,
+            )?,
+        starts_eagerly: is_nvidia,
         // PoCL compiles once more to make a binary, and keeps a cache of its own.
         useful_binaries: !is_pocl,
         standard,

@@ -210,10 +210,10 @@ fn allocate_usm(context: &Context, kind: MemoryKind, size: usize) -> Result<u64>
             MemoryKind::Device => {
                 create!(api, extension clDeviceMemAllocINTEL(raw, device, ptr::null(), size, 0))
             }
-            MemoryKind::Host => create!(api, extension clHostMemAllocINTEL(raw, ptr::null(), size, 0)),
-            MemoryKind::Managed => {
+            MemoryKind::Managed if context.adapter.concurrent_shared_usm => {
                 create!(api, extension clSharedMemAllocINTEL(raw, device, ptr::null(), size, 0))
             }
+            _ => create!(api, extension clHostMemAllocINTEL(raw, ptr::null(), size, 0)),
         }
     }?;
     context.allocations_changed();

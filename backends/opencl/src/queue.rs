@@ -145,7 +145,9 @@ impl Queue {
                 Some(tracker) => tracker.submit(&self.raw, uses, enqueue)?,
                 None => enqueue()?,
             }
-            self.raw.flush();
+            if !self.context.adapter.starts_eagerly {
+                self.raw.flush();
+            }
             Ok(())
         })?
     }

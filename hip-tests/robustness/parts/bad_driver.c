@@ -1,4 +1,5 @@
-/* An OpenCL driver that goes wrong in the way that its file's name says, and counts its loads in BAD_DRIVER_LOG. */
+/* An OpenCL driver that goes wrong in the way that its file's name says, and counts its loads in
+ * BAD_DRIVER_LOG. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
@@ -21,7 +22,9 @@ __attribute__((constructor)) static void load(void) {
 }
 
 /* It is exported, so a host that exports the same name would capture it. */
-const char* platform_text(unsigned key) { return key == kPlatformVersion ? "OpenCL 1.1 bad" : "Old platform"; }
+const char* platform_text(unsigned key) {
+  return key == kPlatformVersion ? "OpenCL 1.1 bad" : "Old platform";
+}
 
 static int platform_info(void* platform, unsigned key, size_t size, char* out, size_t* needed) {
   if (out) snprintf(out, size, "%s", platform_text(key));

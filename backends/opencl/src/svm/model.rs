@@ -1,8 +1,10 @@
-//! Checks the tracker under every interleaving of a few threads, against a driver that knows what happens before what.
+//! Checks the tracker under every interleaving of two threads with up to three preemptions, against a driver that
+//! knows what happens before what.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use loom::sync::Mutex;
 use loom::thread;
 use rosehip_hal::Result;
 
@@ -46,7 +48,6 @@ struct Event {
 impl Queue {
     /// Fails unless the action finds its block in the right state, whatever the timing of the queues.
     fn enqueue(&self, action: Action) -> Result<Event> {
-        thread::yield_now();
         let driver = &mut *self.driver.lock().unwrap();
         let past = &mut driver.queues[self.id];
         past.extend(&driver.awaited);
@@ -146,7 +147,9 @@ impl Machine {
 }
 
 fn race(first: fn(&Machine), second: fn(&Machine), after: fn(&Machine)) {
-    loom::model(move || {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(3);
+    model.check(move || {
         let machine = Machine::new();
         let other = machine.clone();
         let thread = thread::spawn(move || second(&other));
