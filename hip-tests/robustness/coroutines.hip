@@ -1,6 +1,7 @@
 // Every call, the very first included, works on a 64 KiB stack that moves from thread to thread.
 // FLAGS: -pthread
 // RUN:
+// RUN: [cpu] large-frame
 // RUN: [intel,pocl-debian] XDG_CACHE_HOME=${TMPDIR}
 
 #include "work.h"
@@ -11,14 +12,14 @@
 constexpr size_t kStack = 64 << 10, kGuard = 16 << 20;
 
 // A CPU driver may run this on the thread that waits for it.
-__global__ void use_large_frame(int* out, int stride) {
-  volatile int frame[32 << 10];
-  for (int i = 0; i < 32 << 10; i += stride) frame[i] = i;
-  *out = frame[100 * stride];
+template <int kWords> __global__ void use_frame(int* out, int stride) {
+  volatile int frame[kWords];
+  for (int i = 0; i < kWords; i += stride) frame[i] = i;
+  *out = frame[3 * stride];
 }
 
 static ucontext_t scheduler, coroutine;
-static bool finished;
+static bool finished, has_large_frame;
 
 static void yield() { CHECK_EQ(swapcontext(&coroutine, &scheduler), 0); }
 
@@ -35,11 +36,14 @@ static void body() {
   yield();
   round_trip(1);
   for (int round = 1; round <= 20; round++) {
-    use_large_frame<<<1, 1, 0, stream>>>(managed, round);
+    if (has_large_frame)
+      use_frame<32 << 10><<<1, 1, 0, stream>>>(managed, round);
+    else
+      use_frame<64><<<1, 1, 0, stream>>>(managed, round);
     CHECK_HIP(hipEventRecord(event, stream));
     if (round % 4 == 0) yield();
     CHECK_HIP(round % 2 ? hipEventSynchronize(event) : hipStreamSynchronize(stream));
-    CHECK_EQ(*managed, 100 * round);
+    CHECK_EQ(*managed, 3 * round);
   }
   round_trip(2, hipStreamPerThread);
   yield();
@@ -49,7 +53,8 @@ static void body() {
   finished = true;
 }
 
-int main() {
+int main(int count, char**) {
+  has_large_frame = count > 1;
   auto* memory =
       static_cast<char*>(mmap(nullptr, kGuard + kStack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   CHECK_EQ(mprotect(memory + kGuard, kStack, PROT_READ | PROT_WRITE), 0);

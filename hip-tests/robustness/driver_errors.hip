@@ -73,7 +73,7 @@ static void run_and_reset(uint64_t failing_call, Outcome* outcome) {
   if (outcome->error == hipErrorNoDevice) return;
   CHECK(outcome->error != hipErrorUnknown);
   CHECK_HIP(hipDeviceReset());
-  CHECK_EQ(test_driver::live_objects(true), 0);
+  test_driver::expect_no_live_objects();
   (void)hipGetLastError();
   if (outcome->calls >= failing_call) CHECK_HIP(use_everything());
 }

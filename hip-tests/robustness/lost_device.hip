@@ -45,5 +45,5 @@ int main() {
   CHECK_ERROR(told.load(), hipErrorLaunchFailure);
   CHECK_ERROR(hipMalloc(&device, 4), hipErrorLaunchFailure);
   CHECK_HIP(hipDeviceReset());
-  CHECK_EQ(test_driver::live_objects(true), 0);
+  test_driver::expect_no_live_objects();
 }

@@ -4,6 +4,7 @@
 #include "check.h"
 #include <dlfcn.h>
 #include <stdint.h>
+#include <unistd.h>
 
 namespace test_driver {
 
@@ -21,5 +22,11 @@ inline uint64_t transitions() { return call<uint64_t>("test_driver_transitions")
 inline bool host_may_touch(const void* address) { return call<bool>("test_driver_host_may_touch", address); }
 inline void stall() { call<void>("test_driver_stall"); }
 inline void lose_device() { call<void>("test_driver_lose_device"); }
+
+// One of the runtime's threads may let go of the context a moment after a reset has returned.
+inline void expect_no_live_objects() {
+  for (int tries = 0; tries < 10000 && live_objects(false) > 0; tries++) usleep(1000);
+  CHECK_EQ(live_objects(true), 0);
+}
 
 } // namespace test_driver

@@ -32,6 +32,10 @@ pub struct SearchPath {
     pub folders: CString,
 }
 
+pub fn folder_of(file: &CStr) -> Option<&Path> {
+    Path::new(OsStr::from_bytes(file.to_bytes())).parent()
+}
+
 /// A loaded object. All but [`Self::id`] needs it to stay loaded, as drivers and the C runtime do.
 pub struct Object {
     base: usize,
@@ -73,6 +77,11 @@ impl Object {
 
     pub fn id(&self) -> usize {
         self.base
+    }
+
+    pub fn name(&self) -> &'static CStr {
+        // SAFETY: the loader keeps the name as long as the object.
+        unsafe { CStr::from_ptr(self.name) }
     }
 
     fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
@@ -120,9 +129,7 @@ impl Object {
     pub fn search_path(&self) -> Option<SearchPath> {
         let (tag, offset) =
             [DT_RUNPATH, DT_RPATH].into_iter().find_map(|tag| Some((tag, self.values(tag).next()?)))?;
-        // SAFETY: the loader keeps the name as long as the object.
-        let name = unsafe { CStr::from_ptr(self.name) };
-        let origin = Path::new(OsStr::from_bytes(name.to_bytes())).parent()?.to_str()?;
+        let origin = folder_of(self.name())?.to_str()?;
         let folders = self.strings()(offset).to_str().ok()?.replace("${ORIGIN}", "$ORIGIN");
         Some(SearchPath { tag, folders: CString::new(folders.replace("$ORIGIN", origin)).ok()? })
     }

@@ -57,10 +57,13 @@ pub fn adopt(object: Range<usize>) {
     ISOLATED.lock().unwrap_or_else(PoisonError::into_inner).push(object);
 }
 
+pub fn is_isolated(address: usize) -> bool {
+    ISOLATED.lock().unwrap_or_else(PoisonError::into_inner).iter().any(|span| span.contains(&address))
+}
+
 /// A C++ runtime that a driver brought in may later call these hooks on the host's behalf.
 fn belongs_to_driver(address: usize) -> bool {
-    LOADING.get()
-        || ISOLATED.lock().unwrap_or_else(PoisonError::into_inner).iter().any(|span| span.contains(&address))
+    LOADING.get() || is_isolated(address)
 }
 
 /// A driver's exit handlers never run: the host's own handlers, and its other threads, may still need the driver.
@@ -204,9 +207,9 @@ unsafe extern "C" fn prepare_open(name: *const c_char, flags: c_int, caller: usi
         let name = unsafe { CStr::from_ptr(name) };
         // A shim is for good, so the kernels that a CPU driver opens and closes get none.
         if name.to_bytes().rsplit(|&byte| byte == b'/').next().is_some_and(|file| file.starts_with(b"lib")) {
-            let search = Object::containing(caller).and_then(|caller| caller.search_path());
+            let opener = Object::containing(caller);
             // SAFETY: the driver is about to open this library itself.
-            unsafe { crate::preload_isolated(name, flags & (libc::RTLD_LAZY | libc::RTLD_NOW), search) };
+            unsafe { crate::preload_isolated(name, flags & (libc::RTLD_LAZY | libc::RTLD_NOW), opener) };
         }
     }
     *REAL_DLOPEN

@@ -25,7 +25,7 @@ use std::ptr::NonNull;
 use std::sync::LazyLock;
 use std::{env, process};
 
-use elf::{Object, SearchPath};
+use elf::{Object, folder_of};
 
 /// A library that stays open for the life of the process.
 #[derive(Clone, Copy)]
@@ -84,7 +84,7 @@ const CXX_RUNTIME: &CStr = c"libstdc++.so.6";
 
 /// Loads `name` under a shim, so that a plain `dlopen` finds it open. On any failure that `dlopen` goes its usual
 /// way, and reports the cause.
-unsafe fn preload_isolated(name: &CStr, binding: c_int, search: Option<SearchPath>) {
+unsafe fn preload_isolated(name: &CStr, binding: c_int, opener: Option<Object>) {
     if Library::loaded(name).is_some() {
         return;
     }
@@ -97,13 +97,23 @@ unsafe fn preload_isolated(name: &CStr, binding: c_int, search: Option<SearchPat
     let mut file = unsafe { File::from_raw_fd(descriptor) };
     let mut symbols = hooks::symbols();
     symbols.extend(host_replacements());
-    if file.write_all(&shim::write(name, search.as_ref(), &symbols)).is_err() {
+    let before = Object::all();
+    // Two versions of a driver have the same sonames, which the loader matches to whichever came first. So a
+    // driver's plug-in is given its opener, and the plug-ins beside it, by path.
+    let is_beside = |object: &&Object| {
+        opener.is_some()
+            && hooks::is_isolated(object.span().start)
+            && folder_of(object.name()) == folder_of(name)
+    };
+    let relatives = opener.iter().chain(before.iter().filter(is_beside)).map(Object::name);
+    let needed = [vec![name], relatives.collect()].concat();
+    let search = opener.as_ref().and_then(Object::search_path);
+    if file.write_all(&shim::write(&needed, search.as_ref(), &symbols)).is_err() {
         return;
     }
 
     // A debugger opens this path too, so it must not say `self`.
     let Ok(path) = CString::new(format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd())) else { return };
-    let before = Object::all();
     // SAFETY: the caller answers for the constructors.
     let Some(shim) = hooks::while_loading(|| unsafe { Library::open(&path, binding | libc::RTLD_DEEPBIND) })
     else {

@@ -1,4 +1,4 @@
-//! Writes a shim: a shared object with no code, one dependency and symbols at fixed addresses.
+//! Writes a shim: a shared object with no code, some dependencies and symbols at fixed addresses.
 
 use std::ffi::CStr;
 
@@ -10,7 +10,8 @@ const HEADER_SIZE: u64 = 64;
 const SEGMENT_SIZE: u64 = 56;
 const SEGMENT_COUNT: u64 = 3;
 const SYMBOL_SIZE: u64 = 24;
-const DYNAMIC_SIZE: u64 = 8 * 16;
+/// The six entries that end the dynamic section.
+const FIXED_ENTRIES_SIZE: u64 = 6 * 16;
 /// Global binding, no type.
 const GLOBAL: u64 = 0x10;
 
@@ -36,7 +37,7 @@ impl Bytes {
 }
 
 /// The object's bytes. Of several `symbols` with one name, the first counts.
-pub fn write(needed: &CStr, search: Option<&SearchPath>, symbols: &[(&CStr, usize)]) -> Vec<u8> {
+pub fn write(needed: &[&CStr], search: Option<&SearchPath>, symbols: &[(&CStr, usize)]) -> Vec<u8> {
     let (mut strings, mut table, mut hash) = (Bytes(vec![0]), Bytes::default(), Bytes::default());
     table.put(8, &[0; 3]);
     // One bucket, whose chain starts at symbol 1, behind a filter that lets every name through.
@@ -54,18 +55,20 @@ pub fn write(needed: &CStr, search: Option<&SearchPath>, symbols: &[(&CStr, usiz
     }
 
     let mut dynamic = Bytes::default();
-    dynamic.put(8, &[DT_NEEDED, strings.put_string(needed)]);
+    for name in needed {
+        dynamic.put(8, &[DT_NEEDED, strings.put_string(name)]);
+    }
     if let Some(search) = search {
         dynamic.put(8, &[search.tag, strings.put_string(&search.folders)]);
     }
     let dynamic_at = HEADER_SIZE + SEGMENT_COUNT * SEGMENT_SIZE;
-    let table_at = dynamic_at + DYNAMIC_SIZE;
+    let dynamic_size = dynamic.len() + FIXED_ENTRIES_SIZE;
+    let table_at = dynamic_at + dynamic_size;
     let hash_at = table_at + table.len();
     let strings_at = hash_at + hash.len();
     let size = strings_at + strings.len();
     dynamic.put(8, &[DT_SYMTAB, table_at, DT_SYMENT, SYMBOL_SIZE, DT_GNU_HASH, hash_at]);
     dynamic.put(8, &[DT_STRTAB, strings_at, DT_STRSZ, strings.len(), DT_NULL, 0]);
-    dynamic.0.resize(DYNAMIC_SIZE as usize, 0);
 
     // 64 bits, little-endian, version 1.
     let mut file = Bytes(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec());
@@ -74,7 +77,7 @@ pub fn write(needed: &CStr, search: Option<&SearchPath>, symbols: &[(&CStr, usiz
     // Without the last segment the loader would make every stack executable.
     for (kind, start, size, align) in [
         (libc::PT_LOAD, 0, size, 4096),
-        (libc::PT_DYNAMIC, dynamic_at, DYNAMIC_SIZE, 8),
+        (libc::PT_DYNAMIC, dynamic_at, dynamic_size, 8),
         (libc::PT_GNU_STACK, 0, 0, 16),
     ] {
         file.put(4, &[kind.into(), (libc::PF_R | libc::PF_W).into()])

@@ -81,10 +81,14 @@ impl Memory {
         })?;
         let memory = Self { address, size, host_visible, backing, _charge: charge, context: context.clone() };
         if let Some(tracker) = context.tracker.as_ref().filter(|_| host_visible) {
-            let service = context.service_queue()?;
-            let mapped = service.map(address, size)?;
+            let mapped = context.service_queue()?.map(address, size)?.wait();
             tracker.insert(address, size);
-            mapped.wait()?;
+            mapped?;
+        }
+        // Kernels may be told of it only while the tracker knows it.
+        if let Backing::Svm { base } = memory.backing {
+            lock(&context.svm_allocations).insert(base);
+            context.allocations_changed();
         }
         Ok(memory)
     }
@@ -126,14 +130,14 @@ impl Memory {
                 }
             }
             &Backing::Svm { base } => {
+                lock(&context.svm_allocations).remove(&base);
+                context.allocations_changed();
                 let unmapped = match context.tracker.as_ref().filter(|_| self.host_visible) {
                     Some(tracker) => {
                         context.service_queue().and_then(|service| tracker.remove(&service, self.address))
                     }
                     None => Ok(()),
                 };
-                lock(&context.svm_allocations).remove(&base);
-                context.allocations_changed();
                 // SAFETY: as above.
                 unsafe { entry!(context.api, clSVMFree)?(context.handle.raw, base as *mut c_void) };
                 unmapped
@@ -231,8 +235,6 @@ fn allocate_svm(context: &Context, host_visible: bool, size: usize) -> Result<u6
     if address == 0 {
         return Err(Error::OutOfMemory);
     }
-    lock(&context.svm_allocations).insert(address);
-    context.allocations_changed();
     Ok(address)
 }
 

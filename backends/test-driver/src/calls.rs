@@ -20,7 +20,7 @@ use crate::{enforce, is_lost_after_stall, ledger, must_fail};
 /// The most arguments that any call has.
 type Arguments = [usize; 14];
 
-/// A call with its arguments. The words past its last one hold whatever was on the stack.
+/// A call with its arguments, padded with zeroes.
 #[derive(Clone, Copy)]
 struct Call {
     real: *const c_void,
@@ -29,26 +29,54 @@ struct Call {
 
 const FAILURE: usize = CL_OUT_OF_HOST_MEMORY as usize;
 
+/// What one wrapper does.
+trait Hook {
+    fn run(words: Arguments) -> usize;
+}
+
+/// The type of an entry point, which says how many arguments its wrapper takes.
+trait Entry {
+    fn wrapper<H: Hook>(self) -> *mut c_void;
+}
+
+/// Implements [`Entry`] for functions of each number of arguments.
+macro_rules! entries {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<R, $first, $($rest),*> Entry for Option<unsafe extern "C" fn($first, $($rest),*) -> R> {
+            fn wrapper<W: Hook>(self) -> *mut c_void {
+                extern "C" fn wrapper<W: Hook>($first: usize, $($rest: usize),*) -> usize {
+                    let given = [$first, $($rest),*];
+                    W::run(std::array::from_fn(|index| given.get(index).copied().unwrap_or(0)))
+                }
+                wrapper::<W> as *mut c_void
+            }
+        }
+        entries!($($rest)*);
+    };
+}
+
+entries!(A B C D E F G H I J K L M N);
+
 /// Defines a wrapper for each name, and the ways to find them.
 macro_rules! wrappers {
-    (@function $body:expr, $real:expr) => {{
-        #[rustfmt::skip]
-        extern "C" fn wrapper(
-            a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize,
-            h: usize, i: usize, j: usize, k: usize, l: usize, m: usize, n: usize,
-        ) -> usize {
-            let body: fn(Call) -> usize = $body;
-            body(Call { real: $real, words: [a, b, c, d, e, f, g, h, i, j, k, l, m, n] })
+    (@function $entry:expr, $body:expr, $real:expr) => {{
+        struct This;
+        impl Hook for This {
+            fn run(words: Arguments) -> usize {
+                let body: fn(Call) -> usize = $body;
+                body(Call { real: $real, words })
+            }
         }
-        wrapper as *mut c_void
+        $entry.wrapper::<This>()
     }};
-    (core { $($($name:ident)|+ => $body:expr,)* } extensions { $($($extra:literal)|+ => $extra_body:expr,)* }) => {
+    (core { $($($name:ident)|+ => $body:expr,)* } extensions { $($($extra:literal as $kind:ident)|+ => $extra_body:expr,)* }) => {
         pub fn table() -> cl_icd_dispatch {
             // SAFETY: the table is optional function pointers only, and a wrapper suits any of their types.
             unsafe {
                 let mut table: cl_icd_dispatch = mem::zeroed();
                 $($(
-                    let wrapper = wrappers!(@function $body, {
+                    let wrapper = wrappers!(@function table.$name, $body, {
                         // SAFETY: the real table is that of an OpenCL 3.0 driver.
                         unsafe { (*REAL.table).$name }.map_or(ptr::null(), |real| real as _)
                     });
@@ -60,7 +88,7 @@ macro_rules! wrappers {
 
         fn wrapped_extension(name: &CStr) -> *mut c_void {
             $($(if name == $extra && !extension(name).is_null() {
-                return wrappers!(@function $extra_body, extension($extra));
+                return wrappers!(@function $kind::None, $extra_body, extension($extra));
             })+)*
             ptr::null_mut()
         }
@@ -158,14 +186,14 @@ wrappers! {
         },
     }
     extensions {
-        c"clHostMemAllocINTEL" => |call| record_allocation(call.create_untracked(4), call.words[2], false, true),
-        c"clDeviceMemAllocINTEL" | c"clSharedMemAllocINTEL" => |call| {
+        c"clHostMemAllocINTEL" as clHostMemAllocINTEL_t => |call| record_allocation(call.create_untracked(4), call.words[2], false, true),
+        c"clDeviceMemAllocINTEL" as clDeviceMemAllocINTEL_t | c"clSharedMemAllocINTEL" as clSharedMemAllocINTEL_t => |call| {
             record_allocation(call.create_untracked(5), call.words[3], false, true)
         },
-        c"clMemFreeINTEL" => Call::free,
-        c"clSetKernelArgMemPointerINTEL" => Call::set_pointer,
-        c"clEnqueueMemcpyINTEL" => Call::copy,
-        c"clEnqueueMemFillINTEL" => Call::fill,
+        c"clMemFreeINTEL" as clMemFreeINTEL_t => Call::free,
+        c"clSetKernelArgMemPointerINTEL" as clSetKernelArgMemPointerINTEL_t => Call::set_pointer,
+        c"clEnqueueMemcpyINTEL" as clEnqueueMemcpyINTEL_t => Call::copy,
+        c"clEnqueueMemFillINTEL" as clEnqueueMemFillINTEL_t => Call::fill,
     }
 }
 
