@@ -42,8 +42,10 @@ pub enum Hidden {
     /// The device's heap for `malloc`: zeroed, except that its first `u64` is its size in bytes.
     Heap,
     /// [`COUNTERS_SIZE`] bytes, zeroed once, that launches running at the same time do not share.
-    /// They hold the grid barrier, and the clock of a device that has none.
+    /// They hold the grid barrier.
     Counters,
+    /// The time, on a device that has no clock: see [`crate::clock`].
+    Clock,
     /// A copy of the user's arguments, where they do not fit in [`crate::Specialization::argument_space`].
     Arguments,
 }

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+pub mod clock;
 mod error;
 mod interface;
 mod ir;

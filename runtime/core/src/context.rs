@@ -1,6 +1,6 @@
 //! An open device and what it holds.
 
-use crate::code::Loaded;
+use crate::code::{Clock, Loaded};
 use crate::memory::{Buffer, Heap, Pools};
 use crate::settings::SETTINGS;
 use crate::stream::Streams;
@@ -20,6 +20,7 @@ pub struct Context {
     pub(crate) pools: Pools,
     pub(crate) loaded: Loaded,
     pub(crate) stages: Stages,
+    pub(crate) clock: Clock,
     /// Another device's streams may be using this one's memory.
     pub(crate) lent_to_peers: AtomicBool,
     /// The devices whose memory this one was given access to.
@@ -76,6 +77,7 @@ impl Context {
             pools: Pools::default(),
             loaded: Loaded::default(),
             stages: Stages::default(),
+            clock: Clock::default(),
             lent_to_peers: AtomicBool::new(false),
             peers: Mutex::default(),
             limits: Mutex::default(),
@@ -191,6 +193,7 @@ impl Context {
         crate::texture::destroy_all(self);
         self.loaded.clear();
         self.kernel_heap.lock().take();
+        self.clock.close();
         self.close_pools();
         self.close_heap();
     }

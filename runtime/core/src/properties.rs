@@ -21,6 +21,11 @@ fn int(value: impl TryInto<i32>) -> i32 {
     value.try_into().unwrap_or(i32::MAX)
 }
 
+/// In kHz. Programs divide by it, so where a driver does not know it, a cycle is a nanosecond.
+fn clock_rate(info: &DeviceInfo) -> i32 {
+    if info.clock_mhz == 0 { 1_000_000 } else { int(info.clock_mhz).saturating_mul(1000) }
+}
+
 pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 {
     let (limits, capabilities) = (&info.limits, &info.capabilities);
     let is_cpu = info.kind == DeviceKind::Cpu;
@@ -48,8 +53,8 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         ECCEnabled: int(capabilities.error_correction),
 
         multiProcessorCount: int(info.compute_units),
-        clockRate: int(info.clock_mhz).saturating_mul(1000),
-        clockInstructionRate: int(info.clock_mhz).saturating_mul(1000),
+        clockRate: clock_rate(info),
+        clockInstructionRate: clock_rate(info),
         warpSize: 32,
         maxThreadsPerBlock: int(threads),
         maxThreadsDim: limits.block.map(|size| int(size.min(threads))),

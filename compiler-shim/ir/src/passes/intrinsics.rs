@@ -6,11 +6,7 @@ use crate::ir::{
     Type, Value,
 };
 use crate::writers::ptx;
-use crate::{Error, Hidden, Processor, Result, Target};
-
-/// Where the substitute clock is in [`Hidden::Counters`], after the grid barrier's words.
-const CLOCK_OFFSET: i64 = 32;
-const TICKS_PER_READ: i64 = 1000;
+use crate::{Error, Hidden, Processor, Result, Target, clock};
 
 pub fn expand(function: &mut Function, target: &Target) -> Result<()> {
     let mut missing = None;
@@ -86,14 +82,20 @@ impl Expander<'_> {
             }
             Intrinsic::LaneId => b.and(b.thread_number(), 31),
             Intrinsic::ActiveMask => return None,
-            Intrinsic::Clock | Intrinsic::WallClock => {
-                let counter = b.offset(b.address(Object::Hidden(Hidden::Counters)), CLOCK_OFFSET);
-                b.add(
-                    b.atomic(AtomicOp::Add, Scope::Device, counter, &[Value::i64(TICKS_PER_READ)]),
-                    TICKS_PER_READ,
-                )
-            }
+            Intrinsic::Clock => self.read_clock(clock::CYCLES),
+            Intrinsic::WallClock => self.read_clock(clock::NANOSECONDS),
         })
+    }
+
+    fn read_clock(self, offset: usize) -> Value {
+        let b = self.b;
+        // The host keeps a CPU's time, and a step must not outrun it. Elsewhere the steps are all there is.
+        let step = if self.target.processor == Processor::Cpu { 2 } else { 1000 };
+        let time = b.offset(b.address(Object::Hidden(Hidden::Clock)), offset as i64);
+        let next = b.offset(time, 8);
+        let now = b.emit(Op::Atomic(AtomicOp::Load, Scope::System), Type::I64, &[time]);
+        b.atomic(AtomicOp::UMax, Scope::Device, next, &[now]);
+        b.atomic(AtomicOp::Add, Scope::Device, next, &[Value::i64(step)])
     }
 
     fn is_native(self, intrinsic: Intrinsic, operand: Type) -> bool {

@@ -165,6 +165,7 @@ impl Build {
                 Hidden::Log => stream.log_address()?,
                 Hidden::Heap => stream.context.kernel_heap()?,
                 Hidden::Counters => stream.counters_address(state)?,
+                Hidden::Clock => stream.clock_address()?,
                 Hidden::Arguments => {
                     stream.upload_arguments(queue, state, interface.signature.size as usize)?
                 }

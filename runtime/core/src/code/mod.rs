@@ -3,6 +3,7 @@
 mod background;
 mod batch;
 mod build;
+mod clock;
 mod image;
 mod kernel;
 mod launch;
@@ -11,6 +12,7 @@ mod occupancy;
 pub mod registry;
 mod variants;
 
+pub(crate) use clock::Clock;
 pub use image::{Function, Image, Source, Symbol};
 pub use kernel::Kernel;
 pub(crate) use kernel::Loaded;

@@ -200,6 +200,14 @@ impl Stream {
         Ok(pending.log.insert((self.submitted() + 1, log)).1.address())
     }
 
+    /// The clock, which runs until the launch being submitted has completed.
+    pub(crate) fn clock_address(&self) -> Result<u64> {
+        let clock = self.context.clock.start(&self.context)?;
+        let address = clock.address();
+        self.pending.lock().held.push_back((self.submitted() + 1, Held::Other(Box::new(clock))));
+        Ok(address)
+    }
+
     pub(crate) fn counters_address(&self, state: &mut State) -> Result<u64> {
         let fresh = || Buffer::zeroed(&self.context, MemoryKind::Device, rosehip_ir::COUNTERS_SIZE);
         let counters = state.counters.take().map_or_else(fresh, Ok)?;

@@ -1,0 +1,27 @@
+// A kernel that waits on its clocks waits in real time, at the rates that the device reports.
+// DEVICES: intel pocl pocl-debian
+#include "support.h"
+
+__global__ void spin(bool wall, long long ticks, int* went_back) {
+  const auto read = [wall] { return wall ? wall_clock64() : clock64(); };
+  for (long long start = read(), last = start; last - start < ticks;) {
+    const long long now = read();
+    if (now <= last) *went_back = 1;
+    last = now;
+  }
+}
+
+int main() {
+  int* went_back = new_zeroed<int>();
+  spin<<<1, 1>>>(true, 1, went_back);
+  for (const bool wall : {true, false}) {
+    const long long per_millisecond =
+        attribute(wall ? hipDeviceAttributeWallClockRate : hipDeviceAttributeClockRate);
+    const auto start = std::chrono::steady_clock::now();
+    spin<<<2, 4>>>(wall, 200 * per_millisecond, went_back);
+    CHECK_HIP(hipDeviceSynchronize());
+    // The first reading may be stale on a busy machine.
+    CHECK(std::chrono::steady_clock::now() - start > std::chrono::milliseconds(100));
+    CHECK_EQ(fetch(went_back), 0);
+  }
+}
