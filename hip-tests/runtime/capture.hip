@@ -107,8 +107,15 @@ static void mistakes() {
   spoils([] { return hipStreamSynchronize(origin); }, hipErrorStreamCaptureUnsupported);
   spoils([] { return hipStreamQuery(origin); }, hipErrorStreamCaptureUnsupported);
   spoils([] { return hipDeviceSynchronize(); }, hipErrorStreamCaptureUnsupported);
+  spoils([] { return hipStreamSynchronize(forked); }, hipErrorStreamCaptureUnsupported);
   spoils([] { return hipEventSynchronize(event); }, hipErrorCapturedEvent);
   spoils([] { return hipMemset(number, 0, 4); }, hipErrorStreamCaptureImplicit);
+
+  // Even the relaxed mode cannot wait for the device, though it can for another stream.
+  begin(hipStreamCaptureModeRelaxed);
+  CHECK_HIP(hipStreamSynchronize(forked));
+  CHECK_ERROR(hipDeviceSynchronize(), hipErrorStreamCaptureUnsupported);
+  end(hipErrorStreamCaptureInvalidated);
 
   hipStream_t doomed = new_stream();
   CHECK_HIP(hipStreamBeginCapture(doomed, hipStreamCaptureModeGlobal));

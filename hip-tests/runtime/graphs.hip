@@ -311,6 +311,21 @@ static void user_objects() {
   CHECK_HIP(hipStreamSynchronize(0));
   CHECK_EQ(destroyed, 1);
   CHECK_ERROR(hipUserObjectRetain(object), hipErrorInvalidValue);
+  CHECK_HIP(hipUserObjectRelease(object));
+  CHECK_EQ(destroyed, 1);
+}
+
+static void instantiated_copy_keeps_its_direction() {
+  hipGraph_t graph;
+  hipGraphNode_t node;
+  hipGraphExec_t exec;
+  int host;
+  CHECK_HIP(hipGraphCreate(&graph, 0));
+  CHECK_HIP(hipGraphAddMemcpyNode1D(&node, graph, nullptr, 0, &host, number, 4, hipMemcpyDeviceToHost));
+  CHECK_HIP(hipGraphInstantiateWithFlags(&exec, graph, 0));
+  CHECK_ERROR(hipGraphExecMemcpyNodeSetParams1D(exec, node, &host, number, 4, hipMemcpyHostToHost),
+              hipErrorInvalidValue);
+  CHECK_HIP(hipGraphExecMemcpyNodeSetParams1D(exec, node, &host, number, 2, hipMemcpyDeviceToHost));
 }
 
 int main() {
@@ -318,6 +333,7 @@ int main() {
   structure();
   kernels_and_children();
   copies_and_fills();
+  instantiated_copy_keeps_its_direction();
   events();
   memory_nodes();
   user_objects();

@@ -173,6 +173,9 @@ static void managed() {
   CHECK_EQ(range_attribute(hipMemRangeAttributeLastPrefetchLocation, memory, 2 * page), hipInvalidDeviceId);
   CHECK_ERROR(hipMemPrefetchAsync(memory, 4 * page, 0), hipErrorInvalidValue);
   CHECK_ERROR(hipMemPrefetchAsync(memory, page, 99), hipErrorInvalidDevice);
+  CHECK_ERROR(hipMemPrefetchAsync(nullptr, 0, 99), hipErrorInvalidValue);
+  CHECK_ERROR(hipMemAdvise(&stream, sizeof stream, hipMemAdviseSetReadMostly, 0),
+              attribute(hipDeviceAttributePageableMemoryAccess) ? hipSuccess : hipErrorInvalidValue);
 
   CHECK_HIP(hipMemAdvise(memory + 1, 1, hipMemAdviseSetReadMostly, 0));
   CHECK_HIP(hipMemAdvise_v2(memory, page, hipMemAdviseSetAccessedBy, {hipMemLocationTypeDevice, 0}));

@@ -42,7 +42,11 @@ int main() {
   CHECK_ERROR(hipMemset(memory, 0, 4), hipErrorAssert);
   CHECK_ERROR(hipDeviceSynchronize(), hipErrorAssert);
 
+  unsigned flags;
+  CHECK_HIP(hipSetDeviceFlags(hipDeviceScheduleYield));
   CHECK_HIP(hipDeviceReset());
+  CHECK_HIP(hipGetDeviceFlags(&flags));
+  CHECK_EQ(flags, hipDeviceScheduleAuto);
   CHECK(!queued || told == hipErrorAssert);
   CHECK_ERROR(hipStreamQuery(stream), hipErrorContextIsDestroyed);
   CHECK_ERROR(hipEventQuery(event), hipErrorInvalidHandle);

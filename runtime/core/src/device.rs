@@ -7,7 +7,7 @@ use crate::{Result, context, ensure, properties};
 use parking_lot::{Mutex, RwLock};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, Adapter, DeviceInfo};
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 pub struct Device {
@@ -106,6 +106,7 @@ impl Device {
     pub fn reset(&self) {
         let context = self.context.write().take();
         context.inspect(Context::close);
+        self.flags.store(hipDeviceScheduleAuto, Ordering::Relaxed);
     }
 
     pub(crate) fn keep_driver(&self, driver: &Arc<dyn hal::Device>) {

@@ -149,8 +149,9 @@ pub fn hipUserObjectRetain(object: hipUserObject_t, count: u32) -> Result {
 }
 
 pub fn hipUserObjectRelease(object: hipUserObject_t, count: u32) -> Result {
-    valid(count > 0)?;
-    UserObject::find(object.0).map(|object| object.release(count))
+    valid(count > 0 && object.0 != 0)?;
+    // Programs for ROCm also release the references that they moved to a graph, when the object may be gone.
+    UserObject::find(object.0).map(|object| object.release(count)).or(Ok(()))
 }
 
 pub fn hipGraphRetainUserObject(

@@ -33,7 +33,10 @@ fn set(node: hipGraphNode_t, make: impl FnOnce() -> Result<Content>) -> Result {
 }
 
 fn set_in_exec(exec: hipGraphExec_t, node: hipGraphNode_t, make: impl FnOnce() -> Result<Content>) -> Result {
-    find_exec(exec)?.set_command(node.0, make()?.command)
+    let (exec, new) = (find_exec(exec)?, make()?);
+    // An instantiated copy keeps its direction.
+    valid(content(node)?.given.zip(new.given).is_none_or(|(old, new)| old.kind == new.kind))?;
+    exec.set_command(node.0, new.command)
 }
 
 fn content(node: hipGraphNode_t) -> Result<Content> {
@@ -74,7 +77,7 @@ node_calls! {
     (it: Ptr<HIP_MEMCPY3D>, _context: hipCtx_t) => driver_copy(it.get()?) => {
         add hipDrvGraphAddMemcpyNode exec hipDrvGraphExecMemcpyNodeSetParams
     }
-    (to: usize, from: usize, size: usize, kind: hipMemcpyKind) => row_copy(copy::linear(to, from, size, kind)?) => {
+    (to: usize, from: usize, size: usize, kind: hipMemcpyKind) => linear_copy(to, from, size, kind) => {
         add hipGraphAddMemcpyNode1D set hipGraphMemcpyNodeSetParams1D exec hipGraphExecMemcpyNodeSetParams1D
     }
     (symbol: usize, from: usize, size: usize, offset: usize, kind: hipMemcpyKind)
@@ -133,6 +136,13 @@ fn driver_copy(it: HIP_MEMCPY3D) -> Result<Content> {
         command: Command::Copy(Arc::new(copy.transfer()?)),
         given: Some(Box::new(parameters_of(&copy))),
     })
+}
+
+fn linear_copy(to: usize, from: usize, size: usize, kind: hipMemcpyKind) -> Result<Content> {
+    let (sides, extent) = ([to, from], hipExtent { width: size, height: 1, depth: 1 });
+    let [dstPtr, srcPtr] = sides.map(|ptr| hipPitchedPtr { ptr, pitch: size, xsize: size, ysize: 1 });
+    let given = Some(Box::new(hipMemcpy3DParms { dstPtr, srcPtr, extent, kind, ..Default::default() }));
+    Ok(Content { given, ..row_copy(copy::linear(to, from, size, kind)?)? })
 }
 
 fn row_copy(transfer: Transfer) -> Result<Content> {

@@ -3,8 +3,8 @@
 use super::memory::allocate;
 use crate::find;
 use rosehip_abi::*;
-use rosehip_core::memory::{self, Allocation, Hint, MemoryKind};
-use rosehip_core::{Result, valid};
+use rosehip_core::memory::{self, Allocation, Hint, Lookup, MemoryKind};
+use rosehip_core::{Device, Result, valid};
 use std::ops::Range;
 
 pub fn hipMallocManaged(address: Ptr<usize>, size: usize, flags: u32) -> Result {
@@ -23,6 +23,11 @@ fn managed_span(address: usize, size: usize) -> Result<(Allocation, Range<u64>)>
     span(address, size).and_then(|span| valid(span.0.kind() == MemoryKind::Managed).map(|()| span))
 }
 
+/// The program's own memory, where the device can use that. It takes any hint, and keeps none.
+fn is_reachable_pageable(address: usize, device: &Device) -> bool {
+    device.properties.pageableMemoryAccess != 0 && matches!(memory::lookup(address as u64), Lookup::Foreign)
+}
+
 /// A device's number, or the host's.
 fn processor(ordinal: i32) -> Result<i32> {
     if ordinal == hipCpuDeviceId { Ok(ordinal) } else { find::device(ordinal).map(|_| ordinal) }
@@ -39,9 +44,9 @@ fn processor_at(location: hipMemLocation) -> Result<i32> {
 }
 
 pub fn hipMemPrefetchAsync(address: usize, size: usize, ordinal: i32, stream: hipStream_t) -> Result {
+    valid(address != 0 && size > 0)?;
     let (target, stream) = (processor(ordinal)?, find::stream(stream)?);
-    let unknown = address != 0 && size > 0 && memory::find(address as u64).is_none();
-    if unknown && stream.context.device.properties.pageableMemoryAccess != 0 {
+    if is_reachable_pageable(address, stream.context.device) {
         return Ok(());
     }
     span(address, size)
@@ -60,7 +65,7 @@ pub fn hipMemPrefetchAsync_v2(
 }
 
 pub fn hipMemAdvise(address: usize, size: usize, advice: hipMemoryAdvise, ordinal: i32) -> Result {
-    let (allocation, range) = span(address, size)?;
+    valid(address != 0 && size > 0)?;
     let (hint, value) = match advice {
         hipMemAdviseSetReadMostly => (Hint::ReadMostly, Some(1)),
         hipMemAdviseUnsetReadMostly => (Hint::ReadMostly, None),
@@ -72,6 +77,10 @@ pub fn hipMemAdvise(address: usize, size: usize, advice: hipMemoryAdvise, ordina
         hipMemAdviseUnsetCoarseGrain => (Hint::CoarseGrain, None),
         _ => return Err(hipErrorInvalidValue),
     };
+    if is_reachable_pageable(address, find::current_device()?) {
+        return Ok(());
+    }
+    let (allocation, range) = span(address, size)?;
     valid(allocation.kind() != MemoryKind::Device).map(|()| allocation.set_hint(hint, range, value))
 }
 

@@ -3,7 +3,7 @@
 use super::function::{get_launch_attribute, set_launch_attribute};
 use crate::find;
 use rosehip_abi::*;
-use rosehip_core::stream::{Kind, Stream};
+use rosehip_core::stream::{Kind, Stream, forbid_during_capture};
 use rosehip_core::transfer::{self, Fill, Region};
 use rosehip_core::{Command, Comparison, HostFunction, Result, ValueWait, ensure, valid};
 use rosehip_hal::Priority;
@@ -43,7 +43,9 @@ pub fn hipStreamDestroy(stream: hipStream_t) -> Result {
 }
 
 pub fn hipStreamSynchronize(stream: hipStream_t) -> Result {
-    find::stream(stream)?.synchronize()
+    let stream = find::stream(stream)?;
+    stream.check_usable().and_then(|()| forbid_during_capture())?;
+    stream.synchronize()
 }
 
 pub fn hipStreamQuery(stream: hipStream_t) -> Result {

@@ -2,7 +2,7 @@
 
 use super::{Kind, Stream};
 use crate::graph::Graph;
-use crate::{Command, Result, ensure, new_id};
+use crate::{Command, Context, Result, ensure, new_id};
 use parking_lot::Mutex;
 use rosehip_abi::*;
 use std::cell::Cell;
@@ -87,6 +87,15 @@ pub fn forbid_during_capture() -> Result {
     spoil(forbidding, hipErrorStreamCaptureUnsupported)
 }
 
+impl Context {
+    /// A capturing stream cannot be waited for, in any mode, so neither can its device.
+    pub(super) fn forbid_if_capturing(&self) -> Result {
+        let is_here = |stream: &Arc<Stream>| std::ptr::eq(&*stream.context, self);
+        let captures = matching_captures(|capture| capture.members.lock().iter().any(is_here));
+        spoil(captures, hipErrorStreamCaptureUnsupported)
+    }
+}
+
 impl Capture {
     fn invalidate(&self, error: hipError_t) -> hipError_t {
         self.invalid.store(true, Ordering::Relaxed);
@@ -146,7 +155,7 @@ impl Stream {
     }
 
     /// Fails if the stream can run no command now.
-    pub(crate) fn check_usable(&self) -> Result {
+    pub fn check_usable(&self) -> Result {
         self.context.check()?;
         if CAPTURE_COUNT.load(Ordering::Relaxed) == 0 {
             return Ok(());

@@ -156,7 +156,7 @@ impl Context {
     }
 
     pub fn synchronize(&self) -> Result {
-        forbid_during_capture()?;
+        forbid_during_capture().and(self.forbid_if_capturing())?;
         self.wait_for_streams()?;
         self.pools.trim(false);
         Ok(())
