@@ -9,7 +9,28 @@ const HALF_PI: [f64; 3] = [FRAC_PI_2, 6.123_233_995_736_766e-17, -1.497_384_904_
 /// The largest angle that those three terms reduce accurately.
 const MAX_ANGLE: f64 = 1e9;
 /// The binary digits of 2/pi, after a word of zeros.
-const TWO_BY_PI: [u64; 20] = [0x0000_0000_0000_0000, 0xa2f9_836e_4e44_1529, 0xfc27_57d1_f534_ddc0, 0xdb62_9599_3c43_9041, 0xfe51_63ab_debb_c561, 0xb724_6e3a_424d_d2e0, 0x0649_2eea_09d1_921c, 0xfe1d_eb1c_b129_a73e, 0xe882_35f5_2ebb_4484, 0xe99c_7026_b45f_7e41, 0x3991_d639_8353_39f4, 0x9c84_5f8b_bdf9_283b, 0x1ff8_97ff_de05_980f, 0xef2f_118b_5a0a_6d1f, 0x6d36_7ecf_27cb_09b7, 0x4f46_3f66_9e5f_ea2d, 0x7527_bac7_ebe5_f17b, 0x3d07_39f7_8a52_92ea, 0x6bfb_5fb1_1f8d_5d08, 0x5603_3046_fc7b_6bab];
+const TWO_BY_PI: [u64; 20] = [
+    0x0000_0000_0000_0000,
+    0xa2f9_836e_4e44_1529,
+    0xfc27_57d1_f534_ddc0,
+    0xdb62_9599_3c43_9041,
+    0xfe51_63ab_debb_c561,
+    0xb724_6e3a_424d_d2e0,
+    0x0649_2eea_09d1_921c,
+    0xfe1d_eb1c_b129_a73e,
+    0xe882_35f5_2ebb_4484,
+    0xe99c_7026_b45f_7e41,
+    0x3991_d639_8353_39f4,
+    0x9c84_5f8b_bdf9_283b,
+    0x1ff8_97ff_de05_980f,
+    0xef2f_118b_5a0a_6d1f,
+    0x6d36_7ecf_27cb_09b7,
+    0x4f46_3f66_9e5f_ea2d,
+    0x7527_bac7_ebe5_f17b,
+    0x3d07_39f7_8a52_92ea,
+    0x6bfb_5fb1_1f8d_5d08,
+    0x5603_3046_fc7b_6bab,
+];
 /// `exp` is finite up to here.
 const MAX_EXPONENT: f64 = 709.0;
 
@@ -28,15 +49,18 @@ pub fn run(function: &mut Function, target: &Target) {
             (Op::Library(Library::pown), Type::F32) => {
                 b.convert(Convert::Float, b.library(Library::pown, &[wide(), inst.args[1]]), ty)
             }
-            (Op::Library(Library::pown), Type::F64) => {
-                b.library(Library::pow, &[x, b.convert(Convert::IntToFloat { signed: true }, inst.args[1], ty)])
+            (Op::Library(Library::pown), Type::F64) => b.library(
+                Library::pow,
+                &[x, b.convert(Convert::IntToFloat { signed: true }, inst.args[1], ty)],
+            ),
+            (Op::Library(name @ (Library::sin | Library::cos | Library::tan)), Type::F64) => {
+                circular(b, name, x)
             }
-            (Op::Library(name @ (Library::sin | Library::cos | Library::tan)), Type::F64) => circular(b, name, x),
             (Op::Library(Library::cosh), Type::F64) => {
                 let growth = b.library(Library::exp, &[b.library(Library::fabs, &[x])]);
                 let result = b.variable(b.fadd(b.fmul(growth, 0.5), b.fdiv(real(0.5), growth)));
- b.when(exceeds(b, x, MAX_EXPONENT), || b.set(result, b.library(Library::cosh, &[x])));
- result.into()
+                b.when(exceeds(b, x, MAX_EXPONENT), || b.set(result, b.library(Library::cosh, &[x])));
+                result.into()
             }
             // Intel's saturating conversion turns NaN into the highest value.
             (Op::Convert(Convert::FloatToInt { signed: false }), _) => {
@@ -88,12 +112,14 @@ fn reduce_large(b: &Builder, x: Value) -> [Value; 3] {
             b.select(b.eq(index, place), Value::bits(Type::I64, word), other)
         })
     });
-    let window = [0, 1, 2].map(|i| b.or(b.shl(words[i], shift), b.lshr(b.lshr(words[i + 1], 1), b.xor(shift, 63))));
+    let window =
+        [0, 1, 2].map(|i| b.or(b.shl(words[i], shift), b.lshr(b.lshr(words[i + 1], 1), b.xor(shift, 63))));
 
     let upper_half = |word| b.library(Library::u_mul_hi, &[digits, word]);
     let carried = upper_half(window[2]);
     let low = b.add(b.mul(digits, window[1]), carried);
-    let high = b.add(b.add(b.mul(digits, window[0]), upper_half(window[1])), b.cast(b.ult(low, carried), Type::I64));
+    let high =
+        b.add(b.add(b.mul(digits, window[0]), upper_half(window[1])), b.cast(b.ult(low, carried), Type::I64));
     let quadrant = b.lshr(b.add(high, 1_i64 << 61), 62);
 
     // The fraction is signed. Each of its three pieces converts exactly.
@@ -105,7 +131,8 @@ fn reduce_large(b: &Builder, x: Value) -> [Value; 3] {
     let fraction = b.fadd(first, second);
     let error = b.fadd(b.fsub(second, b.fsub(fraction, first)), piece(b.and(low, 0xf_ffff), -126));
     let angle = b.fmul(fraction, HALF_PI[0]);
-    let rest = fma(b, error, HALF_PI[0], fma(b, fraction, HALF_PI[1], fma(b, fraction, HALF_PI[0], b.fneg(angle))));
+    let rest =
+        fma(b, error, HALF_PI[0], fma(b, fraction, HALF_PI[1], fma(b, fraction, HALF_PI[0], b.fneg(angle))));
 
     // An infinity makes the sign NaN.
     let sign = b.fdiv(x, b.library(Library::fabs, &[x]));
@@ -125,7 +152,10 @@ fn circular(b: &Builder, name: Library, x: Value) -> Value {
 
     // Each is a leading term and a smaller one.
     let square = b.fmul(angle, angle);
-    let sine = [angle, fma(b, b.fmul(b.fneg(angle), square), taylor(b, square, 3), fma(b, b.fmul(rest, -0.5), square, rest))];
+    let sine = [
+        angle,
+        fma(b, b.fmul(b.fneg(angle), square), taylor(b, square, 3), fma(b, b.fmul(rest, -0.5), square, rest)),
+    ];
     let cosine = [real(1.0), fma(b, b.fneg(square), taylor(b, square, 2), b.fmul(b.fneg(angle), rest))];
 
     let quadrant = b.add(quadrant, i64::from(name == Library::cos));
@@ -139,7 +169,8 @@ fn circular(b: &Builder, name: Library, x: Value) -> Value {
     let (size, negative) = if name == Library::tan {
         let (bottom, bottom_error) = choose(sine, cosine);
         let quotient = b.fdiv(top, bottom);
-        let residual = b.fadd(fma(b, b.fneg(quotient), bottom, top), fma(b, b.fneg(quotient), bottom_error, top_error));
+        let residual =
+            b.fadd(fma(b, b.fneg(quotient), bottom, top), fma(b, b.fneg(quotient), bottom_error, top_error));
         (b.fadd(quotient, b.fdiv(residual, bottom)), has(1))
     } else {
         (top, has(2))
