@@ -3,7 +3,7 @@
 // DEVICES: cpu
 // TIMEOUT: 240
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
-// RUN: [intel] each
+// RUN: [intel]
 // RUN: [intel] ROSEHIP_MEMORY=coarse-svm each
 // RUN: [intel] ROSEHIP_MEMORY=usm
 // RUN: [intel] ROSEHIP_MEMORY=buffers

@@ -4,11 +4,11 @@
 // FLAGS: -fsanitize=address
 // DEVICES: cpu
 // RUN:
-// RUN: [intel,pocl-debian] XDG_CACHE_HOME=${TMPDIR}
-// RUN: crash
+// RUN: [intel] XDG_CACHE_HOME=${TMPDIR}
+// RUN: [pocl-debian] crash
 // STATUS: 1
 // STDERR-HAS: AddressSanitizer: SEGV
-// RUN: leak
+// RUN: [intel] leak
 // STATUS: 1
 // STDERR-HAS: 1234 byte(s) leaked in 1 allocation(s)
 

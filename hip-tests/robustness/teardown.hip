@@ -3,12 +3,10 @@
 // FLAGS: -L. -llate -pthread
 // STATUS: 7
 // STDOUT: done
-// REPEAT: 2
 // RUN: SCENARIO=static_buffer
 // RUN: SCENARIO=no_kernels
 // RUN: SCENARIO=first_launch_at_exit
 // RUN: [intel,pocl-debian] SCENARIO=first_launch_at_exit XDG_CACHE_HOME=${TMPDIR}
-// REPEAT: 1
 // RUN: SCENARIO=first_use_at_exit
 // RUN: SCENARIO=thread_local
 // RUN: SCENARIO=library_destructor

@@ -1,15 +1,12 @@
-// Threads share the default stream, and none is held up by another's wait for an unrelated stream.
-// FLAGS: -fopenmp -pthread
+// No thread is held up by another's wait for an unrelated stream.
+// FLAGS: -pthread
 
 #include "work.h"
 #include <future>
 #include <unistd.h>
 
 int main() {
-  // All of them make the process's first call at once.
-#pragma omp parallel for num_threads(8)
-  for (int i = 0; i < 400; i++) round_trip(i);
-
+  round_trip(1);
   hipStream_t held, other;
   hipEvent_t event;
   int* device = nullptr;

@@ -167,7 +167,7 @@ fn describe(
         compute_units: query.value(CL_DEVICE_MAX_COMPUTE_UNITS)?,
         clock_mhz: query.value(CL_DEVICE_MAX_CLOCK_FREQUENCY)?,
         target,
-        limits: query.limits(processor)?,
+        limits: query.limits(processor, is_pocl)?,
         capabilities: Capabilities {
             host_accessible_device_memory: shares_host_memory,
             concurrent_host_access: strategy != Strategy::CoarseSvm,

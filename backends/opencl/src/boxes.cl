@@ -33,6 +33,12 @@ kernel void rosehip_kernel(ADDRESS to, ulong to_row, ulong to_slice, ulong low, 
       AT(uchar, to) = (uchar)bits;
   }
 }
+#elif defined(TIME)
+kernel void rosehip_kernel(ADDRESS word) {
+  ulong time;
+  __asm__ volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  *(global ulong*)word = time;
+}
 #else
 kernel void rosehip_kernel(global uchar* buffer, global ulong* address) { *address = (ulong)buffer; }
 #endif

@@ -1,4 +1,4 @@
-//! The back end's own kernels: strided copies and fills, and the address of a buffer.
+//! The back end's own kernels: strided copies and fills, the time, and the address of a buffer.
 
 use std::ptr;
 use std::sync::{Mutex, OnceLock};
@@ -15,11 +15,14 @@ use crate::lock;
 use crate::memory::create_buffer;
 use crate::transfer::{Side, Transfers};
 
+const ONE_THREAD: Shape = Shape { grid: [1; 3], block: [1; 3], dynamic_shared: 0 };
+
 /// Each is built when it is first needed.
 #[derive(Default)]
 pub struct Helpers {
     copy: OnceLock<RawKernel>,
     fill: OnceLock<RawKernel>,
+    time: OnceLock<RawKernel>,
     /// With the buffer that takes its answer.
     address: Mutex<Option<(RawKernel, Handle)>>,
 }
@@ -37,6 +40,19 @@ fn build(context: &Context, name: &str, addresses: u32, words: u32) -> Result<Ra
     let interface =
         Interface { block_size: 8 * words, slots: (0..words).map(slot).collect(), ..Interface::default() };
     RawKernel::new(context, Source::Code(&code), &interface)
+}
+
+fn built_once(kernel: &OnceLock<RawKernel>, build: impl FnOnce() -> Result<RawKernel>) -> Result<&RawKernel> {
+    match kernel.get() {
+        Some(kernel) => Ok(kernel),
+        None => build().map(|built| kernel.get_or_init(|| built)),
+    }
+}
+
+/// Has an NVIDIA GPU write its clock, in nanoseconds, to `address`.
+pub fn write_time(Transfers { context, queue }: Transfers<'_>, address: u64) -> Result<()> {
+    let kernel = built_once(&context.helpers.time, || build(context, "TIME", 1, 1))?;
+    kernel.enqueue(context, queue, &address.to_le_bytes(), ONE_THREAD)
 }
 
 pub fn copy(transfers: Transfers<'_>, to: Side, from: Side, extent: Extent) -> Result<()> {
@@ -71,13 +87,7 @@ fn run(
     let mut arguments: Vec<u64> = sides.iter().map(|side| side.address).collect();
     arguments.extend(words.iter().copied().chain([width, height, depth, unit].map(|size| size as u64)));
 
-    let kernel = match kernel.get() {
-        Some(kernel) => kernel,
-        None => {
-            let built = build(context, name, sides.len() as u32, arguments.len() as u32)?;
-            kernel.get_or_init(|| built)
-        }
-    };
+    let kernel = built_once(kernel, || build(context, name, sides.len() as u32, arguments.len() as u32))?;
     let blocks = |axis: usize, items: usize| {
         items.div_ceil(BLOCK[axis] as usize).min(LARGEST_GRID[axis] as usize) as u32
     };
@@ -109,16 +119,7 @@ pub fn address_of(context: &Context, buffer: &Handle) -> Result<u64> {
             )
         }?;
     }
-    kernel.enqueue(context, &queue, &[], Shape { grid: [1; 3], block: [1; 3], dynamic_shared: 0 })?;
-    let mut address = 0u64;
-    let (out, list, event) = ((&raw mut address).cast(), ptr::null(), ptr::null_mut());
-    // SAFETY: the read blocks, and fills the eight bytes of `address`.
-    let read = unsafe {
-        call!(api, clEnqueueReadBuffer(queue.raw(), answer.raw, CL_TRUE, 0, 8, out, 0, list, event))
-    };
-    if read.is_err() {
-        // The caller is about to free the buffer.
-        let _ = queue.finish();
-    }
-    read.map(|()| address)
+    kernel.enqueue(context, &queue, &[], ONE_THREAD)?;
+    // After a failure the caller frees the buffer.
+    queue.read_word(answer, 0).inspect_err(|_| _ = queue.finish())
 }

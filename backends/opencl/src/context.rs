@@ -13,6 +13,7 @@ use rosehip_ir::Interface;
 use crate::adapter::Adapter;
 use crate::api::{Api, Handle};
 use crate::boxes::Helpers;
+use crate::clock::Clock;
 use crate::kernel::Kernel;
 use crate::memory::Memory;
 use crate::queue::{Queue, RawQueue};
@@ -22,6 +23,8 @@ use crate::{Strategy, lock};
 /// The fields are in the order in which they are released.
 pub struct Context {
     pub helpers: Helpers,
+    /// Times markers, under [`Strategy::Buffers`]. Elsewhere the queues profile.
+    pub clock: Option<Clock>,
     /// The map state of host-visible memory, under [`Strategy::CoarseSvm`].
     pub tracker: Option<Tracker<RawQueue>>,
     /// For the back end's own short commands, so that they wait behind nothing of the user's.
@@ -51,6 +54,7 @@ impl Context {
         };
         Ok(Arc::new(Self {
             helpers: Helpers::default(),
+            clock: (adapter.strategy == Strategy::Buffers).then(Clock::default),
             tracker: (adapter.strategy == Strategy::CoarseSvm).then(Tracker::default),
             service: Mutex::default(),
             svm_allocations: Mutex::default(),

@@ -1,6 +1,7 @@
 //! Events, as markers and gates.
 
 use std::any::Any;
+use std::mem;
 use std::sync::Arc;
 
 use opencl_sys::*;
@@ -8,6 +9,7 @@ use rosehip_hal::support::in_drop;
 use rosehip_hal::{Error, Result, os};
 
 use crate::api::{self, Api, Handle};
+use crate::clock::Stamp;
 use crate::context::Context;
 
 /// The event of a command whose queue has been flushed.
@@ -33,13 +35,22 @@ impl Event {
         unsafe { call!(self.api, clWaitForEvents(1, &self.handle.raw)) }.map_err(failed_wait)
     }
 
-    fn is_complete(&self) -> Result<bool> {
+    fn status(&self) -> Result<cl_int> {
         let key = CL_EVENT_COMMAND_EXECUTION_STATUS;
         // SAFETY: the event is live, and `value` passes a buffer of the size that it says.
         let query = |size, out, needed| unsafe {
             call!(self.api, clGetEventInfo(self.raw(), key, size, out, needed))
         };
-        match api::value::<cl_int>(query)? {
+        api::value(query)
+    }
+
+    /// Unlike [`Self::is_complete`], this says nothing of what the host can see.
+    pub fn has_run(&self) -> bool {
+        self.status().is_ok_and(|status| status <= CL_COMPLETE)
+    }
+
+    fn is_complete(&self) -> Result<bool> {
+        match self.status()? {
             // Only a wait orders memory.
             CL_COMPLETE => self.wait().map(|()| true),
             ..0 => Err(Error::DeviceLost),
@@ -56,9 +67,16 @@ pub fn failed_wait(error: Error) -> Error {
     }
 }
 
+/// Where a marker's time comes from.
+pub enum Time {
+    None,
+    Profiled,
+    Stamped(Stamp),
+}
+
 pub struct Marker {
-    pub event: Event,
-    pub timed: bool,
+    pub event: Arc<Event>,
+    pub time: Time,
     pub context: Arc<Context>,
 }
 
@@ -82,8 +100,10 @@ impl rosehip_hal::Marker for Marker {
     }
 
     fn timestamp(&self) -> Result<u64> {
-        if !self.timed {
-            return Err(Error::Invalid("the time of a marker that is not timed"));
+        match &self.time {
+            Time::None => return Err(Error::Invalid("the time of a marker that is not timed")),
+            Time::Stamped(stamp) => return os::on_big_stack(|| stamp.read(&self.context))?,
+            Time::Profiled => {}
         }
         let (event, key) = (&self.event, CL_PROFILING_COMMAND_END);
         // SAFETY: the event is live, and `value` passes a buffer of the size that it says.
@@ -91,6 +111,16 @@ impl rosehip_hal::Marker for Marker {
             call!(event.api, clGetEventProfilingInfo(event.raw(), key, size, out, needed))
         };
         os::on_big_stack(|| api::value(query))?
+    }
+}
+
+impl Drop for Marker {
+    fn drop(&mut self) {
+        if let (Time::Stamped(stamp), Some(clock)) =
+            (mem::replace(&mut self.time, Time::None), &self.context.clock)
+        {
+            clock.recycle(stamp, self.event.clone());
+        }
     }
 }
 

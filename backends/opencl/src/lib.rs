@@ -4,6 +4,7 @@
 mod api;
 mod adapter;
 mod boxes;
+mod clock;
 mod context;
 mod event;
 mod kernel;

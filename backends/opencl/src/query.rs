@@ -131,11 +131,12 @@ impl Query {
         self.has_bits(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_NATIVE_KERNEL)
     }
 
-    pub fn limits(&self, processor: Processor) -> Result<Limits> {
+    pub fn limits(&self, processor: Processor, is_pocl: bool) -> Result<Limits> {
         let threads = self.value::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.min(MAX_THREADS_PER_BLOCK as usize);
         let sizes = api::array::<usize>(self.ask(CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
         let reserved = match processor {
-            Processor::Nvidia { .. } => 0,
+            // The driver keeps four bytes of a block's for itself, and what follows is aligned.
+            Processor::Nvidia { .. } => 16,
             _ => reserved_local_memory(threads as u32).into(),
         };
         let narrow = |value: u64| u32::try_from(value).unwrap_or(u32::MAX);
@@ -148,8 +149,8 @@ impl Query {
             block: [0, 1, 2].map(|axis| sizes.get(axis).map_or(1, |&size| size.min(threads) as u32)),
             arguments: narrow(self.value(CL_DEVICE_MAX_PARAMETER_SIZE)?)
                 .max(if processor == Processor::Cpu { CPU_ARGUMENTS } else { 0 }),
-            // A CPU driver is free to run all blocks on one thread, one after another.
-            concurrent_blocks: if processor == Processor::Cpu {
+            // PoCL deals blocks out to a thread for each unit. Intel's CPU driver may run them all on one.
+            concurrent_blocks: if processor == Processor::Cpu && !is_pocl {
                 1
             } else {
                 self.value(CL_DEVICE_MAX_COMPUTE_UNITS)?

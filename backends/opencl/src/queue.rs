@@ -10,7 +10,7 @@ use rosehip_hal::{Extent, Launch, Place, Priority, Result, Strided, os};
 
 use crate::api::{Api, Handle};
 use crate::context::Context;
-use crate::event::{Event, Gate, Marker, failed_wait};
+use crate::event::{Event, Gate, Marker, Time, failed_wait};
 use crate::kernel::Kernel;
 use crate::svm::{Commands, Uses};
 use crate::transfer::Transfers;
@@ -25,7 +25,8 @@ pub struct RawQueue {
 impl RawQueue {
     pub fn new(context: &Context, priority: Priority) -> Result<Self> {
         let (api, adapter) = (context.api, &context.adapter);
-        let mut properties = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PROFILING_ENABLE, 0, 0, 0];
+        let profiling = if context.clock.is_some() { 0 } else { CL_QUEUE_PROFILING_ENABLE };
+        let mut properties = [CL_QUEUE_PROPERTIES.into(), profiling, 0, 0, 0];
         if adapter.info.capabilities.queue_priorities {
             properties[2] = CL_QUEUE_PRIORITY_KHR;
             properties[3] = u64::from(match priority {
@@ -59,6 +60,20 @@ impl RawQueue {
     pub fn finish(&self) -> Result<()> {
         // SAFETY: the queue is live.
         unsafe { call!(self.api, clFinish(self.raw())) }.map_err(failed_wait)
+    }
+
+    /// Waits for the queue, and returns eight bytes of `buffer`.
+    pub fn read_word(&self, buffer: &Handle, offset: usize) -> Result<u64> {
+        let mut word = 0u64;
+        let (out, list, event) = ((&raw mut word).cast(), ptr::null(), ptr::null_mut());
+        // SAFETY: the read blocks, and fills the eight bytes of `word`.
+        unsafe {
+            call!(
+                self.api,
+                clEnqueueReadBuffer(self.raw(), buffer.raw, CL_TRUE, offset, 8, out, 0, list, event)
+            )
+        }?;
+        Ok(word)
     }
 
     /// Runs `enqueue`, which stores an event through its argument, and flushes so that others may wait for that.
@@ -193,8 +208,18 @@ impl rosehip_hal::Queue for Queue {
     }
 
     fn marker(&self, timed: bool) -> Result<Arc<dyn rosehip_hal::Marker>> {
-        let event = os::on_big_stack(|| self.return_memory().and_then(|()| self.raw.plain_marker()))??;
-        Ok(Arc::new(Marker { event, timed, context: self.context.clone() }))
+        os::on_big_stack(|| {
+            self.return_memory()?;
+            let (event, time) = match &self.context.clock {
+                _ if !timed => (self.raw.plain_marker()?, Time::None),
+                None => (self.raw.plain_marker()?, Time::Profiled),
+                Some(clock) => {
+                    let (event, stamp) = clock.stamp(&self.context, &self.raw, || self.raw.plain_marker())?;
+                    (event, Time::Stamped(stamp))
+                }
+            };
+            Ok(Arc::new(Marker { event: Arc::new(event), time, context: self.context.clone() }) as _)
+        })?
     }
 
     fn wait_for(&self, marker: &dyn rosehip_hal::Marker) -> Result<()> {

@@ -253,7 +253,7 @@ impl Transfers<'_> {
     }
 
     /// Has one of the driver's threads run `work` in its turn.
-    fn run_on_host<F: FnOnce() + Copy + 'static>(self, mut work: F) -> Result<()> {
+    pub fn run_on_host<F: FnOnce() + Copy + 'static>(self, mut work: F) -> Result<()> {
         unsafe extern "C" fn run<F: FnOnce()>(work: *mut c_void) {
             // SAFETY: the driver passes its copy of the closure's bytes.
             (unsafe { work.cast::<F>().read_unaligned() })();

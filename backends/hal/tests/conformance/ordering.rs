@@ -119,6 +119,22 @@ fn timestamps_measure_real_time_across_queues() {
 }
 
 #[test]
+fn a_dropped_marker_spoils_no_later_time() {
+    on_each_device(|rig| {
+        let held = rig.new_queue();
+        let gate = held.gate().unwrap();
+        (0..4).for_each(|_| drop(held.marker(true).unwrap()));
+        let earlier: Vec<_> = (0..8).map(|_| rig.queue.marker(true).unwrap()).collect();
+        let last = rig.queue.marker(true).unwrap();
+        last.wait().unwrap();
+        let end = last.timestamp().unwrap();
+        drop(gate);
+        held.finish().unwrap();
+        assert!(earlier.iter().all(|marker| marker.timestamp().unwrap() <= end));
+    });
+}
+
+#[test]
 fn a_launch_starts_unprompted() {
     on_each_device(|rig| {
         let (adder, pinned) = (rig.adder(), rig.upload(MemoryKind::Host, &[0; 16]));
