@@ -1,7 +1,7 @@
 # CuPy's ROCm wheel, unchanged, agrees with NumPy.
 # NEEDS: python
 # BUILD: make -f ${SRC}/../../examples/cupy/Makefile
-# ENV: HIPRTC_COMPILE_OPTIONS_APPEND=-I${SRC}/../../examples/cupy/include
+# ENV: CPATH=${SRC}/../../examples/cupy/include
 # ENV: ROCM_HOME=${TEST_ROOT} PATH=${TEST_ROOT}/bin:/usr/bin CUPY_CACHE_DIR=${TMPDIR}
 # DEVICES: once
 # TIMEOUT: 300

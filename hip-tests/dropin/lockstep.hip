@@ -23,7 +23,7 @@ __global__ void count_under_lock(int* total) {
   lock = count = 0;
   __syncthreads();
   for (bool done = false; !done;) {
-    if ((done = !atomicCAS(&lock, 0, threadIdx.x + 1))) {
+    if ((done = !atomicCAS(&lock, 0, 1))) {
       __threadfence_block();
       ++count;
       __threadfence_block();

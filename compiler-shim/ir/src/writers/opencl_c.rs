@@ -129,6 +129,11 @@ impl Writer<'_> {
                 self.line(format!("{prefix}{index}[{size}] __attribute__((aligned({align})));"));
             }
         }
+        // LLVM makes a variable private if each thread stores it before loading it, as a flat `__local` one looks
+        // like any other. A volatile access prevents that, even one that never runs.
+        for index in 0..if self.is_flat() { kernel.shared.len() } else { 0 } {
+            self.line(format!("if (get_local_size(0) == 0) *(volatile __local uchar*)shared{index} = 0;"));
+        }
         let mut regs = BTreeSet::new();
         for block in &self.function.blocks {
             regs.extend(block.insts.iter().flat_map(|inst| inst.used_regs().chain(inst.result())));
