@@ -35,6 +35,8 @@ static void last_error(void) {
 static void description(void) {
   int count, value, major, minor;
   CHECK_HIP(hipInit(0));
+  CHECK_HIP(hipProfilerStart());
+  CHECK_HIP(hipProfilerStop());
   CHECK_ERROR(hipInit(1), hipErrorInvalidValue);
   CHECK_HIP(hipGetDeviceCount(&count));
   CHECK_ERROR(hipGetDeviceCount(NULL), hipErrorInvalidValue);

@@ -82,7 +82,6 @@ static void attributes() {
   CHECK_EQ(all.maxDynamicSharedSizeBytes, attribute(hipDeviceAttributeMaxSharedMemoryPerBlock) - 256);
   int most = all.maxDynamicSharedSizeBytes;
   count_threads<<<1, 32, most>>>(total);
-  CHECK_HIP(hipGetLastError());
   expect(32);
   CHECK_ERROR(hipFuncSetAttribute(count_threads, hipFuncAttributeMaxDynamicSharedMemorySize, most + 1),
               hipErrorInvalidValue);

@@ -30,8 +30,6 @@ static void peer_access(int* remote) {
 int main() {
   int count;
   CHECK_HIP(hipGetDeviceCount(&count));
-  // With only one driver installed there is no second device to choose.
-  if (count < 2) return 0;
   CHECK_EQ(count, 2);
   int *number[2], *symbol[2];
   hipStream_t stream[2];

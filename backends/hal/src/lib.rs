@@ -15,6 +15,7 @@ mod error;
 mod host;
 mod info;
 pub mod os;
+pub mod pages;
 pub mod support;
 
 use std::any::Any;

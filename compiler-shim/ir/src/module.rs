@@ -35,6 +35,10 @@ impl Module {
         self.source.signature(kernel)
     }
 
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.source.layout.by_name.keys().map(String::as_str)
+    }
+
     pub fn variable(&self, name: &str) -> Option<Variable> {
         self.source.layout.by_name.get(name).copied()
     }

@@ -7,7 +7,6 @@ use crate::transfer::{Fill, Region, Transfer};
 use crate::{Event, Result};
 use rosehip_abi::*;
 use std::sync::Arc;
-use std::time::Duration;
 
 #[derive(Clone)]
 pub enum Command {
@@ -84,14 +83,7 @@ impl Command {
             Self::Wait(event) => event.run_wait(stream),
             Self::WaitValue(wait) => {
                 let (wait, context) = (wait.clone(), stream.context.clone());
-                stream.run_on_host(move |status| {
-                    status?;
-                    while !wait.is_met()? {
-                        context.check()?;
-                        std::thread::sleep(Duration::from_micros(50));
-                    }
-                    Ok(())
-                })
+                stream.run_on_host(move |status| status.and_then(|()| context.poll_until(|| wait.is_met())))
             }
             Self::Allocate(memory) => memory.allocate(),
             Self::Free(memory) => memory.free(),

@@ -106,6 +106,15 @@ impl Context {
         self.failure.load(Ordering::SeqCst) == hipErrorContextIsDestroyed.0
     }
 
+    /// Waits for something that only polling can tell, or for a failure here.
+    pub(crate) fn poll_until(&self, condition: impl Fn() -> Result<bool>) -> Result {
+        while !condition()? {
+            self.check()?;
+            std::thread::sleep(std::time::Duration::from_micros(50));
+        }
+        Ok(())
+    }
+
     /// The result of a driver call in HIP's terms.
     pub(crate) fn status<T>(&self, result: hal::Result<T>) -> Result<T> {
         result.map_err(|error| {
@@ -191,6 +200,8 @@ impl Context {
         graph::destroy_all(self.device);
         EVENTS.remove_if(|event| Arc::ptr_eq(&event.context, self));
         crate::texture::destroy_all(self);
+        crate::memory::mapping::destroy_all(self);
+        crate::ipc::close_all(self);
         self.loaded.clear();
         self.kernel_heap.lock().take();
         self.clock.close();

@@ -113,6 +113,12 @@ impl Device {
         *self.kept_driver.lock() = Some(Arc::downgrade(driver));
     }
 
+    /// Its memory is the host's own pages, which can be shared with other processes and mapped at will.
+    pub fn uses_host_pages(&self) -> bool {
+        let capabilities = &self.info().capabilities;
+        capabilities.register_host_memory && capabilities.host_accessible_device_memory
+    }
+
     /// This device's kernels can reach the memory of `peer`.
     pub fn can_access(&self, peer: &Self) -> bool {
         self.ordinal != peer.ordinal

@@ -1,5 +1,6 @@
 //! Events.
 
+use crate::ipc::SharedEvent;
 use crate::stream::{CapturePoint, Point, Stream};
 use crate::{Context, Handles, Result, ensure, new_id};
 use parking_lot::Mutex;
@@ -11,6 +12,8 @@ pub static EVENTS: Handles<Event> = Handles::new();
 pub struct Event {
     pub id: usize,
     pub context: Arc<Context>,
+    /// For an event that other processes may record and wait for.
+    pub shared: Option<Arc<SharedEvent>>,
     timed: bool,
     latest: Mutex<Record>,
 }
@@ -23,10 +26,10 @@ enum Record {
 }
 
 impl Event {
-    pub fn create(context: Arc<Context>, timed: bool) -> Result<usize> {
+    pub fn create(context: Arc<Context>, timed: bool, shared: Option<SharedEvent>) -> Result<usize> {
         context.check()?;
-        let id = new_id();
-        EVENTS.insert(id, Arc::new(Self { id, context, timed, latest: Mutex::new(Record::Never) }));
+        let (id, shared) = (new_id(), shared.map(Arc::new));
+        EVENTS.insert(id, Arc::new(Self { id, context, shared, timed, latest: Mutex::new(Record::Never) }));
         Ok(id)
     }
 
@@ -40,6 +43,16 @@ impl Event {
     }
 
     pub(crate) fn run_record(&self, stream: &Arc<Stream>) -> Result {
+        if let Some(shared) = self.shared.clone() {
+            let record = shared.begin();
+            let completing = shared.clone();
+            // Even after a failure it completes, so that no other process waits for ever.
+            let complete = move |_| {
+                completing.complete(record);
+                Ok(())
+            };
+            stream.run_on_host(complete).inspect_err(|_| shared.complete(record))?;
+        }
         self.set(Record::Queued(stream.record(self.timed)?));
         Ok(())
     }
@@ -60,7 +73,17 @@ impl Event {
     }
 
     pub(crate) fn run_wait(&self, stream: &Arc<Stream>) -> Result {
+        if let Some((shared, record)) = self.pending_shared_record() {
+            let context = stream.context.clone();
+            stream.run_on_host(move |_| context.poll_until(|| Ok(shared.has_completed(record))))?;
+        }
         self.point()?.map_or(Ok(()), |point| stream.wait_for(point))
+    }
+
+    /// The latest record by any process, unless it has completed.
+    fn pending_shared_record(&self) -> Option<(Arc<SharedEvent>, u64)> {
+        let latest = self.shared.as_ref().map(|shared| (shared.clone(), shared.latest()));
+        latest.filter(|(shared, record)| !shared.has_completed(*record))
     }
 
     fn point(&self) -> Result<Option<Point>> {
@@ -73,11 +96,14 @@ impl Event {
     }
 
     pub fn is_complete(&self) -> Result<bool> {
-        self.point()?.map_or(self.context.check().map(|()| true), |point| point.is_complete())
+        let here = self.point()?.map_or(self.context.check().map(|()| true), |point| point.is_complete())?;
+        Ok(here && self.pending_shared_record().is_none())
     }
 
     pub fn synchronize(&self) -> Result {
-        self.point()?.map_or(self.context.check(), |point| point.wait())
+        let shared = self.pending_shared_record();
+        self.point()?.map_or(self.context.check(), |point| point.wait())?;
+        shared.map_or(Ok(()), |(shared, record)| self.context.poll_until(|| Ok(shared.has_completed(record))))
     }
 
     pub fn milliseconds_since(&self, start: &Self) -> Result<f32> {

@@ -22,6 +22,7 @@ pub mod device;
 mod event;
 pub mod graph;
 mod handle;
+pub mod ipc;
 mod log;
 pub mod memory;
 mod printf;

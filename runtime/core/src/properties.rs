@@ -110,6 +110,8 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         managedMemory: 1,
         memoryPoolsSupported: 1,
         hostRegisterSupported: 1,
+        ipcEventSupported: 1,
+        memoryPoolSupportedHandleTypes: capabilities.register_host_memory.into(),
         concurrentManagedAccess: int(capabilities.concurrent_host_access),
         directManagedMemAccessFromHost: int(capabilities.concurrent_host_access),
         hostNativeAtomicSupported: int(is_cpu && capabilities.concurrent_host_access),
@@ -156,6 +158,7 @@ impl Device {
             hipDeviceAttributeComputeCapabilityMajor => major,
             hipDeviceAttributeComputeCapabilityMinor => minor,
             hipDeviceAttributeManagedMemory => managedMemory,
+            hipDeviceAttributeMemoryPoolSupportedHandleTypes => memoryPoolSupportedHandleTypes,
             hipDeviceAttributeMemoryPoolsSupported => memoryPoolsSupported,
             hipDeviceAttributeMaxBlocksPerMultiProcessor => maxBlocksPerMultiProcessor,
             hipDeviceAttributeMaxBlockDimX => maxThreadsDim[0],
@@ -209,6 +212,7 @@ impl Device {
         field.map_or_else(
             || match attribute {
                 hipDeviceAttributeCanUseStreamWaitValue | hipDeviceAttributeNumberOfXccs => Ok(1),
+                hipDeviceAttributeVirtualMemoryManagementSupported => Ok(int(self.uses_host_pages())),
                 hipDeviceAttributeImageSupport => Ok(int(self.properties.maxTexture1D > 0)),
                 // In kHz: `wall_clock64` counts nanoseconds.
                 hipDeviceAttributeWallClockRate => Ok(1_000_000),

@@ -221,6 +221,13 @@ pub fn hipDeviceGetP2PAttribute(value: Ptr<i32>, attribute: hipDeviceP2PAttr, fr
     value.set((reachable && attribute != hipDevP2PAttrPerformanceRank).into())
 }
 
+/// No profiler is told. `ROSEHIP_TRACE` shows these two calls on its timeline like any other.
+pub fn hipProfilerStart() -> Result {
+    find::devices().map(drop)
+}
+
+pub use hipProfilerStart as hipProfilerStop;
+
 pub fn hipGetProcAddress(
     name: Ptr<u8>,
     address: Ptr<usize>,

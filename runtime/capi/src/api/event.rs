@@ -2,6 +2,7 @@
 
 use crate::find;
 use rosehip_abi::*;
+use rosehip_core::ipc::SharedEvent;
 use rosehip_core::{Command, EVENTS, Event, Result, ensure, valid};
 
 pub fn hipEventCreate(event: Ptr<hipEvent_t>) -> Result {
@@ -13,7 +14,8 @@ pub fn hipEventCreateWithFlags(event: Ptr<hipEvent_t>, flags: u32) -> Result {
     let timed = flags & hipEventDisableTiming == 0;
     valid(flags & !(FENCES | hipEventBlockingSync | hipEventDisableTiming | hipEventInterprocess) == 0)?;
     valid((flags & FENCES).count_ones() <= 1 && !(timed && flags & hipEventInterprocess != 0))?;
-    event.required()?.set(hipEvent_t(Event::create(find::context()?, timed)?))
+    let shared = (flags & hipEventInterprocess != 0).then(SharedEvent::new).transpose()?;
+    event.required()?.set(hipEvent_t(Event::create(find::context()?, timed, shared)?))
 }
 
 pub fn hipEventDestroy(event: hipEvent_t) -> Result {

@@ -15,8 +15,7 @@ pub(super) fn find_module(id: usize) -> Result<Arc<Module>> {
 }
 
 fn load(module: Ptr<hipModule_t>, source: Source) -> Result {
-    module.required().and(find::devices())?;
-    module.set(hipModule_t(Module::load(source)?))
+    module.required()?.set(hipModule_t(Module::load(&find::context()?, source)?))
 }
 
 /// A file name that the caller passed.

@@ -7,7 +7,7 @@ use rosehip_core::stream::Stream;
 use rosehip_core::{Device, Result, ensure, valid};
 use std::sync::Arc;
 
-fn find_pool(handle: hipMemPool_t) -> Result<Arc<Pool>> {
+pub(super) fn find_pool(handle: hipMemPool_t) -> Result<Arc<Pool>> {
     POOLS.get(handle.0).ok_or(hipErrorInvalidValue)
 }
 
@@ -49,8 +49,12 @@ pub fn hipFreeAsync(address: usize, stream: hipStream_t) -> Result {
 pub fn hipMemPoolCreate(pool: Ptr<hipMemPool_t>, properties: Ptr<hipMemPoolProps>) -> Result {
     let properties = pool.required().and(properties.get())?;
     let device = pool_device(&properties)?;
-    ensure(properties.handleTypes == hipMemHandleTypeNone, hipErrorNotSupported)?;
-    pool.set(hipMemPool_t(device.context()?.create_pool(properties.maxSize as u64)?.id))
+    ensure(
+        properties.handleTypes.0 & !device.properties.memoryPoolSupportedHandleTypes == 0,
+        hipErrorNotSupported,
+    )?;
+    let shareable = properties.handleTypes != hipMemHandleTypeNone;
+    pool.set(hipMemPool_t(device.context()?.create_pool(properties.maxSize as u64, shareable)?.id))
 }
 
 pub fn hipMemPoolDestroy(pool: hipMemPool_t) -> Result {

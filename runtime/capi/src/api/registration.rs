@@ -70,7 +70,7 @@ pub fn __hipRegisterManagedVar(
         // Another code object may have brought the same variable.
         let shared = registry::symbol(slot.address());
         let initial = find::pointer(initial).range(size).to_vec();
-        let address = image.add_managed(&find::context()?, name, &initial, shared.as_deref())? as usize;
+        let address = image.add_managed(&find::context()?, name, size, &initial, shared.as_deref())? as usize;
         [slot.address(), address].into_iter().for_each(|key| registry::add_symbol(binary, key, name));
         Ok(address)
     };

@@ -115,21 +115,42 @@ impl Image {
     }
 
     /// Gives a `__managed__` variable new storage, or that of `same`, and returns the address.
+    /// It is zero after the `initial` bytes.
     pub fn add_managed(
         &self,
         context: &Arc<Context>,
         name: &str,
+        size: usize,
         initial: &[u8],
         same: Option<&Symbol>,
     ) -> Result<u64> {
         let fresh = || -> Result<_> {
-            let buffer = Buffer::permanent(context, initial.len())?;
+            let buffer = Buffer::permanent(context, size)?;
             buffer.write(0, initial).map(|()| Arc::new(buffer))
         };
         let buffer = same.and_then(|symbol| symbol.image.managed(&symbol.name)).map_or_else(fresh, Ok)?;
         let address = buffer.address;
         self.managed.lock().push((name.into(), buffer));
         Ok(address)
+    }
+
+    /// Gives storage to the `__managed__` variables of an image that no program registers. For each, the compiler
+    /// leaves a pointer `x`, and the initial value in `x.managed`.
+    pub(super) fn add_all_managed(&self, context: &Arc<Context>) -> Result {
+        let module = self.module()?;
+        let managed = module
+            .variable_names()
+            .filter_map(|name| name.strip_suffix(".managed").zip(module.variable(name)));
+        let managed: Vec<_> = managed.collect();
+        if managed.is_empty() {
+            return Ok(());
+        }
+        let data = compile(|| module.initial_data(0))?.map_err(|error| status_of(&error))?;
+        managed.into_iter().try_for_each(|(name, ir::Variable { offset, size })| {
+            let nonzero = data.get(offset as usize..).unwrap_or_default();
+            self.add_managed(context, name, size as usize, &nonzero[..nonzero.len().min(size as usize)], None)
+                .map(drop)
+        })
     }
 
     /// Its variables on one device, which get their initial values on first use.

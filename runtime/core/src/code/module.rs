@@ -22,9 +22,10 @@ pub struct Module {
 
 impl Module {
     /// Reads and checks the code object now, and returns its handle.
-    pub fn load(source: Source) -> Result<usize> {
+    pub fn load(context: &Arc<Context>, source: Source) -> Result<usize> {
         let image = Image::new(source);
         let kernels = Mutex::new(image.module()?.kernel_names().map(|name| (name.into(), None)).collect());
+        image.add_all_managed(context)?;
         let id = registry::add(image.clone(), 0);
         MODULES.insert(id, Arc::new(Self { image, kernels, references: Mutex::default() }));
         Ok(id)

@@ -2,7 +2,9 @@
 
 mod advice;
 mod heap;
+pub mod mapping;
 mod pool;
+mod sharing;
 mod slab;
 
 pub use advice::Hint;
@@ -36,6 +38,10 @@ pub enum Owner {
     Runtime,
     /// The program, with `hipHostUnregister`.
     Registered,
+    /// The program, with `hipMemUnmap`. Other addresses may lead to the same bytes.
+    Mapped,
+    /// The program, with `hipIpcCloseMemHandle`.
+    Imported,
     Pool(Arc<Pool>),
     Graph(Weak<GraphMemory>),
 }
@@ -68,7 +74,7 @@ impl Deref for Allocation {
 
 /// How the runtime itself reaches some bytes.
 enum Access<'a> {
-    Direct(HostRange<'a>),
+    Direct(HostRange<'a>, parking_lot::RwLockReadGuard<'a, ()>),
     Queued(&'a dyn hal::Queue, hal::Place<'a>),
 }
 
@@ -118,7 +124,7 @@ impl Allocation {
     fn access(&self, offset: usize, size: usize) -> Result<Access<'_>> {
         valid(offset.checked_add(size).is_some_and(|end| end <= self.size))?;
         Ok(match self.host(offset, size) {
-            Some(range) => Access::Direct(range),
+            Some(range) => Access::Direct(range, self.slab.moving.read_recursive()),
             None => Access::Queued(
                 self.context().service_queue()?,
                 self.place(offset).ok_or(hipErrorInvalidValue)?,
@@ -130,7 +136,7 @@ impl Allocation {
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result {
         match self.access(offset, bytes.len())? {
             _ if bytes.is_empty() => {}
-            Access::Direct(range) => range.write(bytes),
+            Access::Direct(range, _pinned) => range.write(bytes),
             Access::Queued(queue, place) => self.context().status(queue.write(place, bytes))?,
         }
         Ok(())
@@ -140,7 +146,7 @@ impl Allocation {
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result {
         match self.access(offset, bytes.len())? {
             _ if bytes.is_empty() => {}
-            Access::Direct(range) => range.read(bytes),
+            Access::Direct(range, _pinned) => range.read(bytes),
             Access::Queued(queue, place) => self.context().status(queue.read(bytes, place))?,
         }
         Ok(())
@@ -148,7 +154,7 @@ impl Allocation {
 
     fn zero(&self) -> Result {
         match self.access(0, self.size)? {
-            Access::Direct(range) => range.fill(&[0]),
+            Access::Direct(range, _pinned) => range.fill(&[0]),
             Access::Queued(queue, place) => {
                 self.context().status(queue.fill(place, &[0], self.size).and(queue.finish()))?
             }
@@ -199,11 +205,12 @@ impl Buffer {
     pub(crate) fn permanent(context: &Arc<Context>, size: usize) -> Result<Self> {
         let memory = context.status(context.driver.allocate(MemoryKind::Managed, size.max(1)))?;
         context.device.keep_driver(&context.driver);
-        Ok(Self(Slab::single(context, MemoryKind::Managed, memory, true).publish(
+        let buffer = Self(Slab::single(context, MemoryKind::Managed, memory, true).publish(
             size.max(1),
             0,
             Owner::Runtime,
-        )))
+        ));
+        buffer.zero().map(|()| buffer)
     }
 }
 
@@ -268,7 +275,8 @@ pub fn free(address: u64, pinned_only: bool) -> Result {
         Owner::Graph(memory) => {
             allocation.wait_for_users().and(memory.upgrade().ok_or(hipErrorInvalidValue)?.free())
         }
-        Owner::Runtime | Owner::Registered => Err(hipErrorInvalidValue),
+        Owner::Imported => crate::ipc::close_memory(address),
+        Owner::Runtime | Owner::Registered | Owner::Mapped => Err(hipErrorInvalidValue),
     }
 }
 

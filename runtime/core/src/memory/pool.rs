@@ -18,6 +18,8 @@ pub static POOLS: Handles<Pool> = Handles::new();
 pub struct Pool {
     pub id: usize,
     pub context: Arc<Context>,
+    /// Its allocations may be exported to other processes.
+    pub shareable: bool,
     /// The most bytes that it may hand out, or 0.
     max_size: u64,
     state: Mutex<State>,
@@ -92,22 +94,28 @@ impl Pools {
 }
 
 impl Context {
-    fn add_pool(self: &Arc<Self>, list: &mut List, max_size: u64) -> Result<Arc<Pool>> {
+    fn add_pool(self: &Arc<Self>, list: &mut List, max_size: u64, shareable: bool) -> Result<Arc<Pool>> {
         self.check()?;
-        let pool = Arc::new(Pool { id: new_id(), context: self.clone(), max_size, state: Mutex::default() });
+        let pool = Arc::new(Pool {
+            id: new_id(),
+            context: self.clone(),
+            shareable,
+            max_size,
+            state: Mutex::default(),
+        });
         list.all.retain(|pool| pool.strong_count() > 0);
         list.all.push(Arc::downgrade(&pool));
         POOLS.insert(pool.id, pool.clone());
         Ok(pool)
     }
 
-    pub fn create_pool(self: &Arc<Self>, max_size: u64) -> Result<Arc<Pool>> {
-        self.add_pool(&mut self.pools.list.lock(), max_size)
+    pub fn create_pool(self: &Arc<Self>, max_size: u64, shareable: bool) -> Result<Arc<Pool>> {
+        self.add_pool(&mut self.pools.list.lock(), max_size, shareable)
     }
 
     pub fn default_pool(self: &Arc<Self>) -> Result<Arc<Pool>> {
         let mut list = self.pools.list.lock();
-        let pool = list.default.clone().map_or_else(|| self.add_pool(&mut list, 0), Ok)?;
+        let pool = list.default.clone().map_or_else(|| self.add_pool(&mut list, 0, false), Ok)?;
         Ok(list.default.get_or_insert(pool).clone())
     }
 
@@ -287,6 +295,7 @@ impl Stream {
             Owner::Pool(pool) => {
                 pool.take_back(&allocation, self.position()?.map(|sequence| (self.clone(), sequence)))
             }
+            Owner::Imported => crate::ipc::close_memory(address),
             Owner::User if allocation.kind() == MemoryKind::Device => {
                 self.position()?;
                 self.hold(allocation.withdraw().ok_or(hipErrorInvalidValue)?);

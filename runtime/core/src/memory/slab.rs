@@ -5,9 +5,10 @@ use super::{Allocation, Owner, Record};
 use crate::{Context, Result, ensure, new_id};
 use parking_lot::{Mutex, RwLock};
 use rosehip_abi::*;
+use rosehip_hal::pages::{Addresses, Pages};
 use rosehip_hal::{HostRange, Memory, MemoryKind};
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Every device's slabs, by their first address.
 static SLABS: RwLock<BTreeMap<u64, Arc<Slab>>> = RwLock::new(BTreeMap::new());
@@ -22,6 +23,12 @@ pub(super) struct Slab {
     pub blocks: usize,
     life: Life,
     pub slots: Mutex<Slots>,
+    /// Its pages, once another process may map them.
+    pub shared: OnceLock<Pages>,
+    /// Written while it moves onto those.
+    pub moving: RwLock<()>,
+    /// Where its pages are mapped, if the driver did not allocate them.
+    _addresses: Option<Arc<Addresses>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +88,19 @@ impl Slab {
             ..Slots::default()
         };
         let (context, slots) = (context.clone(), Mutex::new(slots));
-        Self { context, kind, memory: None, base, block_size, blocks, life: Life::Single, slots }
+        Self {
+            context,
+            kind,
+            memory: None,
+            base,
+            block_size,
+            blocks,
+            life: Life::Single,
+            slots,
+            shared: OnceLock::new(),
+            moving: RwLock::new(()),
+            _addresses: None,
+        }
     }
 
     fn list(self, slabs: &mut BTreeMap<u64, Arc<Slab>>) -> Block {
@@ -125,6 +144,17 @@ impl Slab {
         let overlaps = slabs.range(..slab.end()).next_back().is_some_and(|other| other.1.end() > slab.base);
         ensure(!overlaps, hipErrorHostMemoryAlreadyRegistered)?;
         Ok(slab.list(&mut slabs))
+    }
+
+    /// Device memory on pages that the runtime has placed among `addresses`.
+    pub fn borrowed(
+        context: &Arc<Context>,
+        range: HostRange<'static>,
+        addresses: Arc<Addresses>,
+    ) -> Result<Block> {
+        let memory = Some(context.status(context.driver.register(range))?);
+        let slab = Self::new(context, MemoryKind::Device, range.address(), range.len(), 1);
+        Ok(Self { memory, _addresses: Some(addresses), ..slab }.list(&mut SLABS.write()))
     }
 
     pub fn size(&self) -> usize {

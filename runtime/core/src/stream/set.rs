@@ -155,6 +155,19 @@ impl Context {
         self.streams.busy(|_| true).iter().map(|stream| stream.finish()).fold(self.check(), Result::and)
     }
 
+    /// Runs `action` while no stream has work, and none can start any. It gives up if other threads leave no pause.
+    pub(crate) fn while_idle(&self, action: impl FnOnce() -> Result) -> Result {
+        for _ in 0..10_000 {
+            self.wait_for_streams()?;
+            self.streams.busy(|_| false);
+            let active = self.streams.active.lock();
+            if active.is_empty() {
+                return action();
+            }
+        }
+        Err(hipErrorContextAlreadyInUse)
+    }
+
     pub fn synchronize(&self) -> Result {
         forbid_during_capture().and(self.forbid_if_capturing())?;
         self.wait_for_streams()?;

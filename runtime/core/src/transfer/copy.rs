@@ -82,6 +82,7 @@ impl Transfer {
     }
 
     fn copy_on_host(&self, to: HostRange, from: HostRange) {
+        let _pinned = self.to.pin_pages();
         let extent = self.simple_extent();
         if extent == linear(extent.width) && !self.overlaps() {
             return staging::copy_host_memory(to, from);

@@ -63,7 +63,7 @@ impl Fill {
     /// Fills at once, without waiting for any stream.
     fn run_now(&self) -> Result {
         let Some(range) = self.to.host() else { return self.to.serve(|queue, to| self.queue(queue, to)) };
-        let pattern = &self.value.to_le_bytes()[..self.element_size];
+        let (pattern, _pinned) = (&self.value.to_le_bytes()[..self.element_size], self.to.pin_pages());
         rows(range, self.to.pitch, self.simple_extent()).for_each(|row| row.fill(pattern));
         Ok(())
     }

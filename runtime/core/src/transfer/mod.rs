@@ -9,7 +9,7 @@ pub use fill::Fill;
 pub use rosehip_hal::{Extent, HostPointer, Pitch};
 pub(crate) use staging::Stages;
 
-use crate::memory::{self, Allocation, Lookup, MemoryKind, Owner};
+use crate::memory::{self, Allocation, Lookup, MemoryKind, Owner, mapping};
 use crate::{Context, Result, valid};
 use rosehip_abi::*;
 use rosehip_hal::{HostRange, Place, Queue, Strided};
@@ -49,7 +49,8 @@ pub struct Region {
 enum Base {
     /// An offset into the runtime's memory.
     Allocation(Allocation, usize),
-    /// The program's own memory. While it is registered, a copy may still be using it after the call returns.
+    /// The program's own memory, or several mappings in a row. While it is `registered`,
+    /// a copy may still be using it after the call returns.
     Host { pointer: HostPointer, registered: bool },
 }
 
@@ -60,13 +61,15 @@ impl Region {
         valid(address != 0 && address.checked_add(span as u64).is_some_and(|end| end <= i64::MAX as u64))?;
         let registered = match memory::lookup(address) {
             Lookup::Vacant => return Err(hipErrorInvalidValue),
-            Lookup::Foreign => false,
+            Lookup::Foreign => valid(!mapping::is_reserved(address)).map(|()| false)?,
             Lookup::Live(allocation) => {
                 let offset = (address - allocation.address) as usize;
-                if !matches!(allocation.owner, Owner::Registered) {
-                    return Self::within(allocation, offset, pitch, extent);
+                let inside = offset + span <= allocation.size;
+                match allocation.owner {
+                    Owner::Registered => allocation.is_mapped() && inside,
+                    Owner::Mapped if !inside && mapping::is_mapped(&(address..address + span as u64)) => true,
+                    _ => return Self::within(allocation, offset, pitch, extent),
                 }
-                allocation.is_mapped() && offset + span <= allocation.size
             }
         };
         Ok(Self { base: Base::Host { pointer, registered }, pitch, span })
@@ -132,6 +135,11 @@ impl Region {
             Base::Allocation(allocation, offset) => allocation.host(*offset, self.span),
             Base::Host { pointer, .. } => Some(pointer.range(self.span)),
         }
+    }
+
+    /// To be held while the calling thread touches [`Self::host`].
+    fn pin_pages(&self) -> impl Sized + '_ {
+        self.allocation().map(Allocation::pin_pages)
     }
 
     /// The box as the queues of `context` name it, if they can reach it.

@@ -1,0 +1,59 @@
+//! Memory on pages that other processes can map.
+
+use super::slab::Slab;
+use super::{Allocation, Buffer, Owner};
+use crate::{Context, Result, ensure};
+use rosehip_abi::*;
+use rosehip_hal::os::page_size;
+use rosehip_hal::pages::{Addresses, Pages};
+use std::sync::Arc;
+
+impl Allocation {
+    /// The pages that hold it, and its offset in them. The first time for a slab, this waits for the device and
+    /// moves the slab onto such pages.
+    pub(crate) fn shared_pages(&self) -> Result<(&Pages, usize)> {
+        let slab = &self.slab;
+        ensure(slab.context.device.uses_host_pages(), hipErrorNotSupported)?;
+        if slab.shared.get().is_none() {
+            self.wait_for_users()?;
+            slab.context.while_idle(|| {
+                let _no_host_access = slab.moving.write();
+                if slab.shared.get().is_none() {
+                    let pages = Pages::adopt(slab.memory.as_deref().ok_or(hipErrorInvalidValue)?);
+                    slab.shared.set(pages.or(Err(hipErrorMapFailed))?).or(Err(hipErrorMapFailed))?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok((slab.shared.get().ok_or(hipErrorMapFailed)?, (self.address - slab.base) as usize))
+    }
+
+    /// Keeps the bytes on their pages while the host touches them outside any stream.
+    pub(crate) fn pin_pages(&self) -> impl Sized + '_ {
+        self.slab.moving.read_recursive()
+    }
+}
+
+impl Buffer {
+    /// Maps `size` bytes of another process's pages.
+    pub(crate) fn imported(
+        context: &Arc<Context>,
+        pages: &Pages,
+        offset: usize,
+        size: usize,
+    ) -> Result<Self> {
+        let (page, slack) = (page_size(), offset % page_size());
+        ensure((1..=pages.size()).contains(&size), hipErrorInvalidValue)?;
+        let whole = (slack + size).next_multiple_of(page);
+        let addresses = Addresses::reserve(whole, page, 0).or(Err(hipErrorOutOfMemory))?;
+        let placed =
+            addresses.place(0, whole, pages, offset - slack).ok().and_then(|range| range.get(slack, size));
+        let block = Slab::borrowed(context, placed.ok_or(hipErrorInvalidValue)?, Arc::new(addresses))?;
+        Ok(Self(block.publish(size, 0, Owner::Imported)))
+    }
+
+    /// Ends the allocation now, and gives up the bytes after the work that is queued.
+    pub(crate) fn free_later(self) {
+        self.context().release_later(self.withdraw());
+    }
+}
