@@ -89,3 +89,21 @@ fn exports_match_the_reference() {
         table::exports(&functions).into_iter().map(|export| (export.symbol, export.node)).collect();
     assert_eq!(ours.symmetric_difference(&expected).collect::<Vec<_>>(), Vec::<&(String, String)>::new());
 }
+
+fn sources(folder: PathBuf) -> String {
+    let read = |path: PathBuf| {
+        if path.is_dir() { sources(path) } else { fs::read_to_string(path).unwrap_or_default() }
+    };
+    fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap().path())).collect()
+}
+
+#[test]
+fn a_test_program_calls_each_function_that_works() {
+    let text = sources(repository().join("hip-tests"));
+    let words: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    // The compiler emits the calls of those that start with `__hip`.
+    let public = table::functions().into_iter().filter(|it| it.built && it.name.starts_with("hip"));
+    let uncalled: Vec<_> =
+        public.filter(|it| it.alias_of.is_none() && !words.contains(it.name)).map(|it| it.name).collect();
+    assert!(uncalled.is_empty(), "no test calls {uncalled:?}");
+}

@@ -21,9 +21,7 @@ pub(super) fn submit(transfer: Transfer, order: Order) -> Result {
         return transfer.submit(&find::stream(stream)?, Completion::Async);
     }
     // It follows the work on each device whose memory it touches, whichever device is current.
-    let owner =
-        |side: &Region| side.allocation().filter(|_| side.is_device_memory()).map(|it| it.context().clone());
-    let (from, to) = (owner(&transfer.from), owner(&transfer.to));
+    let (from, to) = (transfer.from.owner().cloned(), transfer.to.owner().cloned());
     let second =
         from.as_ref().zip(to.as_ref()).filter(|(from, to)| !Arc::ptr_eq(from, to)).map(|pair| pair.1.clone());
     let stream = find::default_stream(&from.or(to).map_or_else(find::context, Ok)?)?;

@@ -34,8 +34,7 @@ fn fill(to: hipPitchedPtr, value: u32, element_size: usize, extent: hipExtent, o
     match order {
         Order::Async(stream) => fill.submit(&find::stream(stream)?, Completion::Async),
         Order::Sync => {
-            let owner =
-                fill.to.allocation().filter(|_| fill.to.is_device_memory()).map(|it| it.context().clone());
+            let owner = fill.to.owner().cloned();
             fill.submit(&find::default_stream(&owner.map_or_else(find::context, Ok)?)?, Completion::Sync)
         }
     }

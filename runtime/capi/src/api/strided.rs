@@ -3,7 +3,7 @@
 use super::copy::{Order, check_kind, submit, submit_batch};
 use crate::find;
 use rosehip_abi::*;
-use rosehip_core::memory::MAX_PITCH;
+use rosehip_core::memory::{self, MAX_PITCH, Owner};
 use rosehip_core::transfer::{Extent, Pitch, Region, Transfer};
 use rosehip_core::{Result, ensure, valid};
 
@@ -57,15 +57,13 @@ impl Side {
         let start = offset.and_then(|offset| ptr.checked_add(offset)).ok_or(hipErrorInvalidValue)?;
         let pitch = Pitch { row: pitch, slice };
         // The position must not lead out of the allocation that the pointer is in.
-        match Region::at(find::pointer(ptr), pitch, extent_of(hipExtent::default()))?.allocation() {
-            Some(allocation) => Region::within(
-                allocation.clone(),
-                start - allocation.address as usize,
-                pitch,
-                extent_of(extent),
-            ),
-            None => Region::at(find::pointer(start), pitch, extent_of(extent)),
+        if start != ptr {
+            let holds_start = |it: memory::Allocation| {
+                it.range().contains(&(start as u64)) || matches!(it.owner, Owner::Mapped | Owner::Registered)
+            };
+            valid(memory::find(ptr as u64).is_none_or(holds_start))?;
         }
+        Region::at(find::pointer(start), pitch, extent_of(extent))
     }
 
     /// A position in an array, whose `x` is in bytes, if `extent` fits there.

@@ -102,9 +102,7 @@ impl Plan {
 
 /// Checks that `new` may replace `old` in an executable graph.
 fn check_replacement(old: &Command, new: &Command) -> Result<(), hipGraphExecUpdateResult> {
-    let device = |region: &Region| {
-        region.allocation().filter(|_| region.is_device_memory()).map(|it| it.context().device.ordinal)
-    };
+    let device = |region: &Region| region.owner().map(|context| context.device.ordinal);
     match (old, new) {
         _ if old.node_type() != new.node_type() => Err(hipGraphExecUpdateErrorNodeTypeChanged),
         (Command::Launch(old), Command::Launch(new))

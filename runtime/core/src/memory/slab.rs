@@ -175,7 +175,16 @@ impl Slab {
 
     pub fn unlist_all(context: &Arc<Context>) {
         let chosen = |slab: &Slab| Arc::ptr_eq(&slab.context, context) && slab.life != Life::Permanent;
-        let _dropped_unlocked: Vec<_> = SLABS.write().extract_if(.., |_, slab| chosen(slab)).collect();
+        let slabs: Vec<_> = SLABS.write().extract_if(.., |_, slab| chosen(slab)).collect();
+        for (_, slab) in slabs {
+            let records = slab.slots.lock().records.clone();
+            // Memory that a graph allocated keeps itself until it is freed.
+            for record in records.into_iter().flatten() {
+                if let Owner::Graph(memory) = record.owner {
+                    memory.upgrade().map(|memory| memory.free());
+                }
+            }
+        }
     }
 }
 

@@ -29,6 +29,11 @@ fn queue_copy(queue: &dyn Queue, to: Strided, from: Strided, extent: Extent) -> 
     }
 }
 
+/// Copies between two regions of the host's that have no gaps.
+fn copy_bytes(to: &Region, from: &Region) -> Result {
+    to.host().zip(from.host()).map(|(to, from)| to.copy_from(from)).ok_or(hipErrorInvalidValue)
+}
+
 impl Transfer {
     /// The extent as one row, if neither side has gaps.
     fn simple_extent(&self) -> Extent {
@@ -77,6 +82,9 @@ impl Transfer {
         if !waits && self.from.is_pageable() {
             return self.run_from_snapshot(stream);
         }
+        if small && concurrent && self.to.is_pageable() {
+            return self.run_through_pinned(stream);
+        }
         let queued = self.run(stream);
         if waits { queued.and(stream.finish()) } else { queued }
     }
@@ -91,12 +99,26 @@ impl Transfer {
         rows.for_each(|(to, from)| to.copy_from(from));
     }
 
+    /// Pinned memory of the shape of one side.
+    fn stand_in(&self, side: &Region, stream: &Stream) -> Result<(Buffer, Region)> {
+        let buffer = Buffer::new(&stream.context, MemoryKind::Host, side.span)?;
+        let region = Region::within(buffer.clone(), 0, side.pitch, self.extent)?;
+        Ok((buffer, region))
+    }
+
+    /// A driver is slow to write a few bytes to pageable memory.
+    fn run_through_pinned(self, stream: &Arc<Stream>) -> Result {
+        let (buffer, to) = self.stand_in(&self.to, stream)?;
+        let first_leg = Self { to, from: self.from, extent: self.extent };
+        let outcome = first_leg.run(stream).and(stream.finish());
+        let landed = outcome.and_then(|()| copy_bytes(&self.to, &first_leg.to));
+        stream.hold(buffer);
+        landed
+    }
+
     fn run_from_snapshot(self, stream: &Arc<Stream>) -> Result {
-        let size = self.from.span;
-        let snapshot = Buffer::new(&stream.context, MemoryKind::Host, size)?;
-        let from = Region::within(snapshot.clone(), 0, self.from.pitch, self.extent)?;
-        let (copy, original) = from.host().zip(self.from.host()).ok_or(hipErrorInvalidValue)?;
-        copy.copy_from(original);
+        let (snapshot, from) = self.stand_in(&self.from, stream)?;
+        copy_bytes(&from, &self.from)?;
         let queued = Self { from, ..self }.run(stream);
         stream.hold(snapshot);
         queued

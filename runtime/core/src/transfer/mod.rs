@@ -108,6 +108,11 @@ impl Region {
         self.allocation().is_some_and(|allocation| allocation.kind() == MemoryKind::Device)
     }
 
+    /// The context whose device memory it is.
+    pub fn owner(&self) -> Option<&Arc<Context>> {
+        self.allocation().filter(|_| self.is_device_memory()).map(Allocation::context)
+    }
+
     /// Even a call without `Async` only queues its work here.
     fn defers(&self) -> bool {
         self.is_device_memory() && !self.allocation().is_some_and(Allocation::has_synchronous_operations)
