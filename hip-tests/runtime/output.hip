@@ -8,6 +8,8 @@
 // STDOUT: kernel 4
 // STDOUT: after a query
 // STDOUT: kernel 5
+// RUN:
+// RUN: [intel] ROSEHIP_MEMORY=buffers
 #include "support.h"
 
 __global__ void say(int number) { printf("kernel %d\n", number); }

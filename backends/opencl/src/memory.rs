@@ -63,9 +63,9 @@ impl Memory {
         // A driver need not align to more than its largest type.
         let (padded, aligned) = (size + ALIGNMENT, |base: u64| base.next_multiple_of(ALIGNMENT as u64));
         let allocation = match adapter.strategy {
-            Strategy::System => {
-                Pages::new(size).map(|pages| (pages.start as u64, Backing::Pages { _pages: pages }))
-            }
+            Strategy::System => allocate_pages(size),
+            // A driver's allocation shares pages with its heap, so it could not be lent to another process.
+            _ if adapter.info.capabilities.register_host_memory => allocate_pages(size),
             Strategy::Usm => {
                 allocate_usm(context, kind, padded).map(|base| (aligned(base), Backing::Usm { base }))
             }
@@ -204,6 +204,10 @@ impl Drop for Pages {
         // SAFETY: this is the mapping that `new` made.
         unsafe { libc::munmap(self.mapping as *mut c_void, self.mapped) };
     }
+}
+
+fn allocate_pages(size: usize) -> Result<(u64, Backing)> {
+    Pages::new(size).map(|pages| (pages.start as u64, Backing::Pages { _pages: pages }))
 }
 
 fn allocate_usm(context: &Context, kind: MemoryKind, size: usize) -> Result<u64> {

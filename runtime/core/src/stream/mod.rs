@@ -261,6 +261,16 @@ impl Stream {
         self.context.check()
     }
 
+    /// Submits a command and waits for it. The work that it followed on other streams is then known to be done too.
+    pub(crate) fn complete(&self, submit: impl FnOnce() -> Result) -> Result {
+        let followed: Vec<_> =
+            self.busy_predecessors().into_iter().map(|other| (other.submitted(), other)).collect();
+        followed.iter().for_each(|(_, other)| other.seal_log());
+        submit().and(self.finish())?;
+        followed.iter().for_each(|(sequence, other)| other.retire(*sequence));
+        self.context.check()
+    }
+
     /// Waits until a command submitted now would start at once.
     pub(crate) fn settle(&self) -> Result {
         self.check_usable()?;

@@ -85,8 +85,7 @@ impl Transfer {
         if small && concurrent && self.to.is_pageable() {
             return self.run_through_pinned(stream);
         }
-        let queued = self.run(stream);
-        if waits { queued.and(stream.finish()) } else { queued }
+        if waits { stream.complete(|| self.run(stream)) } else { self.run(stream) }
     }
 
     fn copy_on_host(&self, to: HostRange, from: HostRange) {
@@ -110,7 +109,7 @@ impl Transfer {
     fn run_through_pinned(self, stream: &Arc<Stream>) -> Result {
         let (buffer, to) = self.stand_in(&self.to, stream)?;
         let first_leg = Self { to, from: self.from, extent: self.extent };
-        let outcome = first_leg.run(stream).and(stream.finish());
+        let outcome = stream.complete(|| first_leg.run(stream));
         let landed = outcome.and_then(|()| copy_bytes(&self.to, &first_leg.to));
         stream.hold(buffer);
         landed

@@ -36,8 +36,7 @@ impl Fill {
                 || self.run_now(),
             );
         }
-        self.run(stream)?;
-        if waits { stream.finish() } else { Ok(()) }
+        if waits { stream.complete(|| self.run(stream)) } else { self.run(stream) }
     }
 
     fn queue(&self, queue: &dyn Queue, to: Strided) -> hal::Result<()> {
