@@ -135,9 +135,7 @@ impl Kernel {
         let (api, kernel) = (self.context.api, self.kernel.raw);
         let (index, size, value) = match &argument {
             Argument::Value { index, bytes } => (index, bytes.len(), bytes.as_ptr().cast()),
-            Argument::Pointer { index, address: 0 } | Argument::NullBuffer { index } => {
-                (index, 8, ptr::null())
-            }
+            Argument::Pointer { index, address: 0 } => (index, 8, ptr::null()),
             Argument::Pointer { index, address } => (index, 8, ptr::from_ref(address).cast()),
             Argument::Local { index, size } => (index, *size, ptr::null()),
             &Argument::Block([x, y, z]) => {

@@ -126,7 +126,7 @@ fn describe(
     let target = Target {
         language,
         processor,
-        pointer_arguments: strategy != Strategy::Buffers,
+        pointer_arguments: is_nvidia || strategy != Strategy::Buffers,
         fp16: is_nvidia || query.has("cl_khr_fp16"),
         fp64: query.has("cl_khr_fp64"),
         exact_divide_sqrt: query.has_bits(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)?,

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use opencl_sys::*;
 use rosehip_hal::support::{Argument, Binder, Shape};
 use rosehip_hal::{Error, KernelInfo, Result, Source, os};
-use rosehip_ir::{Code, ENTRY_POINT, Interface};
+use rosehip_ir::{Code, ENTRY_POINT, Interface, Slot};
 
 use crate::api::{self, Handle};
 use crate::context::Context;
@@ -45,17 +45,34 @@ impl rosehip_hal::Kernel for Kernel {
         if !self.context.adapter.useful_binaries {
             return Ok(None);
         }
-        let (api, program) = (self.context.api, self.raw.program.raw);
-        // SAFETY: the program has one device, so each query is of one size or of one pointer to that many bytes.
-        os::on_big_stack(|| unsafe {
-            let ask = |key, size, out, needed| call!(api, clGetProgramInfo(program, key, size, out, needed));
-            let size = api::value(|size, out, needed| ask(CL_PROGRAM_BINARY_SIZES, size, out, needed))?;
-            let mut binary = vec![0u8; size];
-            let mut target = binary.as_mut_ptr();
-            ask(CL_PROGRAM_BINARIES, size_of_val(&target), (&raw mut target).cast(), ptr::null_mut())?;
-            Ok(Some(binary).filter(|binary| !binary.is_empty()))
-        })?
+        binary_of(&self.context, &self.raw.program)
+            .map(|binary| Some(binary).filter(|binary| !binary.is_empty()))
     }
+}
+
+fn binary_of(context: &Context, program: &Handle) -> Result<Vec<u8>> {
+    let (api, program) = (context.api, program.raw);
+    // SAFETY: the program has one device, so each query is of one size or of one pointer to that many bytes.
+    os::on_big_stack(|| unsafe {
+        let ask = |key, size, out, needed| call!(api, clGetProgramInfo(program, key, size, out, needed));
+        let size = api::value(|size, out, needed| ask(CL_PROGRAM_BINARY_SIZES, size, out, needed))?;
+        let mut binary = vec![0u8; size];
+        let mut target = binary.as_mut_ptr();
+        ask(CL_PROGRAM_BINARIES, size_of_val(&target), (&raw mut target).cast(), ptr::null_mut())?;
+        Ok(binary)
+    })?
+}
+
+/// NVIDIA's PTX with its global pointer parameters as plain integers.
+///
+/// The compiler optimises best, and honours `restrict`, only for real pointer parameters. But the driver would
+/// take only buffers for those, and it tells them by this mark alone.
+fn with_address_parameters(ptx: &[u8]) -> String {
+    let unmark = |line: &str| match line.split_once(".ptr .global .align ") {
+        Some((head, tail)) => [head, tail.trim_start_matches(|c: char| c.is_ascii_digit())].concat(),
+        None => line.into(),
+    };
+    String::from_utf8_lossy(ptx).split_inclusive('\n').map(unmark).collect()
 }
 
 /// A kernel that does not keep its context alive, so that the context can own some.
@@ -71,7 +88,14 @@ impl RawKernel {
     pub fn new(context: &Context, source: Source<'_>, interface: &Interface) -> Result<Self> {
         let binder = Binder::new(interface, context.adapter.info.limits)?;
         let api = context.api;
-        let program = build(context, source)?;
+        let mut program = build(context, source)?;
+        if context.adapter.strategy == Strategy::Buffers
+            && matches!(source, Source::Code(_))
+            && interface.slots.iter().any(|slot| matches!(slot, Slot::Pointer { .. }))
+        {
+            let ptx = with_address_parameters(&binary_of(context, &program)?);
+            program = build(context, Source::Binary(ptx.as_bytes()))?;
+        }
         let name = CString::new(ENTRY_POINT).unwrap_or_default();
         // SAFETY: the program is built, and the new kernel is ours.
         let kernel = match unsafe { create!(api, clCreateKernel(program.raw, name.as_ptr())) } {
@@ -161,7 +185,7 @@ impl RawKernel {
                 |index, size, value: *const u8| call!(api, clSetKernelArg(kernel, index, size, value.cast()));
             match argument {
                 Argument::Value { index, bytes } => set(index, bytes.len(), bytes.as_ptr()),
-                Argument::NullBuffer { index } => set(index, size_of::<cl_mem>(), ptr::null()),
+
                 Argument::Local { index, size } => set(index, size, ptr::null()),
                 Argument::Pointer { index, address } => {
                     let pointer = address as *const c_void;
@@ -169,7 +193,7 @@ impl RawKernel {
                         Strategy::Usm => {
                             call!(api, extension clSetKernelArgMemPointerINTEL(kernel, index, pointer))
                         }
-                        Strategy::Buffers => Err(Error::Unsupported("pointer arguments")),
+                        Strategy::Buffers => set(index, size_of_val(&address), (&raw const address).cast()),
                         _ => call!(api, clSetKernelArgSVMPointer(kernel, index, pointer)),
                     }
                 }

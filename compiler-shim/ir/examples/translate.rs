@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let target = Target {
                 language,
                 processor,
-                pointer_arguments: !matches!(processor, Processor::Nvidia { .. }),
+                pointer_arguments: true,
                 fp16: false,
                 fp64: true,
                 exact_divide_sqrt: true,

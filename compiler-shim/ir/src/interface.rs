@@ -58,10 +58,8 @@ pub const COUNTERS_SIZE: usize = 64;
 pub enum Slot {
     /// These bytes of the argument block, by value.
     Value { offset: u32, size: u32 },
-    /// The address at this offset of the argument block, as a USM or SVM pointer.
+    /// The address at this offset of the argument block, as a pointer.
     Pointer { offset: u32 },
-    /// A null buffer, set once. The kernel adds an address to it, to get a pointer that is `restrict`.
-    NullBuffer,
     /// Local memory of the launch's dynamic shared size, but at least one byte.
     DynamicShared,
     /// Local memory for emulated warps: [`scratch_size`] bytes.

@@ -29,7 +29,7 @@ pub enum Processor {
 pub struct Target {
     pub language: Language,
     pub processor: Processor,
-    /// The driver takes addresses as pointer arguments (USM, SVM). Otherwise they travel as integers.
+    /// The back end can pass addresses as pointer arguments. Otherwise they travel as integers.
     pub pointer_arguments: bool,
     pub fp16: bool,
     pub fp64: bool,

@@ -38,9 +38,7 @@ pub enum Argument<'a> {
         index: u32,
         address: u64,
     },
-    NullBuffer {
-        index: u32,
-    },
+
     Local {
         index: u32,
         size: usize,
@@ -133,7 +131,7 @@ impl Binder {
                 Slot::Pointer { offset } if is_stale || changed(offset, 8) => {
                     Argument::Pointer { index, address: address_at(arguments, offset).unwrap_or_default() }
                 }
-                Slot::NullBuffer if is_first => Argument::NullBuffer { index },
+
                 Slot::DynamicShared if is_first || bound.shape.dynamic_shared != shape.dynamic_shared => {
                     Argument::Local { index, size: shape.dynamic_shared.max(1) as usize }
                 }

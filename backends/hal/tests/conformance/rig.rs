@@ -112,7 +112,7 @@ fn compile(source: &str) -> Code {
 }
 
 pub const WORD: Slot = Slot::Value { offset: 8, size: 4 };
-pub const ADD_SLOTS: [Slot; 2] = [WORD, Slot::NullBuffer];
+pub const ADD_SLOTS: [Slot; 1] = [WORD];
 
 pub fn arguments(address: u64, word: u32) -> Vec<u8> {
     [&address.to_le_bytes()[..], &word.to_le_bytes()].concat()

@@ -155,6 +155,8 @@ impl<'a> Pipeline<'a> {
         opt.args(["-vectorize-loops=false", "-vectorize-slp=false", "-disable-vector-combine"]);
         // The closed form of a loop's result may need integers of 65 bits.
         opt.arg("-replexitval=never");
+        // A GPU counts in 32 bits, and a CPU's driver widens counters again.
+        opt.arg("-indvars-widen-indvars=false");
         self.text_step(opt.arg(format!("-inline-threshold={INLINE_THRESHOLD}")), "optimized.ll")
     }
 

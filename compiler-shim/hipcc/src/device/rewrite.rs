@@ -20,7 +20,7 @@ pub fn after_front_end(module: &str, marked: &mut BTreeMap<usize, String>) -> St
             // A kernel stays in the module anyway, and `llc` cannot take its address.
             return (!variables.contains(symbol)).then(String::new);
         }
-        cast_kernel_pointer(line).or_else(|| cast_function_pointer(line))
+        cast_kernel_pointer(line).or_else(|| bound_geometry(line)).or_else(|| cast_function_pointer(line))
     })
 }
 
@@ -40,6 +40,19 @@ fn cast_kernel_pointer(line: &str) -> Option<String> {
              store ptr addrspace(4) {argument}.generic, {rest}"
         )
     })
+}
+
+/// Tells the optimiser the range of each built-in variable, as a GPU's own target would.
+fn bound_geometry(line: &str) -> Option<String> {
+    let (head, name) = line.strip_prefix("declare ")?.split_once("i32 @__rosehip_")?;
+    let (least, end) = match name.split('(').next()?.rsplit_once('_')? {
+        ("thread_idx", _) => (0, 1024),
+        ("block_dim", _) => (1, 1025),
+        ("block_idx", _) => (0, i32::MAX),
+        ("grid_dim", _) => (1, i32::MIN),
+        _ => return None,
+    };
+    Some(format!("declare {head}range(i32 {least}, {end}) i32 @__rosehip_{name}"))
 }
 
 /// Clang converts between function and object pointers with a cast that cannot change the address space.

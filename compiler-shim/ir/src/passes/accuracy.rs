@@ -62,11 +62,6 @@ pub fn run(function: &mut Function, target: &Target) {
                 b.when(exceeds(b, x, MAX_EXPONENT), || b.set(result, b.library(Library::cosh, &[x])));
                 result.into()
             }
-            // Intel's saturating conversion turns NaN into the highest value.
-            (Op::Convert(Convert::FloatToInt { signed: false }), _) => {
-                inst.args[0] = b.select(b.feq(x, x), x, 0);
-                return Outcome::Keep;
-            }
             _ => return Outcome::Keep,
         })
     });

@@ -89,13 +89,7 @@ impl Binder<'_> {
         if self.target.pointer_arguments {
             return self.parameter(b, Slot::Pointer { offset }, GLOBAL, passing);
         }
-        let address = self.parameter(b, Slot::Value { offset, size: 8 }, Type::I64, Passing::Plain);
-        match restrict {
-            true => {
-                b.emit(Op::Offset, GLOBAL, &[self.parameter(b, Slot::NullBuffer, GLOBAL, passing), address])
-            }
-            false => b.cast(address, GLOBAL),
-        }
+        b.cast(self.parameter(b, Slot::Value { offset, size: 8 }, Type::I64, Passing::Plain), GLOBAL)
     }
 
     fn hidden(&mut self, b: &Builder, hidden: Hidden, restrict: bool) -> Value {

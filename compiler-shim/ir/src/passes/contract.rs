@@ -5,14 +5,6 @@ use rustc_hash::FxHashMap;
 use crate::ir::{FloatOp, Freedom, Function, Library, Op, Outcome, Reg, Value};
 
 pub fn run(function: &mut Function) {
-    // A product that is needed as it is would only be computed twice.
-    let mut needed = vec![false; function.types.len()];
-    for block in &function.blocks {
-        let others = block.insts.iter().filter(|inst| !is_fusing_sum(inst.op));
-        let regs = others.flat_map(|inst| inst.used_regs()).chain(block.terminator.used_regs());
-        regs.for_each(|reg| needed[reg.index()] = true);
-    }
-
     // The products of the current block, each with the step at which it was computed.
     let mut products = FxHashMap::<Reg, (usize, [Value; 2])>::default();
     let (mut written_at, mut step, mut block) = (vec![0; function.types.len()], 0, 0);
@@ -39,7 +31,7 @@ pub fn run(function: &mut Function) {
         step += 1;
         if let Some(result) = inst.result() {
             written_at[result.index()] = step;
-            if inst.op == Op::Float(FloatOp::Mul, Freedom::Contract) && !needed[result.index()] {
+            if inst.op == Op::Float(FloatOp::Mul, Freedom::Contract) {
                 products.insert(result, (step, [inst.args[0], inst.args[1]]));
             }
         }

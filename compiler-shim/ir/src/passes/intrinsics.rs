@@ -2,8 +2,8 @@
 
 use super::{narrow_floats, rounding};
 use crate::ir::{
-    AtomicOp, Builder, FloatOp, Freedom, Function, Intrinsic, Library, Narrow, Object, Op, Outcome, Scope,
-    Type, Value,
+    AtomicOp, Builder, Convert, FloatOp, Freedom, Function, Intrinsic, Library, Narrow, Object, Op, Outcome,
+    Scope, Type, Value,
 };
 use crate::writers::ptx;
 use crate::{Error, Hidden, Processor, Result, Target, clock};
@@ -13,6 +13,15 @@ pub fn expand(function: &mut Function, target: &Target) -> Result<()> {
     function.rewrite(|b, inst| match inst.op {
         Op::Library(function) if target.processor == Processor::Cpu => {
             inst.op = exact_form(function);
+            Outcome::Keep
+        }
+        // A NaN gives 0 only in NVIDIA's conversions from `float` to 32 bits, and in Intel's signed ones.
+        Op::Convert(Convert::FloatToInt { signed }) => {
+            let x = inst.args[0];
+            let narrow = b.type_of(x) == Type::F32 && b.type_of(inst.results[0]) == Type::I32;
+            if !(if target.ptx().is_some() { narrow } else { signed }) {
+                inst.args[0] = b.select(b.feq(x, x), x, 0);
+            }
             Outcome::Keep
         }
         Op::Intrinsic(intrinsic) => {

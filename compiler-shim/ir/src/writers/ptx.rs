@@ -1,21 +1,22 @@
 //! The PTX instructions that NVIDIA's OpenCL C takes inline. `%0` is the result, and the arguments follow.
 
 use crate::ir::{
-    Arithmetic, AtomicOp, FloatOp, Freedom, Function, Inst, Intrinsic, Narrow, Op, Rounding, Scope, Shuffle,
-    Space, Type, WarpOp,
+    Arithmetic, AtomicOp, Function, Geometry, Inst, Intrinsic, Narrow, Op, Rounding, Scope, Shuffle, Space,
+    Type, WarpOp,
 };
 
 /// The instruction for `inst`, where OpenCL C has no exact or as fast a way to say it.
 pub fn instruction(function: &Function, inst: &Inst, sm: u32) -> Option<String> {
     let type_of = |position: usize| inst.args.get(position).map(|&arg| function.type_of(arg));
     let result = inst.result().map(|result| function.type_of(result));
-    let exact = |op| intrinsic(Intrinsic::Rounded(op, Rounding::Nearest), result?, sm);
+
     Some(match inst.op {
         Op::Intrinsic(which) => intrinsic(which, type_of(0).or(result)?, sm)?,
-        // The driver fuses any plain product with any plain sum.
-        Op::Float(FloatOp::Add, Freedom::Exact) => exact(Arithmetic::Add)?,
-        Op::Float(FloatOp::Sub, Freedom::Exact) => exact(Arithmetic::Sub)?,
-        Op::Float(FloatOp::Mul, Freedom::Exact) => exact(Arithmetic::Mul)?,
+        // OpenCL's own add an offset that is always 0, and tempt the compiler into 64-bit arithmetic.
+        Op::Geometry(geometry @ (Geometry::BlockIdx | Geometry::GridDim), axis) => {
+            let register = if geometry == Geometry::BlockIdx { "ctaid" } else { "nctaid" };
+            format!("mov.u32 %0, %%{register}.{};", char::from(b'x' + axis))
+        }
         Op::Atomic(op, scope) => atomic(op, scope, type_of(0)?, result?, sm)?,
         Op::Fence(Scope::Block) => "membar.cta;".into(),
         Op::Fence(Scope::Device) => "membar.gl;".into(),
@@ -48,7 +49,7 @@ pub fn intrinsic(intrinsic: Intrinsic, operand: Type, sm: u32) -> Option<String>
     Some(match (intrinsic, operand) {
         (Intrinsic::Rounded(op, direction), _) => {
             let rounding = match direction {
-                Rounding::Nearest => "rn",
+                Rounding::Nearest => return None,
                 Rounding::Zero => "rz",
                 Rounding::Up => "rp",
                 Rounding::Down => "rm",
