@@ -41,6 +41,7 @@ pub fn for_back_end(module: &str) -> String {
         }
         line.strip_prefix("  ")?;
         intrinsic_call(line, &mut additions)
+            .or_else(|| signed_form(line))
             .or_else(|| copy_alignment(line))
             .or_else(|| atomic_load(line, &mut additions))
             .or_else(|| atomic_store(line, &mut stores))
@@ -70,6 +71,15 @@ fn import_intrinsic(line: &str) -> Option<String> {
     let import = format!("@spirv.{}(", name.replace('.', "_"));
     (IMPORTED.contains(&operation) || name.contains(".with.overflow."))
         .then(|| line.replacen(&format!("@{name}("), &import, 1).replace(" immarg", ""))
+}
+
+/// SPIR-V loses these two flags. The forms that the optimiser started from let a driver take constants out of
+/// an index.
+fn signed_form(line: &str) -> Option<String> {
+    [(" = zext nneg ", " = sext "), (" = or disjoint ", " = add nuw nsw ")]
+        .into_iter()
+        .find(|(flagged, _)| line.contains(flagged) && !line.contains("i1 ") && !line.contains(" i1>"))
+        .map(|(flagged, plain)| line.replacen(flagged, plain, 1))
 }
 
 /// `llc` takes a copy's alignment from its destination alone.

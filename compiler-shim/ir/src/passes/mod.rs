@@ -9,6 +9,7 @@ mod division;
 mod inline;
 mod intrinsics;
 mod narrow_floats;
+mod pairs;
 mod promote;
 mod reducible;
 mod rounding;
@@ -52,6 +53,9 @@ pub fn lower(
     intrinsics::expand(function, target)?;
     accuracy::run(function, target);
     atomics::expand(function, target);
+    if target.ptx().is_some() {
+        pairs::split(function);
+    }
     division::run(function, target);
     specialize::apply(function, launch);
     arguments::spill_aggregates(function, &signature, launch.argument_space);
