@@ -1,9 +1,10 @@
 // With each driver call failing in turn, a program gets an error code or the right result, and after a reset
 // the driver has every object back.
-// DEVICES: cpu
+// DEVICES: cpu level-zero level-zero-old
 // TIMEOUT: 240
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
 // RUN: [intel]
+// RUN: [level-zero,level-zero-old] each
 // RUN: [intel] ROSEHIP_MEMORY=coarse-svm each
 // RUN: [intel] ROSEHIP_MEMORY=usm
 // RUN: [intel] ROSEHIP_MEMORY=buffers

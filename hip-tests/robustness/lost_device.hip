@@ -1,6 +1,6 @@
 // A device that fails wakes every waiter with an error.
 // FLAGS: -pthread
-// DEVICES: cpu
+// DEVICES: cpu level-zero level-zero-old
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
 
 #include "test_driver.h"

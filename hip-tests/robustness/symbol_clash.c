@@ -4,7 +4,7 @@
 // BUILD: cc -rdynamic -I${SRC}/../support ${SRC}/symbol_clash.c -Wl,--no-as-needed -L. -lplugin -o linked
 // COMPILER: cc
 // FLAGS: -rdynamic
-// ENV: OCL_ICD_FILENAMES=libold.so
+// ENV: OCL_ICD_FILENAMES=libold.so ROSEHIP_BACKEND=
 // RUN: local
 // RUN: global
 // RUN: linked

@@ -1,4 +1,5 @@
-// Calls into the strict test driver, which the runtime must have loaded from OCL_ICD_VENDORS.
+// Calls into the strict test driver, which the runtime must have loaded: the Level Zero one, or else
+// OCL_ICD_VENDORS.
 #pragma once
 
 #include "check.h"
@@ -8,7 +9,10 @@
 
 namespace test_driver {
 
-inline void* library() { return dlopen(getenv("OCL_ICD_VENDORS"), RTLD_LAZY | RTLD_NOLOAD); }
+inline void* library() {
+  const char* level_zero = getenv("ZE_ENABLE_ALT_DRIVERS");
+  return dlopen(level_zero ? level_zero : getenv("OCL_ICD_VENDORS"), RTLD_LAZY | RTLD_NOLOAD);
+}
 
 template <class Result, class... Arguments> Result call(const char* name, Arguments... arguments) {
   void* function = library() ? dlsym(library(), name) : nullptr;

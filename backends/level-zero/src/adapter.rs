@@ -4,7 +4,9 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use rosehip_hal::support::{MAX_THREADS_PER_BLOCK, reserved_local_memory};
-use rosehip_hal::{Capabilities, DeviceInfo, DeviceKind, Limits, Offer, PciAddress, Rejection, Result, os};
+use rosehip_hal::{
+    Capabilities, DeviceInfo, DeviceKind, Error, Limits, Offer, PciAddress, Rejection, Result, os,
+};
 use rosehip_ir::{Language, Processor, Target};
 use rosehip_level_zero_sys::*;
 
@@ -71,7 +73,7 @@ impl rosehip_hal::Adapter for Adapter {
 /// Each GPU of each driver, or why it cannot be used.
 pub fn offers(api: &'static Api) -> Result<Vec<Offer>> {
     let offers_of = |handle| {
-        let reject = |error: rosehip_hal::Error| {
+        let reject = |error: Error| {
             vec![Err(Rejection { device: "a Level Zero driver".into(), reason: error.to_string() })]
         };
         Driver::new(api, handle).and_then(|driver| driver.offers()).unwrap_or_else(reject)
@@ -79,8 +81,8 @@ pub fn offers(api: &'static Api) -> Result<Vec<Offer>> {
     Ok(start(api)?.into_iter().flat_map(offers_of).collect())
 }
 
-/// The drivers. The two ways to get them must not be mixed, so the old one is used only if the new one finds none,
-/// as happens with an old loader or an old driver.
+/// The drivers. The two ways to get them must not be mixed, so the old one is used only if the loader or every
+/// driver is too old for the new one.
 fn start(api: &Api) -> Result<Vec<ze_handle_t>> {
     // SAFETY: `list` passes room for as many as it says.
     unsafe {
@@ -89,7 +91,12 @@ fn start(api: &Api) -> Result<Vec<ze_handle_t>> {
                 ze_init_driver_type_desc_t { flags: ZE_INIT_DRIVER_TYPE_FLAG_GPU, ..Default::default() };
             call!(api, zeInitDrivers(count, out, &mut desc))
         });
-        if new.as_ref().is_ok_and(|drivers| !drivers.is_empty()) {
+        let is_too_old = |error: &Error| {
+            matches!(error, Error::Unsupported(_))
+                || is_code(error, ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
+                || is_code(error, ZE_RESULT_ERROR_UNINITIALIZED)
+        };
+        if !new.as_ref().is_err_and(is_too_old) {
             return new;
         }
         match call!(api, zeInit(ZE_INIT_FLAG_GPU_ONLY)) {
