@@ -56,6 +56,12 @@ pub struct Specialization {
 pub const DEFAULT_STACK_SIZE: u32 = 2048;
 
 impl Target {
+    /// Its maths library is held only to OpenCL's bounds, which are looser than HIP's. NVIDIA's and AMD's own,
+    /// which come with OpenCL C, are what HIP's bounds describe.
+    pub(crate) fn has_loose_maths(&self) -> bool {
+        self.processor == Processor::Cpu || self.language == Language::SpirV
+    }
+
     /// The compute capability, if the device takes inline PTX.
     pub(crate) fn ptx(&self) -> Option<u32> {
         match self.processor {

@@ -1,7 +1,7 @@
-//! Replaces the functions that CPU drivers compute less accurately than HIP promises. OpenCL allows them 4 to 16 ULP.
+//! Replaces the functions that some drivers compute less accurately than HIP promises. OpenCL allows them 4 to 16 ULP.
 
+use crate::Target;
 use crate::ir::{Builder, Convert, Function, Library, Op, Operand, Outcome, Type, Value};
-use crate::{Language, Processor, Target};
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 /// Half of pi as a sum.
@@ -35,8 +35,7 @@ const TWO_BY_PI: [u64; 20] = [
 const MAX_EXPONENT: f64 = 709.0;
 
 pub fn run(function: &mut Function, target: &Target) {
-    // The drivers that take SPIR-V promise no more on a GPU than on a CPU.
-    if (target.processor != Processor::Cpu && target.language != Language::SpirV) || !target.fp64 {
+    if !target.has_loose_maths() || !target.fp64 {
         return;
     }
     function.rewrite(|b, inst| {

@@ -11,7 +11,7 @@ use crate::{Error, Hidden, Processor, Result, Target, clock};
 pub fn expand(function: &mut Function, target: &Target) -> Result<()> {
     let mut missing = None;
     function.rewrite(|b, inst| match inst.op {
-        Op::Library(function) if target.processor == Processor::Cpu => {
+        Op::Library(function) if target.has_loose_maths() => {
             inst.op = exact_form(function);
             Outcome::Keep
         }
