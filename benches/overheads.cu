@@ -1,25 +1,8 @@
-// The runtime's overheads. It builds with any hipcc, and with nvcc. With an argument it stops at the first
-// result.
-#ifdef __HIPCC__
-#include <hip/hip_runtime.h>
-#define GPU(name) hip##name
-#else
-#include <cuda_runtime.h>
-#define GPU(name) cuda##name
-#endif
-
-#include <cstdlib>
+// The runtime's overheads. With an argument it stops at the first result.
 #include <thread>
 
+#include "gpu.h"
 #include "measure.h"
-
-#define CALL(name, ...) require(GPU(name)(__VA_ARGS__), #name)
-
-static void require(GPU(Error_t) status, const char* name) {
-  if (status == GPU(Success)) return;
-  std::fprintf(stderr, "%s: %s\n", name, GPU(GetErrorString)(status));
-  std::exit(1);
-}
 
 __global__ void store(long* out) { *out = 42; }
 

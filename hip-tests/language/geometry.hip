@@ -9,7 +9,8 @@ __global__ void number(unsigned* out) {
 }
 
 int main() {
-  const dim3 shapes[][2] = {{{300000}, {2}}, {{3, 65535}, {1}}, {{2, 1, 65535}, {1}}, {{7, 5, 3}, {4, 8, 32}}};
+  const dim3 shapes[][2] = {
+      {{300000}, {2}}, {{3, 65535}, {1}}, {{2, 1, 65535}, {1}}, {{7, 5, 3}, {4, 8, 32}}};
   for (const auto& [grid, block] : shapes) {
     Outputs<unsigned> out(size_t(grid.x) * grid.y * grid.z * block.x * block.y * block.z);
     number<<<grid, block>>>(out.device);

@@ -1,4 +1,5 @@
-// A hot kernel gives the same bits before, during and after its variants' trials, whatever changes between launches.
+// A hot kernel gives the same bits before, during and after its variants' trials, whatever changes between
+// launches.
 // RUN:
 // RUN: ROSEHIP_VARIANTS=0
 #include <chrono>

@@ -11,8 +11,10 @@ use crate::install::Tree;
 use crate::{files, process, setup};
 
 const COLD_ROW: &str = "first result, cold (ms)";
-/// Our build of the benchmark, then the floor that it is compared with.
-const PROGRAMS: [&str; 2] = ["rosehip", "raw OpenCL"];
+const RAW_PROGRAM: &str = "raw_opencl";
+/// The benchmarks that any hipcc or nvcc can build, each from the `.cu` file of its name.
+const OVERHEADS: &str = "overheads";
+const KERNELS: &str = "kernels";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,6 +24,9 @@ pub struct Options {
     /// Another hipcc or nvcc to build the same source with
     #[arg(long = "with", value_name = "COMPILER")]
     others: Vec<PathBuf>,
+    /// Time kernels instead of the overheads
+    #[arg(long)]
+    kernels: bool,
     /// How many times each program runs
     #[arg(long, default_value_t = 5)]
     rounds: usize,
@@ -64,33 +69,44 @@ fn compile(compiler: &Path, source: &Path, libraries: &[&str], output: &Path) ->
     )
 }
 
-/// Builds [`PROGRAMS`] into `folder`, beside a copy of their source.
+/// Builds the benchmarks into `folder`, beside a copy of their source.
 pub fn build(tree: &Tree, folder: &Path) -> Result<()> {
     setup::require(&[
         ("opencl-c-headers", "/usr/include/CL/cl.h"),
         ("ocl-icd-libopencl1", "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1"),
     ])?;
     files::mirror(&files::workspace().join("benches"), folder)?;
-    let [ours, raw] = PROGRAMS.map(|name| folder.join(name));
-    compile(&tree.program("hipcc"), &folder.join("overheads.cu"), &[], &ours)?;
-    compile("c++".as_ref(), &folder.join("raw_opencl.cpp"), &["-l:libOpenCL.so.1"], &raw)
+    for name in [OVERHEADS, KERNELS] {
+        compile(&tree.program("hipcc"), &folder.join(name).with_extension("cu"), &[], &folder.join(name))?;
+    }
+    compile("c++".as_ref(), &folder.join("raw_opencl.cpp"), &["-l:libOpenCL.so.1"], &folder.join(RAW_PROGRAM))
 }
 
 /// Runs what [`build`] left in `folder`, and prints a table of medians.
 pub fn run(options: &Options, tree: &Tree, folder: &Path) -> Result<()> {
     let device = Driver::choose(options.device, tree).set_up()?;
     let scratch = tempfile::tempdir()?;
-    let mut contestants = Vec::from(PROGRAMS.map(|name| Contestant::new(name, folder.join(name))));
-    contestants[0].environment.push(("LD_LIBRARY_PATH", tree.library_path()));
+    let program = folder.join(if options.kernels { KERNELS } else { OVERHEADS });
+    let ours = |name, variants: &str| Contestant {
+        environment: vec![("LD_LIBRARY_PATH", tree.library_path()), ("ROSEHIP_VARIANTS", variants.into())],
+        ..Contestant::new(name, program.clone())
+    };
+    let floor = match options.kernels {
+        true => ours("without variants", "0"),
+        false => Contestant::new("raw OpenCL", folder.join(RAW_PROGRAM)),
+    };
+    let mut contestants = vec![ours("rosehip", "1"), floor];
     for (index, compiler) in options.others.iter().enumerate() {
         let executable = scratch.path().join(index.to_string());
-        compile(compiler, &folder.join("overheads.cu"), &[], &executable)?;
+        compile(compiler, &program.with_extension("cu"), &[], &executable)?;
         contestants.push(Contestant::new(&compiler.to_string_lossy(), executable));
     }
     for _ in 0..options.rounds {
         for contestant in &mut contestants {
             let cache = tempfile::tempdir()?;
-            contestant.measure(&device, cache.path(), Some(COLD_ROW))?;
+            if !options.kernels {
+                contestant.measure(&device, cache.path(), Some(COLD_ROW))?;
+            }
             contestant.measure(&device, cache.path(), None)?;
         }
     }

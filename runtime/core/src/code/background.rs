@@ -25,7 +25,10 @@ pub fn poll(job: impl FnMut() -> Poll<()> + Send + 'static) {
 
 pub fn run(job: impl FnOnce() + Send + 'static) {
     let mut job = Some(job);
-    poll(move || Poll::Ready(job.take().map_or((), |job| job())));
+    poll(move || {
+        job.take().into_iter().for_each(|job| job());
+        Poll::Ready(())
+    });
 }
 
 fn serve(receiver: &Receiver<Job>) {
