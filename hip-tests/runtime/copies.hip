@@ -153,6 +153,32 @@ static void large_and_overlapping() {
   CHECK(back == values);
 }
 
+static void registered_source_is_read_in_order() {
+  static int source = 1;
+  int* device = new_zeroed<int>();
+  hipStream_t stream = new_stream();
+  CHECK_HIP(hipHostRegister(&source, 4, 0));
+  const auto write_late = [](void*) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    source = 2;
+  };
+  CHECK_HIP(hipLaunchHostFunc(stream, write_late, nullptr));
+  CHECK_HIP(hipMemcpyHtoDAsync(device, &source, 4, stream));
+  CHECK_EQ(fetch(device), 2);
+  CHECK_HIP(hipHostUnregister(&source));
+}
+
+static void small_pageable_box_does_not_wait() {
+  if (!attribute(hipDeviceAttributeConcurrentManagedAccess)) return;
+  int *device = new_zeroed<int>(2), source[] = {1, 2, 3, 4};
+  hipStream_t stream = new_stream();
+  Gate gate(stream);
+  CHECK_HIP(hipMemcpy2DAsync(device, 4, source, 8, 4, 2, hipMemcpyHostToDevice, stream));
+  source[0] = source[2] = 0;
+  gate.open();
+  CHECK(fetch_all(device, 2) == std::vector<int>({1, 3}));
+}
+
 // The source may be reused as soon as the call returns, and a pageable target is filled by then.
 static void pageable_async() {
   int* device = new_zeroed<int>(1000);
@@ -217,6 +243,8 @@ static void bad_requests() {
 int main() {
   against_model();
   large_and_overlapping();
+  registered_source_is_read_in_order();
+  small_pageable_box_does_not_wait();
   pageable_async();
   symbols();
   bad_requests();

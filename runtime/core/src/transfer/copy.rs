@@ -1,7 +1,7 @@
 //! Copies: which of them the calling thread does, which it waits for, and how each reaches a queue.
 
 use super::{Completion, Extent, Region, SMALL, dense, linear, rows, staging};
-use crate::memory::{Buffer, MemoryKind};
+use crate::memory::{self, Buffer, MemoryKind};
 use crate::settings::SETTINGS;
 use crate::stream::Stream;
 use crate::{Command, Result};
@@ -64,8 +64,12 @@ impl Transfer {
             || SETTINGS.copy_blocking;
         // The caller may reuse a pageable source as soon as the call returns.
         let concurrent = context.info().capabilities.concurrent_host_access;
-        let waits = must_wait
-            || self.from.is_pageable() && !(small && concurrent && stream.held_count() < MAX_SNAPSHOTS);
+        // Registered memory is read in stream order, even where the device cannot map it.
+        let is_registered = || memory::find(self.from.address()).is_some();
+        let may_snapshot = || {
+            self.from.span <= SMALL && concurrent && stream.held_count() < MAX_SNAPSHOTS && !is_registered()
+        };
+        let waits = must_wait || self.from.is_pageable() && !may_snapshot();
 
         let label = || Label::transfer("copy", extent.width * extent.height * extent.depth);
         if let Some((to, from)) = self.to.host().zip(self.from.host())
