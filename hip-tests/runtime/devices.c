@@ -155,6 +155,7 @@ static void contexts(void) {
 }
 
 static void entry_points(void) {
+  CHECK(strcmp(hipApiName(0), "unknown") == 0);
   void* found;
   hipDriverProcAddressQueryResult status;
   CHECK_HIP(hipGetProcAddress("hipGetDeviceProperties", &found, 700, 0, &status));

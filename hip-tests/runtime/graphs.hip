@@ -315,14 +315,24 @@ static void user_objects() {
   CHECK_EQ(destroyed, 1);
 }
 
-static void instantiated_copy_keeps_its_direction() {
+static void fixed_by_instantiation() {
   hipGraph_t graph;
   hipGraphNode_t node;
   hipGraphExec_t exec;
   int host;
   CHECK_HIP(hipGraphCreate(&graph, 0));
   CHECK_HIP(hipGraphAddMemcpyNode1D(&node, graph, nullptr, 0, &host, number, 4, hipMemcpyDeviceToHost));
+  hipGraphNode_t fill_node;
+  hipMemsetParams rows = {};
+  rows.dst = number;
+  rows.elementSize = rows.width = 1;
+  rows.height = rows.pitch = 2;
+  CHECK_HIP(hipGraphAddMemsetNode(&fill_node, graph, nullptr, 0, &rows));
   CHECK_HIP(hipGraphInstantiateWithFlags(&exec, graph, 0));
+  rows.value = 1;
+  CHECK_HIP(hipGraphExecMemsetNodeSetParams(exec, fill_node, &rows));
+  rows.width = 2;
+  CHECK_ERROR(hipGraphExecMemsetNodeSetParams(exec, fill_node, &rows), hipErrorInvalidValue);
   CHECK_ERROR(hipGraphExecMemcpyNodeSetParams1D(exec, node, &host, number, 4, hipMemcpyHostToHost),
               hipErrorInvalidValue);
   CHECK_HIP(hipGraphExecMemcpyNodeSetParams1D(exec, node, &host, number, 2, hipMemcpyDeviceToHost));
@@ -333,7 +343,7 @@ int main() {
   structure();
   kernels_and_children();
   copies_and_fills();
-  instantiated_copy_keeps_its_direction();
+  fixed_by_instantiation();
   events();
   memory_nodes();
   user_objects();

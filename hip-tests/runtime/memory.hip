@@ -81,6 +81,14 @@ static void pitched() {
 }
 
 static void pointer_attributes() {
+  hipArray_t array;
+  const hipChannelFormatDesc format = hipCreateChannelDesc<int>();
+  hipMemoryType array_type;
+  CHECK_HIP(hipMallocArray(&array, &format, 4, 4));
+  CHECK_HIP(hipPointerGetAttribute(&array_type, HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, array));
+  CHECK_EQ(array_type, hipMemoryTypeArray);
+  CHECK_HIP(hipFreeArray(array));
+
   int* memory = new_zeroed<int>(10);
   hipPointerAttribute_t all = attributes_of(memory + 3);
   CHECK(all.type == hipMemoryTypeDevice && all.device == 0 && all.devicePointer == memory + 3 &&

@@ -123,6 +123,8 @@ pub fn exports() -> String {
             (true, None) => format!("entry::status({named}, {call})"),
             (true, Some(_)) => format!("entry::value({call})"),
             (false, None) => format!("entry::status({named}, || Err(hipErrorNotSupported))"),
+            // Callers print a name without checking it.
+            (false, Some("const char*")) => "c\"unknown\".into()".into(),
             (false, Some(_)) => "entry::value(Default::default)".into(),
         };
         let returns = function.returns.map_or("hipError_t".into(), rust_type);

@@ -77,17 +77,17 @@ node_calls! {
     (it: Ptr<HIP_MEMCPY3D>, _context: hipCtx_t) => driver_copy(it.get()?) => {
         add hipDrvGraphAddMemcpyNode exec hipDrvGraphExecMemcpyNodeSetParams
     }
-    (to: usize, from: usize, size: usize, kind: hipMemcpyKind) => linear_copy(to, from, size, kind) => {
+    (to: usize, from: usize, size: usize, kind: hipMemcpyKind) => row_copy(copy::linear(to, from, size, kind)?, kind) => {
         add hipGraphAddMemcpyNode1D set hipGraphMemcpyNodeSetParams1D exec hipGraphExecMemcpyNodeSetParams1D
     }
     (symbol: usize, from: usize, size: usize, offset: usize, kind: hipMemcpyKind)
-    => row_copy(copy::to_symbol(symbol, from, size, offset, kind)?) => {
+    => row_copy(copy::to_symbol(symbol, from, size, offset, kind)?, kind) => {
         add hipGraphAddMemcpyNodeToSymbol
         set hipGraphMemcpyNodeSetParamsToSymbol
         exec hipGraphExecMemcpyNodeSetParamsToSymbol
     }
     (to: usize, symbol: usize, size: usize, offset: usize, kind: hipMemcpyKind)
-    => row_copy(copy::from_symbol(to, symbol, size, offset, kind)?) => {
+    => row_copy(copy::from_symbol(to, symbol, size, offset, kind)?, kind) => {
         add hipGraphAddMemcpyNodeFromSymbol
         set hipGraphMemcpyNodeSetParamsFromSymbol
         exec hipGraphExecMemcpyNodeSetParamsFromSymbol
@@ -138,15 +138,15 @@ fn driver_copy(it: HIP_MEMCPY3D) -> Result<Content> {
     })
 }
 
-fn linear_copy(to: usize, from: usize, size: usize, kind: hipMemcpyKind) -> Result<Content> {
-    let (sides, extent) = ([to, from], hipExtent { width: size, height: 1, depth: 1 });
-    let [dstPtr, srcPtr] = sides.map(|ptr| hipPitchedPtr { ptr, pitch: size, xsize: size, ysize: 1 });
+fn row_copy(transfer: Transfer, kind: hipMemcpyKind) -> Result<Content> {
+    let width = transfer.extent.width;
+    valid(width > 0)?;
+    let row =
+        |side: &Region| hipPitchedPtr { ptr: side.address() as usize, pitch: width, xsize: width, ysize: 1 };
+    let (dstPtr, srcPtr, extent) =
+        (row(&transfer.to), row(&transfer.from), hipExtent { width, height: 1, depth: 1 });
     let given = Some(Box::new(hipMemcpy3DParms { dstPtr, srcPtr, extent, kind, ..Default::default() }));
-    Ok(Content { given, ..row_copy(copy::linear(to, from, size, kind)?)? })
-}
-
-fn row_copy(transfer: Transfer) -> Result<Content> {
-    valid(!transfer.extent.is_empty()).map(|()| Command::Copy(Arc::new(transfer)).into())
+    Ok(Content { command: Command::Copy(Arc::new(transfer)), given })
 }
 
 fn memset(it: hipMemsetParams) -> Result<Content> {

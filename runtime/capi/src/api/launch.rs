@@ -74,8 +74,9 @@ fn launch_in_module(
         .map_err(|error| if error == hipErrorInvalidConfiguration { hipErrorInvalidValue } else { error })
 }
 
-/// Records the events that are not null around a launch.
+/// Records the events that are not null around a launch. The kernel is built first, so that they do not time that.
 fn between(
+    function: &Arc<Function>,
     start: hipEvent_t,
     stop: hipEvent_t,
     stream: hipStream_t,
@@ -85,6 +86,7 @@ fn between(
         (event.0 != 0).then(|| find::event(event).or(Err(hipErrorInvalidValue))).transpose()
     };
     let (start, stop, stream) = (optional(start)?, optional(stop)?, find::stream(stream)?);
+    stream.context.kernel(function)?;
     start.map_or(Ok(()), |event| event.record(&stream))?;
     launch()?;
     stop.map_or(Ok(()), |event| event.record(&stream))
@@ -178,7 +180,9 @@ pub fn hipExtLaunchKernel(
     stop: hipEvent_t,
     _any_order: i32,
 ) -> Result {
-    between(start, stop, stream, || hipLaunchKernel(function, grid, block, list, shared, stream))
+    between(&find::function(function)?, start, stop, stream, || {
+        hipLaunchKernel(function, grid, block, list, shared, stream)
+    })
 }
 
 pub fn hipExtLaunchMultiKernelMultiDevice(list: Ptr<hipLaunchParams>, count: i32, flags: u32) -> Result {
@@ -273,14 +277,14 @@ pub fn hipExtModuleLaunchKernel(
     stop: hipEvent_t,
     _any_order: u32,
 ) -> Result {
-    find::module_function(function)?;
+    let found = find::module_function(function)?;
     let (threads, asked) = ([threads_x, threads_y, threads_z], [block_x, block_y, block_z]);
     let as_asked = Shape { grid: [1; 3], block: asked, dynamic_shared, cooperative: false };
     valid(!threads.contains(&0) && as_asked.check(find::current_device()?).is_ok())?;
     let block = [0, 1, 2].map(|axis| asked[axis].min(threads[axis]));
     ensure((0..3).all(|axis| threads[axis].is_multiple_of(block[axis])), hipErrorNotSupported)?;
     let shape = Shape { grid: [0, 1, 2].map(|axis| threads[axis] / block[axis]), block, ..as_asked };
-    between(start, stop, stream, || launch_in_module(function, shape, list, extra, stream))
+    between(&found, start, stop, stream, || launch_in_module(function, shape, list, extra, stream))
 }
 
 pub fn hipHccModuleLaunchKernel(

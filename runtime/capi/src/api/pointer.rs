@@ -4,6 +4,7 @@ use super::context::handle_of;
 use crate::find::{self, typed};
 use rosehip_abi::*;
 use rosehip_core::memory::{self, Allocation, Hint, MemoryKind, Owner};
+use rosehip_core::texture::ARRAYS;
 use rosehip_core::{Result, valid};
 
 fn memory_type(allocation: &Allocation) -> hipMemoryType {
@@ -30,6 +31,9 @@ pub fn hipPointerGetAttributes(attributes: Ptr<hipPointerAttribute_t>, address: 
 }
 
 pub fn hipPointerGetAttribute(data: usize, attribute: hipPointer_attribute, address: usize) -> Result {
+    if attribute == HIP_POINTER_ATTRIBUTE_MEMORY_TYPE && ARRAYS.get(address).is_some() {
+        return typed(data).set(hipMemoryTypeArray);
+    }
     let allocation = memory::find(address as u64).filter(|_| data != 0).ok_or(hipErrorInvalidValue)?;
     let device = allocation.context().device;
     let (wide, narrow) = (|value: usize| typed(data).set(value), |value: u32| typed(data).set(value));

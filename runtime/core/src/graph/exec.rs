@@ -120,6 +120,12 @@ fn check_replacement(old: &Command, new: &Command) -> Result<(), hipGraphExecUpd
         {
             Err(hipGraphExecUpdateErrorParametersChanged)
         }
+        // A fill of several rows may change only its address and value.
+        (Command::Fill(old), Command::Fill(new))
+            if old.extent.height > 1 && (old.extent, old.element_size) != (new.extent, new.element_size) =>
+        {
+            Err(hipGraphExecUpdateErrorParametersChanged)
+        }
         _ => Ok(()),
     }
 }
