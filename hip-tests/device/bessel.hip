@@ -1,5 +1,6 @@
 // The Bessel functions build at every optimisation level, and hold for high orders.
 // OPT: -O0 -O2
+// DEVICES: once
 #include "support.h"
 
 struct Point {

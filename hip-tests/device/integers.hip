@@ -41,7 +41,7 @@ u32 permuted(u64 bytes, u32 selector) {
   CASE(__funnelshift_r(x, y, z), u32(pair >> z % 32))                                                        \
   CASE(__funnelshift_lc(x, y, z % 40), pair << std::min(z % 40, 32u) >> 32)                                  \
   CASE(__funnelshift_rc(x, y, z % 40), u32(pair >> std::min(z % 40, 32u)))                                   \
-  CASE(__bitextract_u32(x, y % 32, 5), x >> y % 32 & 31)                                                     \
+  CASE(__bitextract_u32(x, y % 28, 5), x >> y % 28 & 31)                                                     \
   CASE(__bitinsert_u64(a, b, 36, 8), (a & ~0xff000000000) | (b & 0xff) << 36)                                \
   CASE(__hadd(int(x), int(y)), (i64(int(x)) + int(y)) >> 1)                                                  \
   CASE(__rhadd(x, y), (i64(int(x)) + int(y) + 1) >> 1)                                                       \

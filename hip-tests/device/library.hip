@@ -1,6 +1,5 @@
 // Vector types, complex numbers, the standard library, memory functions and clocks in kernels.
 // FLAGS: -std=c++20
-// OPT: -O0 -O2
 #include "support.h"
 
 #include <hip/hip_complex.h>

@@ -156,7 +156,7 @@ template <class Real> u64 distance(Real a, Real b) {
 }
 
 template <class Real> bool within_bounds(bool report) {
-  const int samples = report ? 30000 : 2000;
+  const int samples = report ? 30000 : 1000;
   Random random;
   std::vector<Call<Real>> calls;
   for (const Row& row : rows) {

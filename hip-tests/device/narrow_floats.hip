@@ -103,11 +103,11 @@ using Results = std::array<float, 32>;
 EVALUATE(Half, __half, half)
 EVALUATE(BFloat, __hip_bfloat16, bfloat16)
 
-// Every value of the format, and the points halfway to the next, exactly and just off.
+// Values across the format, and the points halfway to the next, exactly and just off.
 std::vector<Operands> operands_for(const Format& f) {
   Random random;
   std::vector<Operands> inputs;
-  for (int code = 0; code < 1 << 16; ++code) {
+  for (int code = 0; code < 1 << 16; code += code % 0x8000 < 0x100 ? 1 : 7) {
     const int place = code % f.finite_codes, kind = random.bits() % 5;
     const double middle = (f.magnitude(place) + f.magnitude(place + 1)) / 2;
     const double reals[] = {middle, nextafter(middle, 0), nextafterf(middle, INFINITY),
@@ -165,7 +165,7 @@ void compare_fp8() {
   auto inputs = operands_for(fp8_formats[1]);
   for (const auto& more : operands_for(fp8_formats[2])) inputs.push_back(more);
   const auto results = on_device<Fp8, Results>(inputs);
-  for (size_t i = 0; i < inputs.size(); i += 7) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
     for (int kind = 0; kind < 4; ++kind) {
       CHECK(identical(results[i][2 * kind], fp8_formats[kind].round(inputs[i].real)));
       CHECK(

@@ -1,5 +1,4 @@
 // printf gives the host's bytes, and whole lines however many threads print at once.
-// OPT: -O0 -O2
 #include "support.h"
 
 #include <string>

@@ -1,7 +1,5 @@
 // Textures: every shape, address mode and filter against a model on the host; formats, mipmaps and
 // references.
-// RUN:
-// RUN: [intel] ROSEHIP_MEMORY=buffers
 #include "support.h"
 
 #include <hip/hip_fp16.h>

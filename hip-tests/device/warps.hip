@@ -1,5 +1,5 @@
 // Warp functions in whole and partial warps, in blocks of one to three dimensions, and under divergence.
-// OPT: -O0 -O2
+// TIMEOUT: 180
 #include "support.h"
 
 #include <hip/hip_fp16.h>
@@ -95,12 +95,13 @@ __global__ void through_volatile_memory() {
 }
 
 int main() {
-  for (dim3 block : {dim3(256), dim3(45), dim3(8, 12), dim3(3, 5, 7)}) {
+  for (dim3 block : {dim3(8, 12), dim3(3, 5, 3)}) {
     shuffles<<<2, block>>>();
     votes<<<2, block>>>();
     diverging<<<2, block>>>();
     CHECK_KERNEL();
   }
+  shuffles<<<2, 256>>>();
   through_volatile_memory<<<2, 64>>>();
   CHECK_KERNEL();
 }

@@ -3,7 +3,6 @@
 
 #include <hip/detail/prelude.h>
 #include <hip/hip_runtime_api.h>
-#include <hip/hip_texture_types.h>
 #include <hip/hip_vector_types.h>
 
 // Programs count on these, which ROCm's header brings in.
@@ -19,6 +18,10 @@
 #include <array>
 #include <tuple>
 #endif
+#endif
+
+#ifndef __ROSEHIP_CUDA__
+typedef unsigned char uchar;
 #endif
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__

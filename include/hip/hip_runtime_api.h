@@ -46,6 +46,8 @@ static inline hipExtent make_hipExtent(size_t width, size_t height, size_t depth
 }
 
 #ifdef __cplusplus
-#include <hip/channel_descriptor.h>
+#include <hip/detail/texel.h>
 #include <hip/detail/api_overloads.h>
 #endif
+
+#include <hip/detail/texture_reference.h>

@@ -156,6 +156,7 @@ template <class SharedFor, class T>
 inline hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int* grid, int* threads, T kernel,
                                                                          SharedFor shared_for, int limit = 0,
                                                                          unsigned flags = 0) {
+  if (!kernel) return hipErrorInvalidValue;
   hipError_t status = hipOccupancyMaxPotentialBlockSizeWithFlags(grid, threads, kernel, 0, limit, flags);
   for (int size = status == hipSuccess ? *threads : 0; size > 0; size = (size - 1) / 32 * 32) {
     status = hipOccupancyMaxPotentialBlockSize(grid, threads, (const void*)kernel, shared_for(size), size);

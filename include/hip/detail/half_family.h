@@ -27,7 +27,7 @@ struct alignas(4) __ROSEHIP_RAW2 {
   __ROSEHIP_HALVES(unsigned short)
 };
 
-struct __ROSEHIP_ONE {
+struct __ROSEHIP_ONE : __rosehip::narrow_operators::Base<__ROSEHIP_ONE> {
   __ROSEHIP_ONE() = default;
   __ROSEHIP_HD constexpr __ROSEHIP_ONE(const __ROSEHIP_RAW& raw) : __x(raw.x) {}
 
@@ -57,7 +57,7 @@ protected:
   unsigned short __x;
 };
 
-struct alignas(4) __ROSEHIP_TWO {
+struct alignas(4) __ROSEHIP_TWO : __rosehip::narrow_operators::Base<__ROSEHIP_TWO> {
   __ROSEHIP_HALVES(__ROSEHIP_ONE)
 
   __ROSEHIP_TWO() = default;
@@ -247,6 +247,8 @@ __ROSEHIP_HD __ROSEHIP_TWO __hcmadd(__ROSEHIP_TWO a, __ROSEHIP_TWO b, __ROSEHIP_
 }
 
 #if __ROSEHIP_OPERATORS
+namespace __rosehip {
+namespace narrow_operators {
 #define __ROSEHIP_ARITHMETIC(Type, op, function)                                                             \
   __ROSEHIP_HD Type operator op(const Type& a, const Type& b) { return function(a, b); }                     \
   __ROSEHIP_HD Type& operator op## = (Type & a, const Type& b) { return a = function(a, b); }
@@ -281,6 +283,8 @@ __ROSEHIP_RELATION(__ROSEHIP_ONE, !=, __hneu)
 __ROSEHIP_HD bool operator!=(const __ROSEHIP_TWO& a, const __ROSEHIP_TWO& b) {
   return __ROSEHIP_IS_CUDA ? __hbneu2(a, b) : !__hbeq2(a, b);
 }
+} // namespace narrow_operators
+} // namespace __rosehip
 #endif
 
 // Maths and atomics.

@@ -2,8 +2,7 @@
 // and stored programs read it, so fields are only ever added in the reserved space.
 #pragma once
 
-#include <hip/channel_descriptor.h>
-#include <hip/detail/base.h>
+#include <hip/hip_runtime_api.h>
 
 namespace __rosehip {
 

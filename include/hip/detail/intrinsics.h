@@ -14,7 +14,8 @@ template <class Word> __ROSEHIP_D Word low_bits(u32 count) {
 }
 
 template <class Word> __ROSEHIP_D Word extract(Word source, u32 offset, u32 width) {
-  return source >> (offset % (8 * sizeof(Word))) & low_bits<Word>(width);
+  constexpr u32 size = 8 * sizeof(Word);
+  return width % size ? source << (0 - offset - width) % size >> (0 - width) % size : 0;
 }
 
 template <class Word> __ROSEHIP_D Word insert(Word into, Word field, u32 offset, u32 width) {

@@ -87,9 +87,11 @@ __ROSEHIP_D int ilogb(float x) { return is_nan(x) || x == 0 ? -__INT_MAX__ - 1 :
 __ROSEHIP_D int ilogb(double x) { return is_nan(x) || x == 0 ? -__INT_MAX__ - 1 : __rosehip_ilogb_f64(x); }
 
 // Squares and cubes that are known at compile time are products, which are as accurate.
-#define __ROSEHIP_DEFINE(name, Real, Exponent, import) \
-  __ROSEHIP_D Real name(Real x, Exponent y) { \
-    return __builtin_constant_p(y) && y == 2 ? x * x : __builtin_constant_p(y) && y == 3 ? x * x * x : import(x, y); \
+#define __ROSEHIP_DEFINE(name, Real, Exponent, import)                                                       \
+  __ROSEHIP_D Real name(Real x, Exponent y) {                                                                \
+    return __builtin_constant_p(y) && y == 2   ? x * x                                                       \
+           : __builtin_constant_p(y) && y == 3 ? x * x * x                                                   \
+                                               : import(x, y);                                               \
   }
 __ROSEHIP_DEFINE(pow, float, float, __rosehip_pow_f32)
 __ROSEHIP_DEFINE(pow, double, double, __rosehip_pow_f64)
@@ -206,7 +208,7 @@ template <class Real> __ROSEHIP_LONG Real tagged_nan(const char* tag) {
 
 __ROSEHIP_C_UNARY(nearbyint)
 __ROSEHIP_C_UNARY(rcbrt)
-__ROSEHIP_C_BINARY(pow)
+
 __ROSEHIP_C_BINARY(rhypot)
 __ROSEHIP_C_NAMES(__ROSEHIP_REAL, ldexp, __ROSEHIP_X_INT, (x, n))
 __ROSEHIP_C_NAMES(__ROSEHIP_REAL, scalbn, __ROSEHIP_X_INT, (x, n))
@@ -250,26 +252,36 @@ __ROSEHIP_C float __tanf(float x) { return __fdividef(__sinf(x), __cosf(x)); }
 __ROSEHIP_C float __tanhf(float x) { return tanhf(x); }
 __ROSEHIP_C float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 __ROSEHIP_C void __sincosf(float x, float* sine, float* cosine) { *sine = __sinf(x), *cosine = __cosf(x); }
-#ifdef __ROSEHIP_CUDA__
-__ROSEHIP_C float __powf(float x, float y) { return __exp2f(y * __log2f(x)); }
-#else
-// ROCm's is the full function, and programs pass it negative bases.
-__ROSEHIP_C float __powf(float x, float y) { return powf(x, y); }
-#endif
 
-// -ffast-math and -fgpu-approx-transcendentals select the fast forms.
-#ifdef __CLANG_GPU_APPROX_TRANSCENDENTALS__
+namespace __rosehip {
+// ROCm's programs, unlike CUDA's, may pass a negative base or raise zero to the power zero.
+__ROSEHIP_D float fast_pow(float x, float y) {
+  if (__ROSEHIP_IS_CUDA) return __exp2f(y * __log2f(x));
+  const float size = y == 0 ? 1 : __exp2f(y * __log2f(fabs(x)));
+  return x < 0 && trunc(y / 2) != y / 2 ? -size : size;
+}
+} // namespace __rosehip
+
+#if defined(__CLANG_GPU_APPROX_TRANSCENDENTALS__) || defined(__FAST_MATH__) || defined(__USE_FAST_MATH__)
+__ROSEHIP_C float powf(float x, float y) {
+  return __builtin_constant_p(y) && (y == 2 || y == 3) ? __rosehip::pow(x, y) : __rosehip::fast_pow(x, y);
+}
+__ROSEHIP_C double pow(double x, double y) { return __rosehip::pow(x, y); }
 #define __ROSEHIP_DEFINE(name)                                                                               \
   __ROSEHIP_C float name##f(float x) { return __##name##f(x); }                                              \
   __ROSEHIP_C double name(double x) { return __rosehip::name(x); }
 __ROSEHIP_C float fdividef(float x, float y) { return __fdividef(x, y); }
 #else
+__ROSEHIP_C_BINARY(pow)
 #define __ROSEHIP_DEFINE __ROSEHIP_C_UNARY
 __ROSEHIP_C float fdividef(float x, float y) { return x / y; }
 #endif
 __ROSEHIP_WITH_FAST_FORM(__ROSEHIP_DEFINE)
 #undef __ROSEHIP_DEFINE
 
+__ROSEHIP_C float __powf(float x, float y) {
+  return __ROSEHIP_IS_CUDA ? __rosehip::fast_pow(x, y) : powf(x, y);
+}
 __ROSEHIP_C void sincosf(float x, float* sine, float* cosine) { *sine = sinf(x), *cosine = cosf(x); }
 __ROSEHIP_C void sincos(double x, double* sine, double* cosine) { *sine = sin(x), *cosine = cos(x); }
 

@@ -107,6 +107,12 @@ inline double sticky_fma(double x, double y, double z) {
                                                               << 16);                                        \
   }
 
+// Only argument-dependent lookup finds what is in here, through this base, so other types that convert to a
+// narrow float do not meet its operators.
+namespace narrow_operators {
+template <class T> struct Base {};
+} // namespace narrow_operators
+
 struct F16 {
   static __ROSEHIP_HD constexpr Narrow format() { return {10, 15, 0x8000, 0x7bff, 0x7c00, 0x7fff}; }
   static __ROSEHIP_HD float to_float(u16 x) {

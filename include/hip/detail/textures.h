@@ -3,7 +3,6 @@
 
 #include <hip/detail/image.h>
 #include <hip/detail/math.h>
-#include <hip/hip_texture_types.h>
 
 namespace __rosehip {
 

@@ -151,7 +151,10 @@ fn circular(b: &Builder, name: Library, x: Value) -> Value {
         angle,
         fma(b, b.fmul(b.fneg(angle), square), taylor(b, square, 3), fma(b, b.fmul(rest, -0.5), square, rest)),
     ];
-    let cosine = [real(1.0), fma(b, b.fneg(square), taylor(b, square, 2), b.fmul(b.fneg(angle), rest))];
+    let parabola = fma(b, b.fmul(angle, -0.5), angle, 1.0);
+    let parabola_error = fma(b, b.fmul(angle, -0.5), angle, b.fsub(real(1.0), parabola));
+    let small = fma(b, b.fneg(angle), rest, parabola_error);
+    let cosine = [parabola, fma(b, b.fmul(square, square), taylor(b, square, 4), small)];
 
     let quadrant = b.add(quadrant, i64::from(name == Library::cos));
     let has = |bit: i64| b.ne(b.and(quadrant, bit), 0);
