@@ -5,7 +5,8 @@
 // ENV: XDG_CACHE_HOME=${TMPDIR} OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 // ENV: OMPI_MCA_btl=self,vader OMPI_MCA_plm=isolated OMPI_MCA_oob_tcp_if_include=lo
 // STDOUT: heat 567504.63365801098, centre 4.9645150300349403
-// RUN: [once] 1
+// DEVICES: once
+// RUN: 1
 // RUN: 4
 #include <unistd.h>
 

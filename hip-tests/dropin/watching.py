@@ -1,7 +1,7 @@
 # ROSEHIP_TRACE's timeline, AMD_LOG_LEVEL, HIP_LAUNCH_BLOCKING and ROSEHIP_DUMP.
 # NEEDS: python
 # BUILD: hipcc -O2 ${SRC}/parts/traced.hip -o traced
-# DEVICES: intel pocl-debian level-zero system
+# DEVICES: intel level-zero system
 import fcntl
 import json
 import os

@@ -3,6 +3,7 @@
 //! `ROSEHIP_FUZZ_SECONDS=900` keeps this going for that long, with other seeds.
 
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rosehip_hipcc::Toolchain;
@@ -17,6 +18,18 @@ fn seed_module(optimization: u8) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
     let source = ["-xhip".into(), package.join("tests/seed.hip").into()];
     let bytes = Pipeline::new(&toolchain, folder.path().join("seed"), optimization).compile(&source).unwrap();
+    words(&bytes)
+}
+
+fn amd_seed_module() -> Vec<u32> {
+    let flags = "-xhip --offload-arch=amdgcnspirv -use-spirv-backend --offload-device-only -nogpulib -nogpuinc \
+                 -fvisibility=default -O2 -c tests/seed_amd.hip -o";
+    let bundle = tempfile::NamedTempFile::new().unwrap();
+    assert!(Command::new("clang++-22").args(flags.split(' ')).arg(bundle.path()).status().unwrap().success());
+    words(&rosehip_bundle::spirv(&std::fs::read(bundle.path()).unwrap()).unwrap())
+}
+
+fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
@@ -69,7 +82,7 @@ fn damage(words: &mut Vec<u32>, random: &mut fastrand::Rng) {
 
 #[test]
 fn damaged_modules_are_refused_or_translated() {
-    let modules = [0, 2].map(seed_module);
+    let modules = [seed_module(0), seed_module(2), amd_seed_module()];
     for (module, choice) in modules.iter().flat_map(|module| (0..8).map(move |choice| (module, choice))) {
         assert_eq!(translate(module, choice), Ok(()));
     }
@@ -81,7 +94,7 @@ fn damaged_modules_are_refused_or_translated() {
     let (deadline, mut counts) = (Instant::now() + Duration::from_secs(seconds), [0_u64; 2]);
     for seed in (0..).take_while(|&seed| seed < QUICK_ROUNDS || Instant::now() < deadline) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut words = modules[random.usize(..2)].clone();
+        let mut words = modules[random.usize(..modules.len())].clone();
         (0..random.u32(1..4)).for_each(|_| damage(&mut words, &mut random));
         let choice = random.u64(..);
         let outcome = std::panic::catch_unwind(|| translate(&words, choice));

@@ -29,11 +29,8 @@ impl FunctionReader<'_> {
                 &[(4, Type::I16, b.geometry(Geometry::BlockDim)), (12, Type::I32, grid_size(b))],
             ),
             ["ockl", "get", owner, kind] => {
-                let (Some((values, outside)), [axis]) =
-                    (position(b, owner, kind), self.operands(call, [Type::I32])?)
-                else {
-                    return Ok(None);
-                };
+                let Some((values, outside)) = position(b, owner, kind) else { return Ok(None) };
+                let [axis] = self.operands(call, [Type::I32])?;
                 match axis.constant() {
                     Some(axis) => values.get(axis as usize).copied().unwrap_or(outside),
                     None => {
