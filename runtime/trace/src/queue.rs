@@ -64,8 +64,11 @@ struct Traced {
     track: i64,
     /// From the device's clock to the timeline's.
     clock_offset: i64,
-    pending: Mutex<VecDeque<([Arc<dyn Marker>; 2], Label)>>,
+    pending: Mutex<VecDeque<Command>>,
 }
+
+/// The markers before and after a command, and its label.
+type Command = ([Arc<dyn Marker>; 2], Label);
 
 impl Traced {
     fn timed(&self, label: Label, command: impl FnOnce(&dyn Queue) -> Result<()>) -> Result<()> {
