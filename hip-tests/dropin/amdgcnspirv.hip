@@ -8,7 +8,7 @@
 // STDOUT: 7 seven  2.50 -9000000000 [ab] 1 2 3 4 5 6 7 8
 // RUN: [intel,level-zero,system]
 // STDOUT-HAS: 7 seven
-// RUN: [cpu,system,once] LD_LIBRARY_PATH= LD_PRELOAD=${TEST_ROOT}/lib/libamdhip64.so.7
+// RUN: [intel] LD_LIBRARY_PATH= LD_PRELOAD=${TEST_ROOT}/lib/libamdhip64.so.7
 // STDOUT-HAS: 7 seven
 // RUN: [once] faults
 // STDERR-HAS: the import `__ockl_gws_barrier` is not supported
