@@ -82,6 +82,7 @@ constants!(NUMBERS: u32 {
 
 constants!(NAMES: &str {
     ZE_EU_COUNT_EXT_NAME = "ZE_extension_eu_count",
+    ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME = "ZE_experimental_immediate_command_list_append",
     ZE_PCI_PROPERTIES_EXT_NAME = "ZE_extension_pci_properties",
     ZE_RELAXED_ALLOCATION_LIMITS_EXT_NAME = "ZE_extension_relaxed_allocation_limits",
     ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME = "ZE_experimental_relaxed_allocation_limits",

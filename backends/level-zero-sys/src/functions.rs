@@ -33,7 +33,8 @@ macro_rules! functions {
 
         /// The name of each function, with the type of each parameter.
         #[cfg(test)]
-        pub(crate) const SIGNATURES: &[(&str, &[&str])] = &[$((stringify!($name), &[$(stringify!($kind)),*]),)*];
+        pub(crate) const SIGNATURES: &[(&str, &[&str])] =
+            &[$((stringify!($name), &[$(stringify!($kind)),*]),)*];
     };
 }
 
@@ -43,7 +44,8 @@ functions! {
     zeDriverGet(count: *mut u32, drivers: *mut Handle);
     zeDriverGetApiVersion(driver: Handle, version: *mut u32);
     zeDriverGetProperties(driver: Handle, out: *mut ze_driver_properties_t);
-    zeDriverGetExtensionProperties(driver: Handle, count: *mut u32, out: *mut ze_driver_extension_properties_t);
+    zeDriverGetExtensionProperties(
+        driver: Handle, count: *mut u32, out: *mut ze_driver_extension_properties_t);
 
     zeDeviceGet(driver: Handle, count: *mut u32, devices: *mut Handle);
     zeDeviceGetProperties(device: Handle, out: *mut ze_device_properties_t);
@@ -61,17 +63,19 @@ functions! {
     zeContextMakeMemoryResident(context: Handle, device: Handle, pointer: *mut c_void, size: usize);
 
     zeMemAllocDevice(
-        context: Handle, desc: *const ze_device_mem_alloc_desc_t, size: usize, alignment: usize, device: Handle,
-        pointer: *mut *mut c_void);
+        context: Handle, desc: *const ze_device_mem_alloc_desc_t, size: usize, alignment: usize,
+        device: Handle, pointer: *mut *mut c_void);
     zeMemAllocHost(
         context: Handle, desc: *const ze_host_mem_alloc_desc_t, size: usize, alignment: usize,
         pointer: *mut *mut c_void);
     zeMemAllocShared(
-        context: Handle, device_desc: *const ze_device_mem_alloc_desc_t, host_desc: *const ze_host_mem_alloc_desc_t,
-        size: usize, alignment: usize, device: Handle, pointer: *mut *mut c_void);
+        context: Handle, device_desc: *const ze_device_mem_alloc_desc_t,
+        host_desc: *const ze_host_mem_alloc_desc_t, size: usize, alignment: usize, device: Handle,
+        pointer: *mut *mut c_void);
     zeMemFree(context: Handle, pointer: *mut c_void);
 
-    zeCommandListCreate(context: Handle, device: Handle, desc: *const ze_command_list_desc_t, list: *mut Handle);
+    zeCommandListCreate(
+        context: Handle, device: Handle, desc: *const ze_command_list_desc_t, list: *mut Handle);
     zeCommandListCreateImmediate(
         context: Handle, device: Handle, desc: *const ze_command_queue_desc_t, list: *mut Handle);
     zeCommandListClose(list: Handle);
@@ -79,8 +83,8 @@ functions! {
     zeCommandListDestroy(list: Handle);
     zeCommandListAppendBarrier(list: Handle, signal: Handle, wait_count: u32, waits: *mut Handle);
     zeCommandListAppendMemoryCopy(
-        list: Handle, to: *mut c_void, from: *const c_void, size: usize,
-        signal: Handle, wait_count: u32, waits: *mut Handle);
+        list: Handle, to: *mut c_void, from: *const c_void, size: usize, signal: Handle, wait_count: u32,
+        waits: *mut Handle);
     zeCommandListAppendMemoryCopyRegion(
         list: Handle, to: *mut c_void, to_region: *const ze_copy_region_t, to_row: u32, to_slice: u32,
         from: *const c_void, from_region: *const ze_copy_region_t, from_row: u32, from_slice: u32,
@@ -89,11 +93,11 @@ functions! {
         list: Handle, to: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize,
         signal: Handle, wait_count: u32, waits: *mut Handle);
     zeCommandListAppendLaunchKernel(
-        list: Handle, kernel: Handle, groups: *const ze_group_count_t,
-        signal: Handle, wait_count: u32, waits: *mut Handle);
+        list: Handle, kernel: Handle, groups: *const ze_group_count_t, signal: Handle, wait_count: u32,
+        waits: *mut Handle);
     zeCommandListAppendLaunchCooperativeKernel(
-        list: Handle, kernel: Handle, groups: *const ze_group_count_t,
-        signal: Handle, wait_count: u32, waits: *mut Handle);
+        list: Handle, kernel: Handle, groups: *const ze_group_count_t, signal: Handle, wait_count: u32,
+        waits: *mut Handle);
     zeCommandListImmediateAppendCommandListsExp(
         list: Handle, count: u32, recorded: *mut Handle, signal: Handle, wait_count: u32, waits: *mut Handle);
 
@@ -110,7 +114,8 @@ functions! {
     zeEventQueryKernelTimestamp(event: Handle, out: *mut ze_kernel_timestamp_result_t);
 
     zeModuleCreate(
-        context: Handle, device: Handle, desc: *const ze_module_desc_t, module: *mut Handle, log: *mut Handle);
+        context: Handle, device: Handle, desc: *const ze_module_desc_t, module: *mut Handle,
+        log: *mut Handle);
     zeModuleDestroy(module: Handle);
     zeModuleGetNativeBinary(module: Handle, size: *mut usize, binary: *mut u8);
     zeModuleBuildLogGetString(log: Handle, size: *mut usize, text: *mut u8);

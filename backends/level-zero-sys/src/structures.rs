@@ -85,12 +85,16 @@ structures! {
     ze_context_desc_t = ZE_STRUCTURE_TYPE_CONTEXT_DESC { flags: u32, }
     ze_device_mem_alloc_desc_t = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC { flags: u32, ordinal: u32, }
     ze_host_mem_alloc_desc_t = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC { flags: u32, }
-    ze_relaxed_allocation_limits_exp_desc_t = ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC { flags: u32, }
+    ze_relaxed_allocation_limits_exp_desc_t = ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC {
+        flags: u32,
+    }
 
     ze_command_queue_desc_t = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC {
         ordinal: u32, index: u32, flags: u32, mode: u32, priority: u32,
     }
-    ze_command_list_desc_t = ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC { commandQueueGroupOrdinal: u32, flags: u32, }
+    ze_command_list_desc_t = ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC {
+        commandQueueGroupOrdinal: u32, flags: u32,
+    }
     ze_copy_region_t { originX: u32, originY: u32, originZ: u32, width: u32, height: u32, depth: u32, }
     ze_group_count_t { groupCountX: u32, groupCountY: u32, groupCountZ: u32, }
 

@@ -204,7 +204,7 @@ impl Driver {
                     != 0,
                 register_host_memory: false,
                 queue_priorities: true,
-                records_launches: properties.in_order && self.api_version >= ze_make_version(1, 9),
+                records_launches: properties.in_order && self.has(ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME),
                 error_correction: general.flags & ZE_DEVICE_PROPERTY_FLAG_ECC != 0,
             },
         };

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr::{self, NonNull};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::{env, mem};
 
 use rosehip_hal::support::{in_drop, lock};
@@ -28,7 +28,8 @@ macro_rules! ask {
 /// Calls a function that returns a new object through one more argument.
 macro_rules! create {
     ($api:expr, $name:ident($($argument:expr),*), $destroy:ident) => {
-        ask!($api, $name($($argument),*)).map(|raw| $crate::api::Handle::new($api, raw, $api.functions.$destroy))
+        ask!($api, $name($($argument),*))
+            .map(|raw| $crate::api::Handle::new($api, raw, $api.functions.$destroy))
     };
 }
 
@@ -44,7 +45,7 @@ impl Api {
     /// # Safety
     /// The library is a Level Zero loader.
     pub unsafe fn new(library: Library) -> &'static Self {
-        static API: std::sync::OnceLock<Api> = std::sync::OnceLock::new();
+        static API: OnceLock<Api> = OnceLock::new();
         let is_on = |name| env::var_os(name).is_some_and(|value| value != "0");
         // SAFETY: the loader's functions have these types.
         API.get_or_init(|| unsafe {

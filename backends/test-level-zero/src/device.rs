@@ -53,7 +53,7 @@ unsafe fn answer_typed<T: Copy + Default>(items: &[T], count: *mut u32, out: *mu
     }
 }
 
-entries! {
+entries!(
     fn zeInit(_flags: u32) {
         start();
     }
@@ -61,7 +61,11 @@ entries! {
     fn zeInitDrivers(count: *mut u32, drivers: *mut Handle, desc: *mut ze_init_driver_type_desc_t) {
         start();
         get_drivers(1);
-        answer(&[DRIVER][..usize::from(typed(desc).flags & ZE_INIT_DRIVER_TYPE_FLAG_GPU != 0)], count, drivers);
+        answer(
+            &[DRIVER][..usize::from(typed(desc).flags & ZE_INIT_DRIVER_TYPE_FLAG_GPU != 0)],
+            count,
+            drivers,
+        );
     }
 
     fn zeDriverGet(count: *mut u32, drivers: *mut Handle) {
@@ -77,9 +81,18 @@ entries! {
         typed(out).driverVersion = 1;
     }
 
-    fn zeDriverGetExtensionProperties(_driver: Handle, count: *mut u32, out: *mut ze_driver_extension_properties_t) {
-        let extensions = [ZE_EU_COUNT_EXT_NAME, ZE_PCI_PROPERTIES_EXT_NAME, ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME]
-            .map(|text| ze_driver_extension_properties_t { name: name(text), version: ze_make_version(1, 0) });
+    fn zeDriverGetExtensionProperties(
+        _driver: Handle,
+        count: *mut u32,
+        out: *mut ze_driver_extension_properties_t,
+    ) {
+        let extensions = [
+            ZE_EU_COUNT_EXT_NAME,
+            ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME,
+            ZE_PCI_PROPERTIES_EXT_NAME,
+            ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME,
+        ]
+        .map(|text| ze_driver_extension_properties_t { name: name(text), version: ze_make_version(1, 0) });
         answer(if *IS_OLD { &[] } else { &extensions }, count, out);
     }
 
@@ -107,7 +120,11 @@ entries! {
             numEUsPerSubslice: 8,
             numSubslicesPerSlice: 2,
             numSlices: 1,
-            timerResolution: if is_rate { event::TICKS_PER_SECOND } else { 1_000_000_000 / event::TICKS_PER_SECOND },
+            timerResolution: if is_rate {
+                event::TICKS_PER_SECOND
+            } else {
+                1_000_000_000 / event::TICKS_PER_SECOND
+            },
             timestampValidBits: 64,
             kernelTimestampValidBits: *event::TIMESTAMP_BITS,
             uuid: *b"rosehip test gpu",
@@ -119,7 +136,8 @@ entries! {
     fn zeDeviceGetComputeProperties(device: Handle, out: *mut ze_device_compute_properties_t) {
         check_device(device);
         let out = typed(out);
-        [out.maxTotalGroupSize, out.maxGroupSizeX, out.maxGroupSizeY, out.maxGroupSizeZ] = [MAX_GROUP_SIZE; 4];
+        [out.maxTotalGroupSize, out.maxGroupSizeX, out.maxGroupSizeY, out.maxGroupSizeZ] =
+            [MAX_GROUP_SIZE; 4];
         [out.maxGroupCountX, out.maxGroupCountY, out.maxGroupCountZ] = [u32::MAX; 3];
         out.maxSharedLocalMemory = LOCAL_MEMORY;
         (out.numSubGroupSizes, out.subGroupSizes) = (2, [16, 32, 0, 0, 0, 0, 0, 0]);
@@ -134,7 +152,9 @@ entries! {
     }
 
     fn zeDeviceGetCommandQueueGroupProperties(
-        device: Handle, count: *mut u32, out: *mut ze_command_queue_group_properties_t,
+        device: Handle,
+        count: *mut u32,
+        out: *mut ze_command_queue_group_properties_t,
     ) {
         check_device(device);
         let group = |flags| ze_command_queue_group_properties_t {
@@ -149,7 +169,11 @@ entries! {
 
     fn zeDeviceGetMemoryProperties(device: Handle, count: *mut u32, out: *mut ze_device_memory_properties_t) {
         check_device(device);
-        answer_typed(&[ze_device_memory_properties_t { totalSize: MEMORY, ..Default::default() }], count, out);
+        answer_typed(
+            &[ze_device_memory_properties_t { totalSize: MEMORY, ..Default::default() }],
+            count,
+            out,
+        );
     }
 
     fn zeDeviceGetMemoryAccessProperties(device: Handle, out: *mut ze_device_memory_access_properties_t) {
@@ -162,7 +186,11 @@ entries! {
 
     fn zeDeviceGetCacheProperties(device: Handle, count: *mut u32, out: *mut ze_device_cache_properties_t) {
         check_device(device);
-        answer_typed(&[ze_device_cache_properties_t { cacheSize: 4 << 20, ..Default::default() }], count, out);
+        answer_typed(
+            &[ze_device_cache_properties_t { cacheSize: 4 << 20, ..Default::default() }],
+            count,
+            out,
+        );
     }
 
     fn zeDevicePciGetPropertiesExt(device: Handle, out: *mut ze_pci_ext_properties_t) {
@@ -179,4 +207,4 @@ entries! {
     fn zeContextDestroy(context: Handle) {
         object::destroy::<Context>(context);
     }
-}
+);

@@ -78,9 +78,13 @@ fn for_host(handle: Handle) -> Arc<Object<Event>> {
     event
 }
 
-entries! {
+entries!(
     fn zeEventPoolCreate(
-        context: Handle, desc: *const ze_event_pool_desc_t, device_count: u32, devices: *mut Handle, pool: *mut Handle,
+        context: Handle,
+        desc: *const ze_event_pool_desc_t,
+        device_count: u32,
+        devices: *mut Handle,
+        pool: *mut Handle,
     ) {
         if device_count > 0 {
             slice::from_raw_parts(devices, device_count as usize).iter().copied().for_each(check_device);
@@ -141,4 +145,4 @@ entries! {
         let global = ze_kernel_timestamp_data_t { kernelStart: time, kernelEnd: time };
         *out = ze_kernel_timestamp_result_t { global, ..Default::default() };
     }
-}
+);

@@ -92,9 +92,13 @@ unsafe fn answer_bytes(bytes: &[u8], size: *mut usize, out: *mut u8) {
     }
 }
 
-entries! {
+entries!(
     fn zeModuleCreate(
-        context: Handle, device: Handle, desc: *const ze_module_desc_t, module: *mut Handle, log: *mut Handle,
+        context: Handle,
+        device: Handle,
+        desc: *const ze_module_desc_t,
+        module: *mut Handle,
+        log: *mut Handle,
     ) {
         check_device(device);
         let (context, desc) = (object::get::<Context>(context), typed(desc));
@@ -106,13 +110,15 @@ entries! {
             }
             _ => {
                 let rest = bytes.strip_prefix(MAGIC).ok_or(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
-                let letters = CStr::from_bytes_until_nul(rest).map_err(|_| ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
+                let letters =
+                    CStr::from_bytes_until_nul(rest).map_err(|_| ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
                 (letters.to_bytes().to_vec(), Input::Binary(&rest[letters.count_bytes() + 1..]))
             }
         };
         let built = opencl::Program::build(input, &options(CStr::from_ptr(desc.pBuildFlags)));
         if !log.is_null() {
-            *log = object::add(Some(&context.life), Log(built.as_ref().err().cloned().unwrap_or(vec![0]))).handle;
+            *log = object::add(Some(&context.life), Log(built.as_ref().err().cloned().unwrap_or(vec![0])))
+                .handle;
         }
         let program = built.map_err(|_| ZE_RESULT_ERROR_MODULE_BUILD_FAILURE)?;
         *module = object::add(Some(&context.life), Module { program, parameters }).handle;
@@ -152,7 +158,8 @@ entries! {
         let (kernel, out) = (object::get::<Mutex<Kernel>>(kernel), typed(out));
         let kernel = kernel.exclusively();
         out.numKernelArgs = kernel.arguments.len() as u32;
-        [out.requiredGroupSizeX, out.requiredGroupSizeY, out.requiredGroupSizeZ] = kernel.kernel.required_group;
+        [out.requiredGroupSizeX, out.requiredGroupSizeY, out.requiredGroupSizeZ] =
+            kernel.kernel.required_group;
         (out.maxSubgroupSize, out.maxNumSubgroups) = (16, MAX_GROUP_SIZE / 16);
     }
 
@@ -177,14 +184,20 @@ entries! {
     fn zeKernelSetArgumentValue(kernel: Handle, index: u32, size: usize, value: *const c_void) {
         let kernel = object::get::<Mutex<Kernel>>(kernel);
         let mut kernel = kernel.exclusively();
-        kernel.arguments[index as usize] = Some(match (kernel.module.parameters[index as usize], size, value.is_null()) {
-            (GLOBAL, 8, is_null) => {
-                let address = if is_null { 0 } else { value.cast::<usize>().read_unaligned() };
-                (Argument::Pointer(address), memory::find(address, 0).as_ref().map(Arc::downgrade).unwrap_or_default())
-            }
-            (LOCAL, 1.., true) => (Argument::Local(size), Weak::new()),
-            (VALUE, _, false) => (Argument::Value(slice::from_raw_parts(value.cast(), size).to_vec()), Weak::new()),
-            _ => violation(format_args!("argument {index} is of another kind")),
-        });
+        kernel.arguments[index as usize] =
+            Some(match (kernel.module.parameters[index as usize], size, value.is_null()) {
+                (GLOBAL, 8, is_null) => {
+                    let address = if is_null { 0 } else { value.cast::<usize>().read_unaligned() };
+                    (
+                        Argument::Pointer(address),
+                        memory::find(address, 0).as_ref().map(Arc::downgrade).unwrap_or_default(),
+                    )
+                }
+                (LOCAL, 1.., true) => (Argument::Local(size), Weak::new()),
+                (VALUE, _, false) => {
+                    (Argument::Value(slice::from_raw_parts(value.cast(), size).to_vec()), Weak::new())
+                }
+                _ => violation(format_args!("argument {index} is of another kind")),
+            });
     }
-}
+);

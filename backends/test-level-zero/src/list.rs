@@ -154,9 +154,12 @@ fn copy(to: Vec<usize>, from: Vec<usize>, width: usize) -> Vec<Arc<Work>> {
     })
 }
 
-entries! {
+entries!(
     fn zeCommandListCreateImmediate(
-        context: Handle, device: Handle, desc: *const ze_command_queue_desc_t, list: *mut Handle,
+        context: Handle,
+        device: Handle,
+        desc: *const ze_command_queue_desc_t,
+        list: *mut Handle,
     ) {
         let (desc, (sender, commands)) = (typed(desc), mpsc::channel());
         require!(desc.index == 0 && desc.mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS, "a list that may block");
@@ -166,7 +169,12 @@ entries! {
         *list = create(context, device, desc.ordinal, in_order, Kind::Immediate(sender));
     }
 
-    fn zeCommandListCreate(context: Handle, device: Handle, desc: *const ze_command_list_desc_t, list: *mut Handle) {
+    fn zeCommandListCreate(
+        context: Handle,
+        device: Handle,
+        desc: *const ze_command_list_desc_t,
+        list: *mut Handle,
+    ) {
         let (desc, kind) = (typed(desc), Kind::Recorded { work: Vec::new(), is_closed: false });
         let in_order = desc.flags & ZE_COMMAND_LIST_FLAG_IN_ORDER != 0;
         *list = create(context, device, desc.commandQueueGroupOrdinal, in_order, kind);
@@ -191,10 +199,17 @@ entries! {
     }
 
     fn zeCommandListImmediateAppendCommandListsExp(
-        list: Handle, count: u32, recorded: *mut Handle, signal: Handle, wait_count: u32, waits: *mut Handle,
+        list: Handle,
+        count: u32,
+        recorded: *mut Handle,
+        signal: Handle,
+        wait_count: u32,
+        waits: *mut Handle,
     ) {
         let (mut all, mut lives) = (Vec::new(), Vec::new());
-        for recording in slice::from_raw_parts(recorded, count as usize).iter().copied().map(object::get::<Mutex<List>>) {
+        for recording in
+            slice::from_raw_parts(recorded, count as usize).iter().copied().map(object::get::<Mutex<List>>)
+        {
             require!(!recording.life.is_in_use(), "a recorded list is submitted while it runs");
             match &recording.exclusively().kind {
                 Kind::Recorded { work, is_closed: true } => all.extend_from_slice(work),
@@ -210,16 +225,35 @@ entries! {
     }
 
     fn zeCommandListAppendMemoryCopy(
-        list: Handle, to: *mut c_void, from: *const c_void, size: usize,
-        signal: Handle, wait_count: u32, waits: *mut Handle,
+        list: Handle,
+        to: *mut c_void,
+        from: *const c_void,
+        size: usize,
+        signal: Handle,
+        wait_count: u32,
+        waits: *mut Handle,
     ) {
-        append(list, copy(vec![to as usize], vec![from as usize], size), &[], Events(signal, wait_count, waits));
+        append(
+            list,
+            copy(vec![to as usize], vec![from as usize], size),
+            &[],
+            Events(signal, wait_count, waits),
+        );
     }
 
     fn zeCommandListAppendMemoryCopyRegion(
-        list: Handle, to: *mut c_void, to_region: *const ze_copy_region_t, to_row: u32, to_slice: u32,
-        from: *const c_void, from_region: *const ze_copy_region_t, from_row: u32, from_slice: u32,
-        signal: Handle, wait_count: u32, waits: *mut Handle,
+        list: Handle,
+        to: *mut c_void,
+        to_region: *const ze_copy_region_t,
+        to_row: u32,
+        to_slice: u32,
+        from: *const c_void,
+        from_region: *const ze_copy_region_t,
+        from_row: u32,
+        from_slice: u32,
+        signal: Handle,
+        wait_count: u32,
+        waits: *mut Handle,
     ) {
         let size = |region: &ze_copy_region_t| (region.width, region.height, region.depth);
         require!(size(&*to_region) == size(&*from_region), "a copy between regions of different sizes");
@@ -229,8 +263,14 @@ entries! {
     }
 
     fn zeCommandListAppendMemoryFill(
-        list: Handle, to: *mut c_void, pattern: *const c_void, length: usize, size: usize,
-        signal: Handle, wait_count: u32, waits: *mut Handle,
+        list: Handle,
+        to: *mut c_void,
+        pattern: *const c_void,
+        length: usize,
+        size: usize,
+        signal: Handle,
+        wait_count: u32,
+        waits: *mut Handle,
     ) {
         let to = to as usize;
         require!(length.is_power_of_two() && length <= LONGEST_PATTERN, "a pattern of {length} bytes");
@@ -246,18 +286,36 @@ entries! {
     }
 
     fn zeCommandListAppendLaunchCooperativeKernel(
-        list: Handle, kernel: Handle, groups: *const ze_group_count_t,
-        signal: Handle, wait_count: u32, waits: *mut Handle,
+        list: Handle,
+        kernel: Handle,
+        groups: *const ze_group_count_t,
+        signal: Handle,
+        wait_count: u32,
+        waits: *mut Handle,
     ) {
         let ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z } = *groups;
         require!([x, y, z] == [1; 3], "more groups than can run together");
-        append(list, vec![Arc::new(kernel::launch(kernel, &*groups))], &[], Events(signal, wait_count, waits));
+        append(
+            list,
+            vec![Arc::new(kernel::launch(kernel, &*groups))],
+            &[],
+            Events(signal, wait_count, waits),
+        );
     }
 
     fn zeCommandListAppendLaunchKernel(
-        list: Handle, kernel: Handle, groups: *const ze_group_count_t,
-        signal: Handle, wait_count: u32, waits: *mut Handle,
+        list: Handle,
+        kernel: Handle,
+        groups: *const ze_group_count_t,
+        signal: Handle,
+        wait_count: u32,
+        waits: *mut Handle,
     ) {
-        append(list, vec![Arc::new(kernel::launch(kernel, &*groups))], &[], Events(signal, wait_count, waits));
+        append(
+            list,
+            vec![Arc::new(kernel::launch(kernel, &*groups))],
+            &[],
+            Events(signal, wait_count, waits),
+        );
     }
-}
+);

@@ -129,9 +129,13 @@ fn find_own(context: Handle, pointer: *mut c_void, size: usize) -> Arc<Object<Al
     found.unwrap_or_else(|| violation(format_args!("{pointer:?} is no memory of the context's")))
 }
 
-entries! {
+entries!(
     fn zeMemAllocDevice(
-        context: Handle, desc: *const ze_device_mem_alloc_desc_t, size: usize, alignment: usize, device: Handle,
+        context: Handle,
+        desc: *const ze_device_mem_alloc_desc_t,
+        size: usize,
+        alignment: usize,
+        device: Handle,
         pointer: *mut *mut c_void,
     ) {
         check_device(device);
@@ -139,14 +143,23 @@ entries! {
     }
 
     fn zeMemAllocHost(
-        context: Handle, desc: *const ze_host_mem_alloc_desc_t, size: usize, alignment: usize, pointer: *mut *mut c_void,
+        context: Handle,
+        desc: *const ze_host_mem_alloc_desc_t,
+        size: usize,
+        alignment: usize,
+        pointer: *mut *mut c_void,
     ) {
         *pointer = allocate(context, typed(desc).pNext, size, alignment, false)?;
     }
 
     fn zeMemAllocShared(
-        context: Handle, device_desc: *const ze_device_mem_alloc_desc_t, host_desc: *const ze_host_mem_alloc_desc_t,
-        size: usize, alignment: usize, device: Handle, pointer: *mut *mut c_void,
+        context: Handle,
+        device_desc: *const ze_device_mem_alloc_desc_t,
+        host_desc: *const ze_host_mem_alloc_desc_t,
+        size: usize,
+        alignment: usize,
+        device: Handle,
+        pointer: *mut *mut c_void,
     ) {
         check_device(device);
         typed(host_desc);
@@ -156,7 +169,8 @@ entries! {
 
     fn zeMemFree(context: Handle, pointer: *mut c_void) {
         object::destroy::<Allocation>(find_own(context, pointer, 0).handle);
-        let removed = [&ON_DEVICE, &ON_HOST].into_iter().find_map(|table| lock(table).remove(&(pointer as usize)));
+        let removed =
+            [&ON_DEVICE, &ON_HOST].into_iter().find_map(|table| lock(table).remove(&(pointer as usize)));
         require!(removed.is_some(), "{pointer:?} is not the start of its allocation");
     }
 
@@ -164,4 +178,4 @@ entries! {
         check_device(device);
         find_own(context, pointer, size).is_resident.store(true, SeqCst);
     }
-}
+);
