@@ -22,6 +22,12 @@
 
 #ifndef __ROSEHIP_CUDA__
 typedef unsigned char uchar;
+#ifdef __HIPCC_RTC__
+// Elsewhere the C library has these.
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+#endif
 #endif
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
