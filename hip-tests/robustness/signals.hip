@@ -1,10 +1,11 @@
 // The host's signal handlers, mask and alternate stack stay as they were, and its signals stay with its
-// threads.
+// threads. So do its places in `rand` and `strtok`.
 // RUN:
 // RUN: [intel,pocl-debian] XDG_CACHE_HOME=${TMPDIR}
 
 #include "work.h"
 #include <csignal>
+#include <cstring>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -36,7 +37,14 @@ int main() {
   sigemptyset(&mask);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
 
+  srand(5);
+  const int first_random = rand();
+  srand(5);
+  char words[] = "one two";
+  strtok(words, " ");
   round_trip(1);
+  CHECK_EQ(rand(), first_random);
+  CHECK_EQ(strtok(nullptr, " "), words + 4);
   int* values = nullptr;
   CHECK_HIP(hipMallocManaged(&values, 3 * sizeof(int)));
   values[1] = 1, values[2] = 0;

@@ -1,7 +1,7 @@
 //! What a driver gets in place of the C library calls that would change the whole process.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -32,8 +32,31 @@ pub fn symbols() -> Vec<(&'static CStr, usize)> {
         (c"sigaltstack", keep_signal_stack as _),
         (c"pthread_create", create_quiet_thread as _),
         (c"dlopen", open_isolated as _),
+        (c"rand", own_random as _),
+        (c"random", own_random as _),
+        (c"srand", own_seed as _),
+        (c"srandom", own_seed as _),
+        (c"strtok", own_token as _),
     ];
     hooks.map(|(name, hook)| (name, hook as usize)).into()
+}
+
+/// The host's `rand` sequence stays its own, so that a seeded program gets the same numbers in every run.
+extern "C" fn own_random() -> c_long {
+    fastrand::i32(0..).into()
+}
+
+extern "C" fn own_seed(seed: c_uint) {
+    fastrand::seed(seed.into());
+}
+
+/// The host may be in the middle of a `strtok` loop of its own.
+unsafe extern "C" fn own_token(text: *mut c_char, separators: *const c_char) -> *mut c_char {
+    thread_local! {
+        static REST: Cell<*mut c_char> = const { Cell::new(ptr::null_mut()) };
+    }
+    // SAFETY: the caller keeps to `strtok`'s contract, and the cell is this thread's.
+    REST.with(|rest| unsafe { libc::strtok_r(text, separators, rest.as_ptr()) })
 }
 
 /// The addresses of all isolated objects.

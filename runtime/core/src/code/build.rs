@@ -60,37 +60,35 @@ impl<'a> Recipe<'a> {
     pub fn build(&self) -> Result<Arc<Build>> {
         let refuse =
             |cause: &dyn Display| report(format_args!("cannot build kernel `{}`: {cause}", self.name));
-        let (kernel, interface) = self.load().map_or_else(|| self.make(&refuse), Ok)?;
+        let (kernel, interface) = self.load_or_make(&refuse)?;
         let uses_variables = interface.hidden.iter().any(|entry| entry.0 == Hidden::Variables);
         let variables = uses_variables.then(|| self.function.image.variables(self.context)).transpose()?;
         Ok(Arc::new(Build { kernel, interface, variables }))
     }
 
-    pub fn load(&self) -> Option<Built> {
-        let entry = cache()?.load(self.key)?;
-        self.traced(|| load(self.context, &entry).ok_or(hipErrorInvalidImage)).ok()
+    /// Shows `refuse` the cause of a failure.
+    pub fn load_or_make(&self, refuse: &dyn Fn(&dyn Display)) -> Result<Built> {
+        let stored = || load(self.context, &cache()?.load(self.key)?);
+        let built = rosehip_trace::span(
+            || Label::build(&self.name),
+            || stored().map_or_else(|| self.make(refuse), Ok),
+        )?;
+        rosehip_trace::name_kernel(&*built.0, &self.name);
+        Ok(built)
     }
 
-    /// Translates and builds, and shows `refuse` the cause of a failure.
-    pub fn make(&self, refuse: &dyn Fn(&dyn Display)) -> Result<Built> {
-        self.traced(|| {
-            let (module, target) = (self.function.image.module()?, &self.context.info().target);
-            let ir::Translation { code, interface } =
-                image::compile(|| module.translate(&self.name, target, &self.launch))?
-                    .inspect_err(|error| refuse(error))
-                    .map_err(|error| image::status_of(&error))?;
-            dump(&self.name, self.key, &code);
-            let built =
-                self.context.driver.build(Source::Code(&code), &interface).inspect_err(|error| refuse(error));
-            let kernel = self.context.status(built)?;
-            cache().inspect(|cache| store(cache, self.key, &*kernel, code, &interface));
-            Ok((kernel, interface))
-        })
-    }
-
-    fn traced(&self, work: impl FnOnce() -> Result<Built>) -> Result<Built> {
-        rosehip_trace::span(|| Label::build(&self.name), work)
-            .inspect(|built| rosehip_trace::name_kernel(&*built.0, &self.name))
+    fn make(&self, refuse: &dyn Fn(&dyn Display)) -> Result<Built> {
+        let (module, target) = (self.function.image.module()?, &self.context.info().target);
+        let ir::Translation { code, interface } =
+            image::compile(|| module.translate(&self.name, target, &self.launch))?
+                .inspect_err(|error| refuse(error))
+                .map_err(|error| image::status_of(&error))?;
+        dump(&self.name, self.key, &code);
+        let built =
+            self.context.driver.build(Source::Code(&code), &interface).inspect_err(|error| refuse(error));
+        let kernel = self.context.status(built)?;
+        cache().inspect(|cache| store(cache, self.key, &*kernel, code, &interface));
+        Ok((kernel, interface))
     }
 }
 

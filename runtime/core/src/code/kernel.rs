@@ -1,6 +1,6 @@
 //! A function as one context runs it, with each of its builds.
 
-use super::build::{Build, Built, Recipe};
+use super::build::{Build, Recipe};
 use super::image::Variables;
 use super::variants::Variants;
 use super::{Function, Image};
@@ -106,21 +106,10 @@ impl Kernel {
         Ok(built)
     }
 
-    pub(super) fn load_variant(&self, assumed: &Specialization) -> Option<Arc<Build>> {
-        self.variant(assumed, Recipe::load)
-    }
-
     /// Nothing depends on a variant, so a failure goes unreported.
     pub(super) fn build_variant(&self, assumed: &Specialization) -> Option<Arc<Build>> {
-        self.variant(assumed, |recipe| recipe.load().or_else(|| recipe.make(&|_| ()).ok()))
-    }
-
-    fn variant<'a>(
-        &'a self,
-        assumed: &Specialization,
-        get: impl FnOnce(&Recipe<'a>) -> Option<Built>,
-    ) -> Option<Arc<Build>> {
-        let (kernel, interface) = get(&Recipe::new(&self.context, &self.function, assumed.clone()).ok()?)?;
+        let recipe = Recipe::new(&self.context, &self.function, assumed.clone()).ok()?;
+        let (kernel, interface) = recipe.load_or_make(&|_| ()).ok()?;
         Some(Arc::new(Build { kernel, interface, variables: self.general.variables.clone() }))
     }
 }

@@ -38,6 +38,11 @@ impl Streams {
         };
     }
 
+    /// The program has seen all its work complete.
+    pub fn are_idle(&self) -> bool {
+        self.busy(|_| true).is_empty()
+    }
+
     /// The chosen ones of the streams that have unfinished work. The idle ones leave the list.
     fn busy(&self, chosen: impl Fn(&Stream) -> bool) -> List {
         let (mut busy, mut idle) = (List::new(), List::new());

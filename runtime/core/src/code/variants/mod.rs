@@ -17,7 +17,7 @@ use rosehip_ir::{Processor, Specialization};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Smaller launches cannot keep a device busy, so their time is the driver's.
 const FEWEST_THREADS: u128 = 512;
@@ -33,9 +33,14 @@ const TRIAL: [bool; 8] = [true, false, false, true, true, false, false, true];
 /// A variant must take at most this share of the general kernel's time.
 const WORTHWHILE: f64 = 0.98;
 
-/// The time that launches must add up to before a build pays. On a CPU the build takes cores from them.
-fn hot_after(processor: Processor) -> Duration {
-    Duration::from_millis(if processor == Processor::Cpu { 100 } else { 1 })
+/// A build holds launches up: NVIDIA's driver makes them wait, and on a CPU it takes their cores. So it starts in
+/// a pause of this length, unless the launches have already taken [`HOT`].
+const PAUSE: Duration = Duration::from_millis(10);
+const HOT: Duration = Duration::from_millis(200);
+
+/// The time that launches must add up to before a variant is wanted.
+fn warm_after(processor: Processor) -> Duration {
+    if processor == Processor::Cpu { HOT } else { Duration::from_millis(1) }
 }
 
 /// The points before and after one launch.
@@ -61,13 +66,12 @@ enum Verdict {
 }
 
 enum Stage {
-    /// Its launches so far, and how long one takes once that is known.
+    /// Its launches so far, and how long one takes once that is known. With a verdict, a build is on its way.
     Counting {
         launches: u32,
         each: Option<Duration>,
     },
-    Building,
-    /// An earlier run built it.
+    /// An earlier run wanted it.
     OnDisk,
     OnTrial {
         build: Arc<Build>,
@@ -127,6 +131,12 @@ impl Variants {
         let variant = &mut state.variants[number];
         let _dropped_unlocked = std::mem::replace(&mut variant.stage, Stage::after(verdict, build));
         variant.verdict = Some(verdict);
+        drop(state);
+        self.save();
+    }
+
+    fn save(&self) {
+        let state = self.state.lock();
         let known: Vec<_> =
             state.variants.iter().filter_map(|variant| Some((&variant.assumed, variant.verdict?))).collect();
         let entry = postcard::to_stdvec(&known);
@@ -138,6 +148,13 @@ impl Variants {
 }
 
 impl Stage {
+    fn time_spent(&self) -> Duration {
+        match *self {
+            Self::Counting { launches, each: Some(each) } => each.saturating_mul(launches),
+            _ => Duration::ZERO,
+        }
+    }
+
     fn after(verdict: Verdict, build: Option<Arc<Build>>) -> Self {
         match (verdict, build) {
             (Verdict::Untried, Some(build)) => Self::OnTrial { build, turns: 0, samples: Vec::new() },
@@ -218,15 +235,13 @@ impl Kernel {
         };
         let variant = &mut state.variants[number];
         if let (Stage::OnDisk, Some(verdict)) = (&variant.stage, variant.verdict) {
-            variant.stage = match self.load_variant(&variant.assumed) {
-                Some(build) => Stage::after(verdict, Some(build)),
-                None => self.start_build(number, variant.assumed.clone()),
-            };
+            // If that run ended before the build did, this one might too. So it is built here, once.
+            variant.stage = Stage::after(verdict, self.build_variant(&variant.assumed));
         }
         match &mut variant.stage {
             Stage::Counting { launches, .. } => {
                 *launches = launches.saturating_add(1);
-                self.build_if_hot(number, variant);
+                self.review(number, variant);
                 None
             }
             Stage::OnTrial { build, turns, .. } => {
@@ -235,36 +250,47 @@ impl Kernel {
                 Some(Plan { number, build: as_variant.then(|| build.clone()), timed: true })
             }
             Stage::InUse(build) => Some(Plan { number, build: Some(build.clone()), timed: false }),
-            Stage::Building | Stage::OnDisk | Stage::Unused => None,
+            Stage::OnDisk | Stage::Unused => None,
         }
     }
 
-    fn build_if_hot(self: &Arc<Self>, number: usize, variant: &mut Variant) {
-        match variant.stage {
-            Stage::Counting { each: Some(each), .. } if each < SHORTEST || each == Duration::MAX => {
-                variant.stage = Stage::Unused
-            }
-            Stage::Counting { launches, each: Some(each) }
-                if each.saturating_mul(launches) >= hot_after(self.context.info().target.processor) =>
-            {
-                variant.stage = self.start_build(number, variant.assumed.clone());
-            }
-            _ => {}
+    /// Gives up on a candidate that is too short, or asks for its build once it is warm.
+    fn review(self: &Arc<Self>, number: usize, variant: &mut Variant) {
+        let (Stage::Counting { each: Some(each), .. }, None) = (&variant.stage, variant.verdict) else {
+            return;
+        };
+        if *each < SHORTEST || *each == Duration::MAX {
+            variant.stage = Stage::Unused;
+        } else if variant.stage.time_spent() >= warm_after(self.context.info().target.processor) {
+            variant.verdict = Some(Verdict::Untried);
+            let (noted, kernel) = (Arc::downgrade(self), Arc::downgrade(self));
+            background::run(move || noted.upgrade().into_iter().for_each(|kernel| kernel.variants.save()));
+            let mut last_busy = (Instant::now(), Duration::ZERO);
+            background::poll(move || {
+                kernel
+                    .upgrade()
+                    .map_or(Poll::Ready(()), |kernel| kernel.build_in_pause(number, &mut last_busy))
+            });
         }
     }
 
-    fn start_build(self: &Arc<Self>, number: usize, assumed: Specialization) -> Stage {
-        let kernel = Arc::downgrade(self);
-        background::run(move || {
-            let Some(kernel) = kernel.upgrade() else { return };
-            let build = kernel.build_variant(&assumed);
-            kernel.variants.conclude(
-                number,
-                if build.is_some() { Verdict::Untried } else { Verdict::NoFaster },
-                build,
-            );
-        });
-        Stage::Building
+    /// `last_busy` is when the program was last seen using the device, and the variant's time by then.
+    fn build_in_pause(&self, number: usize, last_busy: &mut (Instant, Duration)) -> Poll<()> {
+        let spent = self.variants.state.lock().variants[number].stage.time_spent();
+        if spent != last_busy.1 || !self.context.streams.are_idle() {
+            *last_busy = (Instant::now(), spent);
+        }
+        if spent < HOT && last_busy.0.elapsed() < PAUSE {
+            return Poll::Pending;
+        }
+        let assumed = self.variants.state.lock().variants[number].assumed.clone();
+        let build = self.build_variant(&assumed);
+        self.variants.conclude(
+            number,
+            if build.is_some() { Verdict::Untried } else { Verdict::NoFaster },
+            build,
+        );
+        Poll::Ready(())
     }
 
     fn add_sample(self: &Arc<Self>, number: usize, as_variant: bool, sample: Sample) {
@@ -297,7 +323,7 @@ impl Kernel {
         if let Stage::Counting { each, .. } = &mut variant.stage {
             *each = Some(duration);
         }
-        self.build_if_hot(number, variant);
+        self.review(number, variant);
     }
 }
 
