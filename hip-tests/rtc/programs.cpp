@@ -6,11 +6,11 @@
 #include "rtc.h"
 
 static void names_and_headers() {
-  Program program(
-      "#include <a/one.h>\n"
-      "namespace n { template <class T> __device__ T value = ONE; }\n"
-      "template <int N> __global__ void add(int* out) { *out = N + n::value<int> + TWO + max(FOUR, 0); }",
-      {"a/one.h", "../two.h"}, {"#include <../two.h>\n#define ONE 1", "#define TWO 2"});
+  Program program("#include <a/one.h>\n"
+                  "namespace n { template <class T> __device__ T value = ONE; }\n"
+                  "template <int N> __global__ void add(int* out) { *out = uint(N) + n::value<int> + TWO + "
+                  "max(FOUR, 0); }",
+                  {"a/one.h", "../two.h"}, {"#include <../two.h>\n#define ONE 1", "#define TWO 2"});
   for (const char* expression : {"add<10>", "&add<20>", "&n::value<int>"})
     CHECK_HIP(hiprtcAddNameExpression(program.handle, expression));
   const char* name;

@@ -30,6 +30,7 @@ pub struct Context {
     kernel_heap: Mutex<Option<Buffer>>,
     /// For the runtime's own copies, which wait for no stream.
     service_queue: OnceLock<Box<dyn Queue>>,
+    timing_prepared: AtomicBool,
     /// The error that has ended all work here, or 0.
     failure: AtomicU32,
 }
@@ -83,6 +84,7 @@ impl Context {
             limits: Mutex::default(),
             kernel_heap: Mutex::default(),
             service_queue: OnceLock::new(),
+            timing_prepared: AtomicBool::new(false),
             failure: AtomicU32::new(0),
         }
     }
@@ -131,6 +133,16 @@ impl Context {
         }
         let queue = self.status(self.driver.create_queue(Priority::Normal))?;
         Ok(&**self.service_queue.get_or_init(|| queue))
+    }
+
+    /// NVIDIA's first timed marker loads a kernel, which waits for those that are running. Taking it when the first
+    /// event is made keeps that wait out of `hipEventRecord`.
+    pub(crate) fn prepare_timing(&self) {
+        let is_nvidia = matches!(self.info().target.processor, rosehip_ir::Processor::Nvidia { .. });
+        if is_nvidia && !self.timing_prepared.swap(true, Ordering::Relaxed) {
+            let mark = |queue: &dyn Queue| self.status(queue.marker(true).and_then(|_| queue.finish()));
+            let _left_to_the_record = self.service_queue().and_then(mark);
+        }
     }
 
     pub fn limits(&self) -> Limits {

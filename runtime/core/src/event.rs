@@ -28,6 +28,9 @@ enum Record {
 impl Event {
     pub fn create(context: Arc<Context>, timed: bool, shared: Option<SharedEvent>) -> Result<usize> {
         context.check()?;
+        if timed {
+            context.prepare_timing();
+        }
         let (id, shared) = (new_id(), shared.map(Arc::new));
         EVENTS.insert(id, Arc::new(Self { id, context, shared, timed, latest: Mutex::new(Record::Never) }));
         Ok(id)

@@ -34,7 +34,7 @@ pub fn coverage_page() -> String {
     let exports = table::exports(&functions);
     let mut page = format!(
         "# API coverage\n\n\
-         `libamdhip64.so.7` has {} exports, of which {} work. The others return `hipErrorNotSupported`, or null\n\
+         `libamdhip64.so.7` has {} exports, of which {} work. The others return `hipErrorNotSupported`, or a blank value\n\
          where they return no status. [runtime.md](runtime.md) has the limits of those that work.\n\n\
          This page is generated from `runtime/abi/table/functions.api` by `UPDATE=1 cargo test -p rosehip-abi`.\n",
         exports.len(),
