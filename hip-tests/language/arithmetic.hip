@@ -41,6 +41,9 @@ BOTH u64 whole_numbers(unsigned thread) {
   Digest digest;
   integers<signed char>(digest, x, y), integers<unsigned short>(digest, x, y), integers<int>(digest, x, y);
   integers<unsigned>(digest, x, y), integers<long long>(digest, x, y), integers<u64>(digest, x, y);
+  for (u64 near : {y * (x % 1000), y * (x >> 40), u64(0), u64(1) << 63})
+    for (u64 step = 0; step < 3; step++)
+      integers<u64>(digest, near + step - 1, y), integers<int>(digest, near + step - 1, y);
   digest << __builtin_rotateleft32(x, y), digest << __builtin_rotateright64(x, y),
       digest << __builtin_bswap64(x);
   digest << __builtin_bitreverse16(x), digest << __builtin_clzll(y | 1),

@@ -1,6 +1,6 @@
 // Random kernels, with branches, loops, early returns, barriers, shuffles and arrays, agree with a model.
 // BUILD: c++ -std=c++17 ${SRC}/parts/random_kernels.cpp -o generate
-// BUILD: ./generate 1 8 generated.h
+// BUILD: ./generate 116 6 generated.h
 // FLAGS: -I. -w
 // OPT: -O0 -O3
 // TIMEOUT: 180

@@ -56,8 +56,8 @@ pub fn lower(
     if target.ptx().is_some() {
         pairs::split(function);
     }
-    division::run(function, target);
     specialize::apply(function, launch);
+    division::run(function, target);
     arguments::spill_aggregates(function, &signature, launch.argument_space);
     simplify::run(function);
     reducible::run(function)?;
