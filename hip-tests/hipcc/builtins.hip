@@ -7,14 +7,31 @@ struct Header {
   char bytes[0];
 };
 
+struct Samples {
+  char count;
+  double values[];
+};
+
 struct Counter {
   __device__ __noinline__ explicit Counter(int start);
+  __device__ int doubled() { return 2 * value; }
+  __device__ int halved() { return value / 2; }
   int value;
 };
 
 __device__ Counter::Counter(int start) : value(start) {}
 
 __device__ int negate(int x) { return -x; }
+
+__device__ struct {
+  char name[16];
+  void* function;
+} named = {" = bitcast ptr ", reinterpret_cast<void*>(negate)};
+
+__device__ Header header = {4};
+
+#pragma clang diagnostic ignored "-Wreturn-type"
+__device__ int forgets_result(int* value) { ++*value; }
 
 // Returns the line of the first wrong result.
 __global__ void report(int* out, int three, float half) {
@@ -35,6 +52,7 @@ __global__ void report(int* out, int three, float half) {
   __shared__ alignas(16) char bytes[32];
   expect(__builtin_align_down(bytes + 16 + three, 16) == bytes + 16);
   expect(reinterpret_cast<Header*>(bytes)[three].bytes == bytes + 16);
+  expect(reinterpret_cast<char*>(&reinterpret_cast<Samples*>(bytes)[three - 2].values[1]) == bytes + 24);
 
   float* number = reinterpret_cast<float*>(bytes);
   __hip_atomic_store(number, half, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
@@ -46,7 +64,20 @@ __global__ void report(int* out, int three, float half) {
   void* volatile erased = reinterpret_cast<void*>(negate);
   expect(reinterpret_cast<int (*)(int)>(erased)(three) == -3);
 
+  expect(named.name[three] == 'b' && reinterpret_cast<int (*)(int)>(named.function)(three) == -3);
+
+  int (Counter::*member)() = three > 2 ? &Counter::doubled : &Counter::halved;
+  expect((Counter(8).*member)() == 16);
+
+  // The optimiser makes such integers of bit-fields.
+  const _BitInt(24) narrow = -three;
+  expect(narrow < three - 2 && narrow != _BitInt(24)(half * 10) && narrow * half == -1.5f);
+  const _BitInt(100) wide = _BitInt(100)(-three) << 70;
+  expect(wide < three && wide + three > wide && wide != wide + three);
+
   expect(Counter(three).value == 3);
+  forgets_result(&header.size);
+  expect(header.size == 5);
 
   long squares = 0;
   for (long i = 0; i <= three; i++) squares += i * i;

@@ -59,6 +59,30 @@ __global__ void meets_across_branches(int* out) {
   }
 }
 
+// What another thread stores is seen after each kind of barrier, even through `__restrict__`.
+__global__ void restricted(int* __restrict__ out, int* __restrict__ word, int writer) {
+  const int t = threadIdx.x;
+  int seen = 0;
+  auto pass = [&](int value, auto barrier) {
+    seen += *word;
+    barrier();
+    if (t == writer) *word = value;
+    barrier();
+  };
+  pass(1, [] { __syncthreads(); });
+  pass(10, [] { __syncthreads_or(1); });
+  pass(100, [] { __syncwarp(); });
+  out[t] = seen + *word;
+}
+
+#pragma clang diagnostic ignored "-Wsometimes-uninitialized"
+// Only the first lane sets the variable that all of them pass to the shuffle.
+__global__ void broadcasts(int* out, int* next) {
+  int start;
+  if (threadIdx.x == 0) start = atomicAdd(next, 32) + 5;
+  out[threadIdx.x] = __shfl_sync(~0ull, start, 0);
+}
+
 int main() {
   Outputs<int> early(64);
   returns_early<<<1, 64>>>(early.device);
@@ -75,4 +99,13 @@ int main() {
   Outputs<int> met(64);
   meets_across_branches<<<1, 64>>>(met.device);
   met.expect("met", [](int t) { return t % 2 ? 1 - t : 2 * (t + 1); });
+
+  Outputs<int> seen(32), word(1);
+  restricted<<<1, 32>>>(seen.device, word.device, 5);
+  seen.expect("seen", [](int) { return 111; });
+
+  Outputs<int> starts(32), next(1);
+  broadcasts<<<1, 32>>>(starts.device, next.device);
+  starts.expect("starts", [](int) { return 5; });
+  next.expect("next", [](int) { return 32; });
 }

@@ -1,4 +1,5 @@
-// Every block and thread of large and three-dimensional launches sees its own place.
+// Every block and thread of large and three-dimensional launches sees its own place, within the kernel's
+// bounds.
 #include "parts/outputs.h"
 
 __global__ void number(unsigned* out) {
@@ -8,7 +9,27 @@ __global__ void number(unsigned* out) {
   out[index] += index + gridDim.z;
 }
 
+template <size_t Most> __global__ void __launch_bounds__(Most, 2) bounded(unsigned* out) {
+  ++out[threadIdx.y];
+}
+
+static void check_bounds() {
+  hipFuncAttributes attributes;
+  CHECK_HIP(hipFuncGetAttributes(&attributes, reinterpret_cast<const void*>(bounded<96>)));
+  CHECK_EQ(attributes.maxThreadsPerBlock, 96);
+  int blocks, threads;
+  CHECK_HIP(hipOccupancyMaxPotentialBlockSize(&blocks, &threads, bounded<96>));
+  CHECK_EQ(threads, 96);
+
+  Outputs<unsigned> out(96);
+  bounded<96><<<1, dim3(2, 49)>>>(out.device);
+  CHECK_ERROR(hipGetLastError(), hipErrorLaunchFailure);
+  bounded<96><<<1, dim3(1, 96)>>>(out.device);
+  out.expect("bounded", [](size_t) { return 1; });
+}
+
 int main() {
+  check_bounds();
   const dim3 shapes[][2] = {
       {{300000}, {2}}, {{3, 65535}, {1}}, {{2, 1, 65535}, {1}}, {{7, 5, 3}, {4, 8, 32}}};
   for (const auto& [grid, block] : shapes) {

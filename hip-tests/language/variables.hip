@@ -31,6 +31,8 @@ __device__ char zeros[1 << 20];
 __device__ __attribute__((aligned(512))) int aligned;
 __constant__ float scale[2] = {1.5f, 2.5f};
 __device__ int counter;
+__device__ __attribute__((section("both"))) int front = 41;
+__device__ __attribute__((section("both"))) Node back = {42, &last, {}};
 
 __device__ int next_ticket() {
   static int ticket = 100;
@@ -54,7 +56,8 @@ __global__ void gather(long* out, int one) {
                          long(scale[one] * 2),
                          local[one],
                          next_ticket(),
-                         counter};
+                         counter,
+                         front + back.id + back.next->id};
   for (long value : values) *out++ = value;
 }
 
@@ -64,7 +67,7 @@ __global__ void change() {
 }
 
 int main() {
-  std::vector<long> expected = {3, 30, 7, 3, 6, 'n', 't', 9, 1, 6, 0, 4, 5, 22, 100, 0};
+  std::vector<long> expected = {3, 30, 7, 3, 6, 'n', 't', 9, 1, 6, 0, 4, 5, 22, 100, 0, 90};
   Outputs<long> out(expected.size());
   gather<<<1, 1>>>(out.device, 1);
   out.expect("initial", [&](size_t i) { return expected[i]; });

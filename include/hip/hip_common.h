@@ -24,7 +24,13 @@
 #define __constant__ __attribute__((constant))
 #define __managed__ __attribute__((managed))
 #define __forceinline__ inline __attribute__((always_inline))
+#ifdef __HIP_DEVICE_COMPILE__
+// Clang only checks the bounds, and hipcc reads them from the annotation.
+#define __launch_bounds__(...)                                                                               \
+  __attribute__((launch_bounds(__VA_ARGS__), annotate("rosehip.launch_bounds", __VA_ARGS__)))
+#else
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+#endif
 #else
 #define __host__
 #define __device__

@@ -30,6 +30,8 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     /// Where the last parameter ends.
     pub size: u32,
+    /// The most threads that a block may have, if the kernel has `__launch_bounds__`.
+    pub launch_bound: Option<u32>,
 }
 
 /// Device memory that the runtime owns and a kernel reaches by address.

@@ -30,7 +30,15 @@ impl Records<'_> {
     }
 }
 
-/// A compiler's error lines for the module's assembly and for the `required` symbols that it lacks.
+/// Whether a line is an `alloca` with a count after its type.
+fn is_counted_allocation(line: &str) -> bool {
+    let operands =
+        line.strip_prefix("  %").and_then(|rest| rest.split_once(" = alloca ")?.1.split_once(", align "));
+    let last = operands.and_then(|(operands, _)| operands.rsplit_once(", i"));
+    last.is_some_and(|(_, last)| !last.ends_with(['}', ']', '>']))
+}
+
+/// A compiler's error lines for the module's assembly and `alloca`, and for the `required` symbols that it lacks.
 pub fn faults(module: &str, required: impl Fn(&str) -> bool) -> String {
     let mut missing = undefined_symbols(module);
     missing.retain(|symbol| !is_supplied(symbol) && required(symbol));
@@ -51,6 +59,9 @@ pub fn faults(module: &str, required: impl Fn(&str) -> bool) -> String {
             line.starts_with(' ') && line.split('"').next().is_some_and(|code| code.contains(" asm "));
         if is_assembly && empty_assembly(line).is_none() {
             report("inline assembly is not supported in device code".into());
+        }
+        if is_counted_allocation(line) {
+            report("`alloca` and arrays of variable length are not supported in device code".into());
         }
         for symbol in mentioned.filter(|&symbol| missing.contains(symbol)) {
             report(format!(

@@ -1,7 +1,10 @@
 //! Replaces what `llc`'s SPIR-V back end refuses, or silently gets wrong, with what it takes.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use super::odd_types::{self, StandIn, split_outermost};
+use super::rewrite::OPTIMIZER_FENCE;
 use super::text::{drop_keep_alive, map_lines, symbols};
 
 /// Hints that say nothing about results.
@@ -25,6 +28,12 @@ impl Additions {
     fn declare(&mut self, result: &str, name: &str, parameters: &str) {
         self.0.insert(name.into(), format!("declare spir_func {result} @{name}({parameters})"));
     }
+
+    /// `signature` has `@` for the name. The body is indented, as later steps expect of instructions.
+    fn define(&mut self, name: &str, signature: &str, body: &str) {
+        let (signature, body) = (signature.replacen('@', &format!("@{name}"), 1), body.replace('\n', "\n  "));
+        self.0.insert(name.into(), format!("define internal {signature} {{\n  {body}\n}}"));
+    }
 }
 
 pub fn for_back_end(module: &str) -> String {
@@ -34,13 +43,15 @@ pub fn for_back_end(module: &str) -> String {
         if let Some(rest) = line.strip_prefix("declare hidden ") {
             return Some(format!("declare {rest}"));
         }
-        if let Some(line) =
-            drop_keep_alive(line).or_else(|| import_intrinsic(line)).or_else(|| empty_array(line))
-        {
+        if line.starts_with(OPTIMIZER_FENCE) {
+            return Some(String::new());
+        }
+        if let Some(line) = drop_keep_alive(line).or_else(|| import_intrinsic(line)) {
             return Some(line);
         }
         line.strip_prefix("  ")?;
         intrinsic_call(line, &mut additions)
+            .or_else(|| odd_instruction(line, &mut additions))
             .or_else(|| signed_form(line))
             .or_else(|| copy_alignment(line))
             .or_else(|| atomic_load(line, &mut additions))
@@ -56,9 +67,10 @@ pub fn for_back_end(module: &str) -> String {
 }
 
 /// SPIR-V has no array of no elements. As padding it takes no room; when it is indexed, its length is moot.
-fn empty_array(line: &str) -> Option<String> {
+/// As a member it still has an alignment, so it gets the length that the kernel compiler reads as none.
+pub fn empty_array(line: &str) -> Option<String> {
     match line.bytes().next().filter(|_| line.contains("[0 x "))? {
-        b'%' => Some(line.replace("[0 x i8]", "{}")),
+        b'%' => Some(line.replace("[0 x i8]", "{}").replace("[0 x ", &format!("[{} x ", u32::MAX))),
         b' ' => Some(line.replace("[0 x ", "[1 x ")),
         _ => None,
     }
@@ -102,11 +114,19 @@ fn intrinsic_call(line: &str, additions: &mut Additions) -> Option<String> {
     }
     let (signature, body) = stand_in(name.strip_prefix("llvm.")?, additions)?;
     let new_name = name.replacen("llvm.", "rosehip.", 1);
-    let definition =
-        format!("define internal {} {{\n{body}\n}}", signature.replacen('@', &format!("@{new_name}"), 1));
-    let call = line.replacen(&format!("@{name}("), &format!("@{new_name}("), 1);
-    additions.0.insert(new_name, definition);
-    Some(call)
+    additions.define(&new_name, &signature, &body);
+    Some(line.replacen(&format!("@{name}("), &format!("@{new_name}("), 1))
+}
+
+fn odd_instruction(line: &str, additions: &mut Additions) -> Option<String> {
+    let (target, instruction) = line.split_once(" = ")?;
+    let StandIn { result, operands, body } = odd_types::stand_in(instruction)?;
+    let parameters: Vec<_> =
+        operands.iter().zip('a'..).map(|((ty, _), name)| format!("{ty} %{name}")).collect();
+    let arguments: Vec<_> = operands.iter().map(|(ty, value)| format!("{ty} {value}")).collect();
+    let name = format!("rosehip.odd.{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(&body));
+    additions.define(&name, &format!("{result} @({})", parameters.join(", ")), &body);
+    Some(format!("{target} = call {result} @{name}({})", arguments.join(", ")))
 }
 
 /// The signature, with `@` for the name, and the body of a function that does what an intrinsic does.
@@ -169,11 +189,7 @@ fn atomic_load(line: &str, additions: &mut Additions) -> Option<String> {
 /// `llc` makes a plain store of it.
 fn atomic_store(line: &str, count: &mut u32) -> Option<String> {
     let (operands, ordering, _) = split_ordering(line.strip_prefix("  store atomic ")?)?;
-    let mut depth = 0;
-    let (value, pointer) = operands.split_once(|c| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        c == ',' && depth == 0
-    })?;
+    let (value, pointer) = split_outermost(operands, ',')?;
     *count += 1;
     Some(format!("  %\"old {count}\" = atomicrmw xchg{pointer}, {value} {ordering}"))
 }

@@ -3,7 +3,9 @@
 //! LLVM IR passes between the tools as text, so that [`rewrite`] and [`legalize`] can adjust it without a plug-in.
 
 mod check;
+mod launch_bounds;
 mod legalize;
+mod odd_types;
 mod rewrite;
 mod text;
 mod variables;
@@ -25,6 +27,7 @@ const SPIRV_EXTENSIONS: &[&str] = &[
     "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max",
     "SPV_INTEL_function_pointers",
+    "SPV_INTEL_kernel_attributes",
     "SPV_INTEL_long_composites",
     "SPV_INTEL_variable_length_array",
     "SPV_KHR_bfloat16",
@@ -139,9 +142,11 @@ impl<'a> Pipeline<'a> {
             "-Xclang",
             "-mno-constructor-aliases",
         ]);
+        // GPU code passes unset variables to shuffles, and nvcc lets a function end without its result.
+        clang.args(["-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"]);
         clang.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);
         let module = self.text_step(&mut clang, "ll")?;
-        Ok(rewrite::after_front_end(&module, &mut self.marked_symbols))
+        Ok(rewrite::after_front_end(&launch_bounds::attach(&module), &mut self.marked_symbols))
     }
 
     fn optimize(&mut self, module: &str, level: u8) -> Result<String> {
@@ -160,7 +165,7 @@ impl<'a> Pipeline<'a> {
         self.text_step(opt.arg(format!("-inline-threshold={INLINE_THRESHOLD}")), "optimized.ll")
     }
 
-    /// Refuses a module that holds assembly or lacks a `required` symbol. To say where, it compiles the
+    /// Refuses a module that holds what no device can run, or lacks a `required` symbol. To say where, it compiles the
     /// source again with line tables, which a successful run need not pay for.
     fn check(
         &mut self,
@@ -192,7 +197,7 @@ impl<'a> Pipeline<'a> {
         let module = self.optimize(&rewrite::internalize(module), self.optimization)?;
         self.check(&module, required, source)?;
         let (code, definitions) = variables::separate(&legalize::for_back_end(&module));
-        let spirv = self.back_end(&code)?;
+        let spirv = self.back_end(&text::map_lines(&code, legalize::empty_array))?;
         let Some(definitions) = definitions else { return Ok(spirv) };
         let mut llc = self.toolchain.tool("llc");
         llc.arg(self.store("data.ll", &definitions.module)?);

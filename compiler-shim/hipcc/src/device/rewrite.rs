@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::text::{map_lines, rename, symbols, variable};
+use super::text::{map_lines, outside_strings, rename, symbols, variable};
 
 /// With a number appended, a device variable that points to something whose symbol is wanted.
 pub const NAME_MARKER: &str = "__rosehip_name_";
+
+/// Holds back the optimiser, and is dropped once that has run.
+pub const OPTIMIZER_FENCE: &str = r#"  fence syncscope("optimizer") seq_cst"#;
 
 /// Repairs what would mislead the optimiser or the linker, and notes the `marked` symbols.
 pub fn after_front_end(module: &str, marked: &mut BTreeMap<usize, String>) -> String {
@@ -20,7 +23,10 @@ pub fn after_front_end(module: &str, marked: &mut BTreeMap<usize, String>) -> St
             // A kernel stays in the module anyway, and `llc` cannot take its address.
             return (!variables.contains(symbol)).then(String::new);
         }
-        cast_kernel_pointer(line).or_else(|| bound_geometry(line)).or_else(|| cast_function_pointer(line))
+        cast_kernel_pointer(line)
+            .or_else(|| bound_geometry(line))
+            .or_else(|| fence_barrier(line))
+            .or_else(|| cast_function_pointer(line))
     })
 }
 
@@ -55,12 +61,21 @@ fn bound_geometry(line: &str) -> Option<String> {
     Some(format!("declare {head}range(i32 {least}, {end}) i32 @__rosehip_{name}"))
 }
 
+/// To the optimiser no call touches what a `restrict` pointer points to, but at a barrier other threads do.
+fn fence_barrier(line: &str) -> Option<String> {
+    let callee = symbols(line.strip_prefix("  ")?).next()?;
+    matches!(callee.strip_prefix("__rosehip_")?, "barrier" | "barrier_count" | "warp_sync")
+        .then(|| format!("{OPTIMIZER_FENCE}\n{line}\n{OPTIMIZER_FENCE}"))
+}
+
 /// Clang converts between function and object pointers with a cast that cannot change the address space.
 fn cast_function_pointer(line: &str) -> Option<String> {
     const CASTS: [(&str, &str); 2] =
         [(" = bitcast ptr ", " = addrspacecast ptr "), (" bitcast (ptr @", " addrspacecast (ptr @")];
-    let is_cast = CASTS.iter().any(|(cast, _)| line.contains(cast)) && !line.contains(" c\"");
-    is_cast.then(|| CASTS.iter().fold(line.into(), |line: String, (wrong, right)| line.replace(wrong, right)))
+    let repair = |code: &str| {
+        CASTS.iter().fold(code.into(), |code: String, (wrong, right)| code.replace(wrong, right))
+    };
+    CASTS.iter().any(|(cast, _)| line.contains(cast)).then(|| outside_strings(line, repair))
 }
 
 /// Under `-fgpu-rdc` clang renames a static variable once the host uses it, and leaves the device code before

@@ -16,6 +16,15 @@ pub fn drop_keep_alive(line: &str) -> Option<String> {
         .then(String::new)
 }
 
+/// Applies `change` to the parts of a line that are no string or quoted name.
+pub fn outside_strings(line: &str, change: impl Fn(&str) -> String) -> String {
+    let parts = line.split('"').enumerate();
+    parts
+        .map(|(index, part)| if index % 2 == 0 { change(part) } else { part.into() })
+        .collect::<Vec<_>>()
+        .join("\"")
+}
+
 /// The symbol that `text` starts with, after its `@`. A quoted name keeps its quotes.
 fn leading_symbol(text: &str) -> &str {
     let end = match text.strip_prefix('"') {

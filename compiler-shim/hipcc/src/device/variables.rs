@@ -73,11 +73,12 @@ impl Definitions {
         for (name, &(align, constant)) in &self.attributes {
             let symbol =
                 symbols.get(name.as_str()).with_context(|| format!("llc left out the variable {name}"))?;
-            // Each variable has a section to itself.
+            // A variable has a section to itself, unless the source names one.
+            let range = symbol.address()..symbol.address() + symbol.size();
             let section =
                 object.section_by_index(symbol.section_index().context("a variable has no section")?)?;
             let mut pointers = BTreeMap::new();
-            for (offset, relocation) in section.relocations() {
+            for (offset, relocation) in section.relocations().filter(|(offset, _)| range.contains(offset)) {
                 let RelocationTarget::Symbol(target) = relocation.target() else { continue };
                 let target = object.symbol_by_index(target)?.name()?;
                 let address = match (variables.get(target), outline.names.get(target)) {
@@ -86,9 +87,10 @@ impl Definitions {
                     // Nothing defines it, as for a pure virtual function.
                     (None, None) => continue,
                 };
-                pointers.insert(offset as usize, address);
+                pointers.insert((offset - range.start) as usize, address);
             }
-            let value = writer.initializer(section.data()?, symbol.size(), &pointers);
+            let data = section.data()?.get(range.start as usize..range.end as usize).unwrap_or_default();
+            let value = writer.initializer(data, symbol.size(), &pointers);
             writer.variable(variables[name.as_str()], name, value, align, constant);
         }
 

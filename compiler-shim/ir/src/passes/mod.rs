@@ -44,9 +44,9 @@ pub fn lower(
     // Fusing comes before all that depends on the launch, so that every variant rounds alike.
     contract::run(function);
     let opportunities = specialize::opportunities(function);
-    // Threads talk through `__restrict__` pointers too. A CPU's loop over threads turns that into wrong results.
-    if target.ptx().is_none() && specialize::communicates(function) {
-        specialize::drop_restrict(function);
+    // Threads talk through `__restrict__` pointers too, and a driver would move those accesses past barriers.
+    if specialize::communicates(function) {
+        specialize::drop_restrict(function, target.ptx().is_some());
     }
     reducible::run(function)?;
     let scratch_per_thread = sync::lower(function, target)?;

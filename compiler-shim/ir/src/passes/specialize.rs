@@ -73,10 +73,13 @@ pub fn apply(function: &mut Function, launch: &Specialization) {
 }
 
 /// Forgets the `__restrict__` that the source gave to pointers.
-pub fn drop_restrict(function: &mut Function) {
+pub fn drop_restrict(function: &mut Function, keep_read_only: bool) {
+    let usages = Origins::new(function).usages(function);
     for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
-        if let Op::Address(Object::Pointee { restrict, .. }) = &mut inst.op {
-            *restrict = false;
+        let Op::Address(object) = &mut inst.op else { continue };
+        let read_only = usages.get(object).is_none_or(|usage| !usage.written && !usage.escapes);
+        if let Object::Pointee { restrict, .. } = object {
+            *restrict &= keep_read_only && read_only;
         }
     }
 }

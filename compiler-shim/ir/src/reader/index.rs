@@ -80,6 +80,8 @@ pub struct Decorations {
     pub approximate: bool,
     /// The value at which an atomic increment or decrement wraps, in modules from ROCm's translator.
     pub wraps_at: Option<Id>,
+    /// The most threads in a kernel's block.
+    pub launch_bound: Option<u32>,
 }
 
 #[derive(Default)]
@@ -122,6 +124,13 @@ impl Index {
                 _ if in_function => {}
                 Op::MemoryModel => has_model = inst.operand(0)? == spirv::AddressingModel::Physical64 as u32,
                 Op::EntryPoint => _ = index.kernels.insert(inst.string(2), inst.operand(1)?),
+                Op::ExecutionMode
+                    if inst.operand(1)? == spirv::ExecutionMode::MaxWorkgroupSizeINTEL as u32 =>
+                {
+                    let threads = inst.operands_from(2).iter().copied().reduce(u32::saturating_mul);
+                    index.decorations.entry(inst.operand(0)?).or_default().launch_bound =
+                        threads.filter(|&threads| threads > 0);
+                }
                 Op::Name => _ = index.names.entry(inst.operand(0)?).or_insert_with(|| inst.string(1)),
                 Op::Decorate | Op::DecorateId => index.decorate(inst)?,
                 _ => index.declarations.push(start as u32),

@@ -91,8 +91,12 @@ impl Source {
     }
 
     pub fn signature(&self, kernel: &str) -> Result<Signature> {
-        let mut signature = Signature::default();
-        for parameter in self.parameters(self.kernel(kernel)?) {
+        let kernel = self.kernel(kernel)?;
+        let mut signature = Signature {
+            launch_bound: self.index.decorations(kernel.id).launch_bound,
+            ..Signature::default()
+        };
+        for parameter in self.parameters(kernel) {
             let (kind, Allocation { size, align }) = self.kernel_parameter(parameter)?;
             let offset = signature.size.next_multiple_of(align);
             limits::ARGUMENT_BYTES.check(u64::from(offset) + size)?;

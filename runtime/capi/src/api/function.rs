@@ -21,7 +21,7 @@ fn attributes(function: &Arc<Function>) -> Result<hipFuncAttributes> {
         localSizeBytes: interface.private_size.max(kernel.info().private_size) as usize,
         sharedSizeBytes: interface.static_shared as usize,
         maxDynamicSharedSizeBytes: chosen.unwrap_or(kernel.dynamic_shared_limit().unwrap_or(0) as i32),
-        maxThreadsPerBlock: device.maxThreadsPerBlock,
+        maxThreadsPerBlock: kernel.thread_limit() as i32,
         // No driver tells. This many let the largest block run.
         numRegs: device.regsPerBlock / device.maxThreadsPerBlock,
         preferredShmemCarveout: function.shared_carveout.load(Ordering::Relaxed),
@@ -118,7 +118,7 @@ fn best_block(
     valid(!grid.is_null() && !block.is_null() && limit >= 0 && flags <= hipOccupancyDisableCachingOverride)?;
     let kernel = kernel(&function?)?;
     let device = &kernel.context.device.properties;
-    let threads = if limit == 0 { device.maxThreadsPerBlock } else { limit.min(device.maxThreadsPerBlock) };
+    let threads = (kernel.thread_limit() as i32).min(if limit == 0 { i32::MAX } else { limit });
     grid.set(kernel.blocks_per_multiprocessor(threads as u32, shared) as i32 * device.multiProcessorCount)?;
     block.set(threads)
 }

@@ -84,6 +84,7 @@ impl Arguments<'_> {
 impl Kernel {
     fn check(&self, shape: &Shape) -> Result {
         shape.check(self.context.device)?;
+        ensure(shape.threads() <= self.thread_limit(), hipErrorLaunchFailure)?;
         if shape.cooperative {
             let blocks = self.concurrent_blocks(shape.threads(), shape.dynamic_shared);
             ensure(shape.blocks() <= blocks.into(), hipErrorCooperativeLaunchTooLarge)?;

@@ -9,10 +9,16 @@ impl Kernel {
         self.context.device.properties.sharedMemPerBlock.checked_sub(self.interface().static_shared as usize)
     }
 
+    /// The most threads of a block.
+    pub fn thread_limit(&self) -> u32 {
+        let limit = self.context.device.properties.maxThreadsPerBlock as u32;
+        self.interface().signature.launch_bound.map_or(limit, |bound| bound.min(limit))
+    }
+
     /// The blocks that a multiprocessor has room for, going by threads and shared memory.
     fn room(&self, threads: u32, dynamic_shared: usize) -> u32 {
         let device = &self.context.device.properties;
-        if threads > device.maxThreadsPerBlock as u32 {
+        if threads > self.thread_limit() {
             return 0;
         }
         let shared = dynamic_shared.saturating_add(self.interface().static_shared as usize);
