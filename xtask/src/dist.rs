@@ -39,9 +39,9 @@ pub fn debian_package() -> PathBuf {
     folder().join(format!("rosehip_{VERSION}_amd64.deb"))
 }
 
-pub fn make() -> Result<()> {
+pub fn make(profile: Profile) -> Result<()> {
     let staging = files::empty_folder(folder())?.join("staging");
-    let tree = Tree::install(Some(&staging.join(PREFIX)), Profile::default())?;
+    let tree = Tree::install(Some(&staging.join(PREFIX)), profile)?;
     files::mirror(&files::workspace().join("docs"), &tree.root.join("share/doc/rosehip"))?;
     files::strip(&tree.root)?;
 

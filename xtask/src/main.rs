@@ -66,7 +66,7 @@ enum Task {
     /// Measure the runtime's overheads beside raw OpenCL
     Bench(bench::Options),
     /// Make a tarball and a Debian package in target/dist
-    Dist,
+    Dist(Profile),
     /// Run rustfmt, clippy and clang-format
     Lint,
 }
@@ -94,7 +94,7 @@ fn main() -> Result<()> {
             bench::build(&tree, &folder)?;
             bench::run(&options, &tree, &folder)
         }
-        Task::Dist => dist::make(),
+        Task::Dist(profile) => dist::make(profile),
         Task::Lint => lint::all(),
     }
 }

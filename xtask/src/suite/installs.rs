@@ -11,11 +11,10 @@ use crate::{dist, files, process};
 /// A way to install, and the tree that it leaves in `folder`.
 pub type Install = fn(folder: &Path) -> Result<PathBuf>;
 
-/// The first makes the packages, for itself and the second.
+/// The packages are those that [`dist::make`] last made.
 pub const ALL: [(&str, Install); 3] = [("tarball", tarball), ("deb", debian_package), ("clone", clone)];
 
 fn tarball(folder: &Path) -> Result<PathBuf> {
-    dist::make()?;
     process::output(Command::new("tar").arg("-xf").arg(dist::tarball()).current_dir(folder))?;
     Ok(folder.join("rosehip"))
 }

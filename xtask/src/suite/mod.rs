@@ -17,7 +17,7 @@ use program::Program;
 use crate::device::{self, Device, Driver};
 use crate::install::{self, Profile, Tree};
 use crate::level_zero::Debian;
-use crate::{files, process, setup};
+use crate::{dist, files, process, setup};
 
 /// Packages with this prefix are libraries that only tests load.
 const FIXTURE_PREFIX: &str = "rosehip-test-";
@@ -156,6 +156,7 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
         }
     });
     if is_everything || selection.check_installs {
+        dist::make(profile)?;
         check_installs(&programs, &devices[0], &layout, &report);
     }
     for program in unobtainable {
