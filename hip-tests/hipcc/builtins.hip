@@ -48,6 +48,12 @@ __global__ void report(int* out, int three, float half) {
   expect(__builtin_ldexpf(half, three) == 4);
   int difference;
   expect(__builtin_sub_overflow(INT_MIN + 2, three, &difference) && difference == INT_MAX);
+  unsigned mixed;
+  expect(__builtin_add_overflow(-three, 2u, &mixed) && mixed == UINT_MAX);
+  expect(!__builtin_mul_overflow(-three, 2u, &difference) && difference == -6);
+  size_t size = size_t(three) << 62;
+  expect(!__builtin_add_overflow(size, -three, &size) && size == (3ul << 62) - 3);
+  expect(__builtin_add_overflow(size, long(three) << 61, &size) && size == (1ul << 61) - 3);
 
   __shared__ alignas(16) char bytes[32];
   expect(__builtin_align_down(bytes + 16 + three, 16) == bytes + 16);

@@ -83,6 +83,23 @@ __global__ void broadcasts(int* out, int* next) {
   out[threadIdx.x] = __shfl_sync(~0ull, start, 0);
 }
 
+// The first warp waits for a flag from the last. Then each warp works as a whole under one lock.
+__global__ void waits_for_warps(int* out, int* lock) {
+  __shared__ int flag;
+  const int lane = threadIdx.x % 32;
+  if (threadIdx.x == 0) flag = 0;
+  __syncthreads();
+  if (threadIdx.x == 64) atomicExch(&flag, 1);
+  while (threadIdx.x == 0 && atomicAdd(&flag, 0) == 0) continue;
+
+  while (lane == 0 && atomicCAS(lock, 0, 1) != 0) continue;
+  __syncwarp();
+  static_cast<volatile int*>(out)[lane] += lane;
+  __threadfence();
+  __syncwarp();
+  if (lane == 0) atomicExch(lock, 0);
+}
+
 int main() {
   Outputs<int> early(64);
   returns_early<<<1, 64>>>(early.device);
@@ -108,4 +125,8 @@ int main() {
   broadcasts<<<1, 32>>>(starts.device, next.device);
   starts.expect("starts", [](int) { return 5; });
   next.expect("next", [](int) { return 32; });
+
+  Outputs<int> turns(32), lock(1);
+  waits_for_warps<<<1, 96>>>(turns.device, lock.device);
+  turns.expect("turns", [](int lane) { return 3 * lane; });
 }

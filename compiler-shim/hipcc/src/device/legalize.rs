@@ -81,7 +81,7 @@ fn import_intrinsic(line: &str) -> Option<String> {
     let name = symbols(line).next()?;
     let operation = name.strip_prefix("llvm.")?.split('.').next()?;
     let import = format!("@spirv.{}(", name.replace('.', "_"));
-    (IMPORTED.contains(&operation) || name.contains(".with.overflow."))
+    (IMPORTED.contains(&operation) || name.contains(".with.overflow.") && !name.ends_with(".i65"))
         .then(|| line.replacen(&format!("@{name}("), &import, 1).replace(" immarg", ""))
 }
 
@@ -143,6 +143,18 @@ fn stand_in(intrinsic: &str, additions: &mut Additions) -> Option<(String, Strin
             let body =
                 format!("%w = call {t} @llvm.{rounding}.{f}({t} %a)\n%r = fptosi {t} %w to {i}\nret {i} %r");
             (format!("{i} @({t} %a)"), body)
+        }
+        // Clang's form of checked arithmetic on 64 bits, where signed and unsigned operands meet.
+        [name @ ("sadd" | "ssub" | "smul"), "with", "overflow", "i65"] => {
+            let body = format!(
+                "%x = sext i65 %a to i128\n%y = sext i65 %b to i128\n%exact = {} i128 %x, %y\n\
+                 %top = lshr i128 %exact, 64\n%high = trunc i128 %top to i64\n%moved = add i64 %high, 1\n\
+                 %over = icmp ugt i64 %moved, 1\n%low = trunc i128 %exact to i65\n\
+                 %half = insertvalue {{ i65, i1 }} poison, i65 %low, 0\n\
+                 %r = insertvalue {{ i65, i1 }} %half, i1 %over, 1\nret {{ i65, i1 }} %r",
+                &name[1..]
+            );
+            ("{ i65, i1 } @(i65 %a, i65 %b)".into(), body)
         }
         ["ptrmask", space, "i64"] => {
             let p = format!("ptr addrspace({})", space.strip_prefix('p')?);

@@ -6,10 +6,10 @@ use super::function::{FunctionReader, one};
 use super::index::{Decorations, Instruction};
 use super::types::Scalar;
 use super::{Id, malformed};
-use crate::Result;
 use crate::ir::{
     self, Compare, Convert, FloatOp, Freedom, IntOp, Intrinsic, Library, Narrow, Type, Value, Values,
 };
+use crate::{Error, Result};
 
 /// One component of an operand.
 #[derive(Clone, Copy)]
@@ -23,6 +23,12 @@ impl FunctionReader<'_> {
     pub fn rows(&mut self, operands: &[Id]) -> Result<Vec<Vec<Component>>> {
         let mut rows = Vec::new();
         for (position, &id) in operands.iter().enumerate() {
+            // Its halves would pass for a vector's components.
+            if self.wide_bits(self.source.type_of(id)?).is_some() {
+                return Err(Error::Unsupported(
+                    "a built-in function of an integer of more than 64 bits".into(),
+                ));
+            }
             let (scalar, values) = (self.scalar(self.source.type_of(id)?)?, self.values(id)?);
             if position == 0 {
                 rows.resize(values.len(), Vec::new());

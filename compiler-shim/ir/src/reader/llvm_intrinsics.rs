@@ -48,10 +48,14 @@ impl FunctionReader<'_> {
 
     fn with_overflow(&self, stem: &str, row: &[Component]) -> Option<Values> {
         let (b, &[x, y]) = (self.b, row) else { return None };
-        let ty = full_width(x)?;
-        let (x, y) = (b.cast(x.value, ty), b.cast(y.value, ty));
+        // At the top of its register, an integer of any width overflows when the register does.
+        let (bits, ty) = (x.scalar.bits(), Type::int(x.scalar.bits()));
+        let spare = i64::from(ty.bits() - bits);
+        let raised = |operand: Component| b.shl(b.cast(operand.value, ty), spare);
+        let y = if stem.ends_with("mul") { self.int(y, bits, stem == "smul") } else { raised(y) };
+        let x = raised(x);
         let (sum, difference, product) = (b.add(x, y), b.sub(x, y), b.mul(x, y));
-        let results = match stem {
+        let [result, overflows] = match stem {
             "uadd" => [sum, b.ult(sum, x)],
             "usub" => [difference, b.ult(x, y)],
             "umul" => [product, b.ne(b.library(Library::u_mul_hi, &[x, y]), 0)],
@@ -63,7 +67,7 @@ impl FunctionReader<'_> {
             ],
             _ => return None,
         };
-        Some(results.into_iter().collect())
+        Some([b.lshr(result, spare), overflows].into_iter().collect())
     }
 
     pub fn float_intrinsic(&self, stem: &str, row: &[Component]) -> Option<Values> {

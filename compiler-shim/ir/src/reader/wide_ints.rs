@@ -10,7 +10,7 @@ use crate::ir::{Compare, IntOp, Library, Op as IrOp, Type, Value, Values};
 use crate::{Error, Result};
 
 impl FunctionReader<'_> {
-    fn wide_bits(&self, ty: Id) -> Option<u32> {
+    pub fn wide_bits(&self, ty: Id) -> Option<u32> {
         if let Shape::WideInt(bits) = self.source.types.get(ty).ok()?.shape { Some(bits) } else { None }
     }
 

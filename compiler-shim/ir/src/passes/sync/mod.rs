@@ -7,6 +7,7 @@ mod fences;
 mod native;
 mod scheduler;
 mod together;
+mod waits;
 
 use crate::analysis::origins::Origins;
 use crate::analysis::uniformity::divergent_blocks;
@@ -24,6 +25,7 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
     if target.ptx().is_none() {
         fences::sync_warps(function);
         sync_volatile_shared(function);
+        waits::give_way(function)?;
     }
     if !function.insts().any(|inst| inst.op.is_sync_point()) {
         return Ok(0);
