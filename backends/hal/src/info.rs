@@ -67,6 +67,8 @@ pub struct Capabilities {
     /// use it, and hands it back when their queue is finished or a later marker completes. The caller then gives
     /// each such allocation a [`crate::Memory`] of its own instead of pooling, and copies through a queue.
     pub concurrent_host_access: bool,
+    /// That holds at least for `Managed` memory.
+    pub concurrent_managed_access: bool,
     /// [`crate::Device::register`] works, and kernels can in fact reach all host memory. Each allocation is then
     /// whole pages of its own.
     pub register_host_memory: bool,

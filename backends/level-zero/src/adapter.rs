@@ -169,6 +169,7 @@ impl Driver {
         let properties = self.properties(facts)?;
         let name = api::text(&general.name);
         let version = self.properties.driverVersion;
+        let concurrent_host_access = access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0;
         let info = DeviceInfo {
             vendor_id: general.vendorId,
             kind: match general.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED {
@@ -200,8 +201,8 @@ impl Driver {
             limits: facts.limits(&properties),
             capabilities: Capabilities {
                 host_accessible_device_memory: false,
-                concurrent_host_access: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
-                    != 0,
+                concurrent_host_access,
+                concurrent_managed_access: concurrent_host_access || properties.migrates_on_demand,
                 register_host_memory: false,
                 queue_priorities: true,
                 records_launches: properties.in_order && self.has(ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME),

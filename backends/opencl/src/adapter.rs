@@ -171,6 +171,7 @@ fn describe(
         capabilities: Capabilities {
             host_accessible_device_memory: shares_host_memory,
             concurrent_host_access: strategy != Strategy::CoarseSvm,
+            concurrent_managed_access: strategy != Strategy::CoarseSvm,
             register_host_memory: shares_host_memory,
             queue_priorities: query.has("cl_khr_priority_hints"),
             records_launches: false,

@@ -112,7 +112,7 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         hostRegisterSupported: 1,
         ipcEventSupported: 1,
         memoryPoolSupportedHandleTypes: capabilities.register_host_memory.into(),
-        concurrentManagedAccess: int(capabilities.concurrent_host_access),
+        concurrentManagedAccess: int(capabilities.concurrent_managed_access),
         directManagedMemAccessFromHost: int(capabilities.concurrent_host_access),
         hostNativeAtomicSupported: int(is_cpu && capabilities.concurrent_host_access),
         isLargeBar: int(capabilities.host_accessible_device_memory),

@@ -67,7 +67,12 @@ impl Transfer {
         // Registered memory is read in stream order, even where the device cannot map it.
         let is_registered = || memory::find(self.from.address()).is_some();
         let may_snapshot = || {
-            self.from.span <= SMALL && concurrent && stream.held_count() < MAX_SNAPSHOTS && !is_registered()
+            // Where pinned memory is not pooled, a snapshot is worth its allocation only if it saves a wait.
+            let is_worthwhile = concurrent || !stream.is_quiet();
+            self.from.span <= SMALL
+                && is_worthwhile
+                && stream.held_count() < MAX_SNAPSHOTS
+                && !is_registered()
         };
         let waits = must_wait || self.from.is_pageable() && !may_snapshot();
 
