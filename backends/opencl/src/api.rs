@@ -48,6 +48,11 @@ pub fn check(call: &'static str, code: cl_int) -> Result<()> {
     }
 }
 
+/// For a call whose failure nobody could be told of or make up for. A shortage of memory may have passed.
+pub fn twice<T>(call: impl Fn() -> Result<T>) -> Result<T> {
+    call().or_else(|_| call())
+}
+
 type CreateBufferNv = Option<
     unsafe extern "C" fn(cl_context, cl_mem_flags, cl_bitfield, usize, *mut c_void, *mut cl_int) -> cl_mem,
 >;

@@ -146,7 +146,6 @@ impl Drop for Gate {
         // SAFETY: the event is a user event that has no status yet.
         let complete =
             || unsafe { call!(self.event.api, clSetUserEventStatus(self.event.raw(), CL_COMPLETE)) };
-        // A gate that stayed shut would hang its queue, which makes a passing shortage worth a second try.
-        in_drop(|| _ = complete().or_else(|_| complete()));
+        in_drop(|| _ = api::twice(complete));
     }
 }

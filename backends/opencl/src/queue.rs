@@ -8,7 +8,7 @@ use opencl_sys::*;
 use rosehip_hal::support::{Shape, in_drop};
 use rosehip_hal::{Extent, Launch, Place, Priority, Result, Strided, os};
 
-use crate::api::{Api, Handle};
+use crate::api::{Api, Handle, twice};
 use crate::context::Context;
 use crate::event::{Event, Gate, Marker, Time, failed_wait};
 use crate::kernel::Kernel;
@@ -54,7 +54,7 @@ impl RawQueue {
     pub fn flush(&self) {
         // SAFETY: the queue is live.
         let flush = || unsafe { call!(self.api, clFlush(self.raw())) };
-        let _ = flush().or_else(|_| flush());
+        let _ = twice(flush);
     }
 
     pub fn finish(&self) -> Result<()> {

@@ -13,6 +13,8 @@ use std::sync::{Mutex, MutexGuard};
 use loom::sync::{Mutex, MutexGuard};
 use rosehip_hal::Result;
 
+use crate::api::twice;
+
 #[cfg(test)]
 mod model;
 
@@ -89,10 +91,11 @@ impl<Q: Commands> Tracker<Q> {
         let mut state = self.state();
         let Some(block) = state.blocks.remove(&address) else { return Ok(()) };
         state.queues.values_mut().for_each(|holdings| _ = holdings.taken.remove(&address));
-        let ends: Result<Vec<_>> = block.users.iter().map(Q::marker).collect();
+        let ends: Result<Vec<_>> = block.users.iter().map(|user| twice(|| user.marker())).collect();
         drop(state);
-        ends?.iter().chain(&block.transition).try_for_each(Q::block_on)?;
-        if block.is_mapped { Q::block_on(&service.unmap(address)?) } else { Ok(()) }
+        let waited = ends.and_then(|ends| ends.iter().chain(&block.transition).try_for_each(Q::block_on));
+        let unmapped = if block.is_mapped { Q::block_on(&twice(|| service.unmap(address))?) } else { Ok(()) };
+        waited.and(unmapped)
     }
 
     /// Takes `uses` from the host, then has `enqueue` add the commands that use them.
