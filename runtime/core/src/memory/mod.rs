@@ -115,7 +115,8 @@ impl Allocation {
         let capabilities = &self.context().info().capabilities;
         let reachable = match self.kind() {
             MemoryKind::Device => capabilities.host_accessible_device_memory,
-            _ => capabilities.concurrent_host_access,
+            MemoryKind::Host => capabilities.concurrent_host_access,
+            MemoryKind::Managed => capabilities.concurrent_managed_access,
         };
         let range = self.slab.memory.as_deref().filter(|_| reachable)?.host()?;
         range.get((self.address - self.slab.base) as usize + offset, size)

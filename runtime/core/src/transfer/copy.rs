@@ -67,8 +67,9 @@ impl Transfer {
         // Registered memory is read in stream order, even where the device cannot map it.
         let is_registered = || memory::find(self.from.address()).is_some();
         let may_snapshot = || {
-            // Where pinned memory is not pooled, a snapshot is worth its allocation only if it saves a wait.
-            let is_worthwhile = concurrent || !stream.is_quiet();
+            // One in managed memory is not pooled, and so is worth its allocation only if it saves a wait.
+            let is_worthwhile =
+                concurrent || context.info().capabilities.concurrent_managed_access && !stream.is_quiet();
             self.from.span <= SMALL
                 && is_worthwhile
                 && stream.held_count() < MAX_SNAPSHOTS
@@ -109,7 +110,9 @@ impl Transfer {
 
     /// Pinned memory of the shape of one side.
     fn stand_in(&self, side: &Region, stream: &Stream) -> Result<(Buffer, Region)> {
-        let buffer = Buffer::new(&stream.context, MemoryKind::Host, side.span)?;
+        let pinned = stream.context.info().capabilities.concurrent_host_access;
+        let kind = if pinned { MemoryKind::Host } else { MemoryKind::Managed };
+        let buffer = Buffer::new(&stream.context, kind, side.span)?;
         let region = Region::within(buffer.clone(), 0, side.pitch, self.extent)?;
         Ok((buffer, region))
     }
