@@ -1,4 +1,4 @@
-// With per-thread default streams, no call uses the null stream.
+// With per-thread default streams, only a call that names the null stream uses it.
 // FLAGS: -fgpu-default-stream=per-thread
 #include "support.h"
 
@@ -32,4 +32,9 @@ int main() {
   CHECK_HIP(hipStreamQuery(hipStreamPerThread));
   CHECK_EQ(fetch(mine), 3);
   CHECK_ERROR(hipStreamQuery(held), hipErrorNotReady);
+
+  append_digit<<<1, 1, 0, hipStreamLegacy>>>(theirs, 2);
+  CHECK_ERROR(hipStreamQuery(hipStreamLegacy), hipErrorNotReady);
+  gate.open();
+  CHECK_EQ(fetch(theirs), 12);
 }

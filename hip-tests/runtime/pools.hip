@@ -1,5 +1,6 @@
 // Stream-ordered allocation: nothing waits, and memory is reused only where that is safe.
 // RUN:
+// RUN: [intel] exhaust
 // RUN: [intel] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=buffers
 // RUN: [intel] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=coarse-svm
 #include "support.h"
@@ -101,7 +102,30 @@ static void accounting() {
   CHECK(free_after >= free_before);
 }
 
-int main() {
+// When memory is short, what was freed without a wait comes back.
+static void exhaust() {
+  size_t total;
+  CHECK_HIP(hipMemGetInfo(nullptr, &total));
+  const size_t size = total / 8 - (4 << 20);
+  int* memory;
+  for (int round = 0; round < 20; round++) {
+    CHECK_HIP(hipMalloc(&memory, size));
+    append_digit<<<1, 1>>>(memory, 1);
+    CHECK_HIP(hipFreeAsync(memory, 0));
+  }
+  hipMemPool_t pool = new_pool(0);
+  uint64_t everything = UINT64_MAX;
+  CHECK_HIP(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &everything));
+  void* blocks[7];
+  for (void*& block : blocks) CHECK_HIP(hipMallocFromPoolAsync(&block, size, pool, 0));
+  for (void* block : blocks) CHECK_HIP(hipFreeAsync(block, 0));
+  hipArray_t array;
+  const hipChannelFormatDesc format = hipCreateChannelDesc<int4>();
+  for (int i = 0; i < 3; i++) CHECK_HIP(hipMallocArray(&array, &format, 1 << 17, (size >> 21) - 8));
+}
+
+int main(int count, char**) {
+  if (count > 1) return exhaust(), 0;
   reuse();
   implied_order();
   accounting();

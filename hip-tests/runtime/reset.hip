@@ -21,6 +21,36 @@ static int plain_value() {
   return value;
 }
 
+// The wait reports the fault, though it is for part of the stream or for another one.
+static void faults_reach_waiters() {
+  hipStream_t stream = new_stream(), follower = new_stream();
+  hipEvent_t event = new_event();
+  for (bool through_follower : {false, true}) {
+    {
+      Gate gate(stream);
+      step<<<1, 1, 0, stream>>>(false);
+      CHECK_HIP(hipEventRecord(event, stream));
+      CHECK_HIP(hipStreamWaitEvent(follower, event));
+      step<<<1, 1, 0, stream>>>(false);
+    }
+    CHECK_ERROR(through_follower ? hipStreamSynchronize(follower) : hipEventSynchronize(event),
+                hipErrorAssert);
+    CHECK_HIP(hipDeviceReset());
+    stream = new_stream(), follower = new_stream(), event = new_event();
+  }
+}
+
+static void reset_completes_host_functions() {
+  int calls = 0;
+  auto count = [](void* calls) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    ++*(int*)calls;
+  };
+  for (int i = 0; i < 2; i++) CHECK_HIP(hipLaunchHostFunc(0, count, &calls));
+  CHECK_HIP(hipDeviceReset());
+  CHECK_EQ(calls, 2);
+}
+
 int main() {
   managed += 2;
   step<<<1, 1>>>(true);
@@ -54,4 +84,6 @@ int main() {
   step<<<1, 1>>>(true);
   CHECK_HIP(hipDeviceSynchronize());
   CHECK(managed == 14 && plain_value() == 2);
+  faults_reach_waiters();
+  reset_completes_host_functions();
 }

@@ -7,6 +7,11 @@
 
 __device__ int variable = 1;
 
+static void delay(hipStream_t stream) {
+  auto sleep = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
+  CHECK_HIP(hipLaunchHostFunc(stream, sleep, nullptr));
+}
+
 static void peer_access(int* remote) {
   int can, supported;
   CHECK_HIP(hipDeviceCanAccessPeer(&can, 0, 0));
@@ -21,8 +26,9 @@ static void peer_access(int* remote) {
   CHECK_HIP(hipDevicePrimaryCtxRetain(&peer, 1));
   CHECK_ERROR(hipCtxEnablePeerAccess(peer, 0), hipErrorPeerAccessAlreadyEnabled);
   int before = fetch(remote);
+  // A copy follows the current device's null stream, whoever owns the memory.
+  delay(0);
   append_digit<<<1, 1>>>(remote, 9);
-  CHECK_HIP(hipDeviceSynchronize());
   CHECK_EQ(fetch(remote), 10 * before + 9);
   CHECK_HIP(hipCtxDisablePeerAccess(peer));
 }
@@ -77,7 +83,15 @@ int main() {
   CHECK_EQ(outcome(graph, number[0]), 12345);
 
   peer_access(number[1]);
+
+  // A reset completes the copies to another device, and releases that device's streams unharmed.
+  delay(stream[0]);
+  CHECK_HIP(hipMemcpyPeerAsync(number[1], 1, number[0], 0, 4, stream[0]));
+  CHECK_HIP(hipEventRecord(event[0], stream[0]));
+  CHECK_HIP(hipStreamWaitEvent(stream[1], event[0]));
+  append_digit<<<1, 1, 0, stream[1]>>>(number[1], 6);
   CHECK_HIP(hipDeviceReset());
   CHECK_HIP(hipStreamSynchronize(stream[1]));
+  CHECK_EQ(fetch(number[1]), 123456);
   CHECK_EQ(fetch(symbol[1]), 11);
 }

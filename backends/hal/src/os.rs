@@ -101,6 +101,12 @@ pub fn is_forked_child() -> bool {
     FORKED.load(Ordering::Relaxed)
 }
 
+/// Has `exit` call `handler`, before the handlers that are older. One that is added during the exit runs too.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler takes nothing, and the library is never unmapped.
+    unsafe { libc::atexit(handler) };
+}
+
 /// Writes to C's `stdout` and flushes it, so that the text keeps its place among the program's own.
 pub fn write_stdout(bytes: &[u8]) {
     unsafe extern "C" {

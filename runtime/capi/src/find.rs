@@ -50,7 +50,8 @@ fn own_stream(context: &Arc<Context>) -> Result<Arc<Stream>> {
 
 pub fn stream(handle: hipStream_t) -> Result<Arc<Stream>> {
     match handle {
-        hipStream_t(0) | hipStreamLegacy => default_stream(&context()?),
+        hipStream_t(0) => default_stream(&context()?),
+        hipStreamLegacy => context()?.legacy_stream(),
         hipStreamPerThread => own_stream(&context()?),
         hipStream_t(id) => STREAMS.get(id).ok_or(hipErrorContextIsDestroyed),
     }

@@ -33,6 +33,7 @@ pub struct Context {
     timing_prepared: AtomicBool,
     /// The error that has ended all work here, or 0.
     failure: AtomicU32,
+    closed: AtomicBool,
 }
 
 /// What `hipDeviceSetLimit` and its kin set. Sizes are in bytes.
@@ -86,6 +87,7 @@ impl Context {
             service_queue: OnceLock::new(),
             timing_prepared: AtomicBool::new(false),
             failure: AtomicU32::new(0),
+            closed: AtomicBool::new(false),
         }
     }
 
@@ -95,6 +97,11 @@ impl Context {
 
     /// Fails once a kernel has faulted, the device is lost or the context is closed.
     pub fn check(&self) -> Result {
+        ensure(!self.is_closed(), hipErrorContextIsDestroyed).and_then(|()| self.fault())
+    }
+
+    /// Fails once work here has failed.
+    pub(crate) fn fault(&self) -> Result {
         let failure = hipError_t(self.failure.load(Ordering::Acquire));
         ensure(failure == hipSuccess, failure)
     }
@@ -105,7 +112,7 @@ impl Context {
     }
 
     pub(crate) fn is_closed(&self) -> bool {
-        self.failure.load(Ordering::SeqCst) == hipErrorContextIsDestroyed.0
+        self.closed.load(Ordering::SeqCst)
     }
 
     /// Waits for something that only polling can tell, or for a failure here.
@@ -204,10 +211,10 @@ impl Context {
 
     /// Refuses new work, waits for the old, and lets go of every child.
     pub(crate) fn close(self: &Arc<Self>) {
-        self.failure.store(hipErrorContextIsDestroyed.0, Ordering::SeqCst);
+        self.closed.store(true, Ordering::SeqCst);
         self.close_streams();
         if self.lent_to_peers.load(Ordering::Relaxed) {
-            crate::device::open_contexts().for_each(|peer| _ = peer.wait_for_streams());
+            let _theirs_to_report = crate::device::wait_for_all();
         }
         graph::destroy_all(self.device);
         EVENTS.remove_if(|event| Arc::ptr_eq(&event.context, self));

@@ -49,6 +49,11 @@ pub(crate) fn open_contexts() -> impl Iterator<Item = Arc<Context>> {
     all().iter().filter_map(Device::open_context)
 }
 
+/// Waits for the work so far on every device, even if one of them fails.
+pub(crate) fn wait_for_all() -> Result {
+    open_contexts().map(|context| context.wait_for_streams()).fold(Ok(()), Result::and)
+}
+
 /// The indexes that a `HIP_VISIBLE_DEVICES` list names, up to its first bad entry.
 fn select(filter: &str, uuids: &[[u8; 16]]) -> Vec<usize> {
     let find =

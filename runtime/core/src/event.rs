@@ -56,6 +56,7 @@ impl Event {
             };
             stream.run_on_host(complete).inspect_err(|_| shared.complete(record))?;
         }
+        stream.seal_log();
         self.set(Record::Queued(stream.record(self.timed)?));
         Ok(())
     }

@@ -42,8 +42,7 @@ pub fn queue(inner: Box<dyn Queue>, device: &str) -> Result<Arc<dyn Queue>> {
         clock_offset = clock_offset.min(now() - marker.timestamp()? as i64);
     }
     static AT_EXIT: Once = Once::new();
-    // SAFETY: the handler is a plain function, in a library that stays mapped.
-    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(report_all) });
+    AT_EXIT.call_once(|| rosehip_hal::os::at_exit(report_all));
 
     let mut queues = QUEUES.lock();
     let (track, name) = (FIRST_TRACK + queues.len() as i64, format!("{device}: queue {}", queues.len()));

@@ -4,11 +4,12 @@ use crate::find;
 use rosehip_abi::*;
 use rosehip_core::code::registry;
 use rosehip_core::memory::Allocation;
+use rosehip_core::stream::Stream;
 use rosehip_core::transfer::{self, Completion, Region, Transfer};
-use rosehip_core::{Result, ensure, valid};
+use rosehip_core::{Device, Result, ensure, valid};
 use std::sync::Arc;
 
-/// How a call orders its copy.
+/// How a call orders its copy or fill.
 #[derive(Clone, Copy)]
 pub(super) enum Order {
     /// On the default stream, as the calls without a stream do.
@@ -16,20 +17,36 @@ pub(super) enum Order {
     Async(hipStream_t),
 }
 
-pub(super) fn submit(transfer: Transfer, order: Order) -> Result {
-    if let Order::Async(stream) = order {
-        return transfer.submit(&find::stream(stream)?, Completion::Async);
+impl Order {
+    /// Submits work on `regions`. Without a stream, it takes its turn on the default streams of their devices and
+    /// of the current one.
+    pub fn submit<T>(
+        self,
+        work: T,
+        regions: fn(&T) -> [&Region; 2],
+        submit: fn(T, &Arc<Stream>, Completion) -> Result,
+    ) -> Result {
+        if let Self::Async(stream) = self {
+            return submit(work, &find::stream(stream)?, Completion::Async);
+        }
+        let ([from, to], current) = (regions(&work).map(Region::owner), find::current_device()?);
+        let stream = match from.or(to) {
+            Some(context) => find::default_stream(context)?,
+            None => find::default_stream(&current.context()?)?,
+        };
+        let is_other = |device: &Device| device.ordinal != stream.context.device.ordinal;
+        let to = to.map(|to| to.device).filter(|to| to.ordinal != current.ordinal);
+        let others =
+            to.into_iter().chain([current]).filter(|it| is_other(it)).filter_map(Device::open_context);
+        let others = others.map(|context| find::default_stream(&context)).collect::<Result<Vec<_>>>()?;
+        others.iter().try_for_each(|other| other.synchronize())?;
+        submit(work, &stream, Completion::Sync)?;
+        others.iter().try_for_each(|other| other.follow(&stream))
     }
-    // It follows the work on each device whose memory it touches, whichever device is current.
-    let (from, to) = (transfer.from.owner().cloned(), transfer.to.owner().cloned());
-    let second =
-        from.as_ref().zip(to.as_ref()).filter(|(from, to)| !Arc::ptr_eq(from, to)).map(|pair| pair.1.clone());
-    let stream = find::default_stream(&from.or(to).map_or_else(find::context, Ok)?)?;
-    let Some(second) = second else { return transfer.submit(&stream, Completion::Sync) };
-    let second = find::default_stream(&second)?;
-    second.synchronize()?;
-    transfer.submit(&stream, Completion::Sync)?;
-    second.follow(&stream)
+}
+
+pub(super) fn submit(transfer: Transfer, order: Order) -> Result {
+    order.submit(transfer, |it| [&it.from, &it.to], Transfer::submit)
 }
 
 /// Refuses a copy that says "device" of memory which the runtime does not know, as it does of a stale pointer.

@@ -2,9 +2,8 @@
 
 use super::copy::Order;
 use super::strided::{Side, extent_of};
-use crate::find;
 use rosehip_abi::*;
-use rosehip_core::transfer::{Completion, Fill};
+use rosehip_core::transfer::Fill;
 use rosehip_core::{Result, memory, valid};
 
 /// A fill whose `extent` has its width in elements.
@@ -30,14 +29,7 @@ fn fill(to: hipPitchedPtr, value: u32, element_size: usize, extent: hipExtent, o
     if extent_of(extent).is_empty() {
         return Ok(());
     }
-    let fill = describe(to, value, element_size, extent)?;
-    match order {
-        Order::Async(stream) => fill.submit(&find::stream(stream)?, Completion::Async),
-        Order::Sync => {
-            let owner = fill.to.owner().cloned();
-            fill.submit(&find::default_stream(&owner.map_or_else(find::context, Ok)?)?, Completion::Sync)
-        }
-    }
+    order.submit(describe(to, value, element_size, extent)?, |it| [&it.to; 2], Fill::submit)
 }
 
 fn fill_rows(

@@ -5,7 +5,6 @@
 
 use super::image::Source;
 use super::{Function, Image, Symbol};
-use crate::device;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -78,7 +77,6 @@ pub fn unregister(id: usize, find_holder: FindHolder) {
     let Some(anchor) = BINARIES.lock().get(&id).map(|binary| binary.anchor) else { return };
     let holder = find_holder(anchor);
     RETIRED.lock().push(Retired { id, anchor, holder });
-    device::open_contexts().for_each(|context| context.flush_output());
 }
 
 pub(super) fn add(image: Arc<Image>, anchor: usize) -> usize {

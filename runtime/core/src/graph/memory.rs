@@ -1,7 +1,7 @@
 //! The memory of allocation nodes. Its address is the node's for good, so it is reserved for as long as a graph has
 //! the node or the program has not freed it.
 
-use crate::memory::{Buffer, MemoryKind, Owner};
+use crate::memory::{Buffer, Owner};
 use crate::{Context, Result, valid};
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
@@ -23,8 +23,7 @@ pub struct GraphMemory {
 impl GraphMemory {
     pub fn new(context: &Arc<Context>, size: usize) -> Result<Arc<Self>> {
         let memory = Arc::new(Self { buffer: OnceLock::new(), live: Mutex::default() });
-        let buffer =
-            Buffer::owned_by(context, MemoryKind::Device, size, Owner::Graph(Arc::downgrade(&memory)))?;
+        let buffer = Buffer::requested(context, size, Owner::Graph(Arc::downgrade(&memory)))?;
         let mut total = context.device.graph_memory.lock();
         total.current += buffer.size as u64;
         total.used_high = total.used_high.max(total.current);

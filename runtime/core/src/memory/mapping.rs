@@ -158,7 +158,7 @@ fn remove(space: &mut Space, chosen: impl Fn(&Mapping) -> bool, range: Range<u64
 /// Removes whole mappings, after the work that may be using them.
 pub fn unmap(address: u64, size: usize) -> Result {
     let range = whole_pages(address, size)?;
-    let waited = device::open_contexts().map(|context| context.wait_for_streams()).fold(Ok(()), Result::and);
+    let waited = device::wait_for_all();
     let mut space = SPACE.lock();
     valid(space.cover(&range)? == range)?;
     remove(&mut space, |_| true, range).and(waited)

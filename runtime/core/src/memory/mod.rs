@@ -168,7 +168,7 @@ impl Allocation {
         if self.kind() == MemoryKind::Device && !self.context().lent_to_peers.load(Ordering::Relaxed) {
             return self.context().wait_for_streams();
         }
-        device::open_contexts().map(|context| context.wait_for_streams()).fold(Ok(()), Result::and)
+        device::wait_for_all()
     }
 
     /// Gives it back, after the wait that `hipFree` implies. A failed device frees it all the same.
@@ -185,7 +185,7 @@ pub struct Buffer(Allocation);
 impl Buffer {
     /// The contents are undefined.
     pub fn new(context: &Arc<Context>, kind: MemoryKind, size: usize) -> Result<Self> {
-        Self::owned_by(context, kind, size, Owner::Runtime)
+        Ok(Self(context.reserve(kind, size.max(1))?.publish(size.max(1), 0, Owner::Runtime)))
     }
 
     pub fn zeroed(context: &Arc<Context>, kind: MemoryKind, size: usize) -> Result<Self> {
@@ -193,13 +193,9 @@ impl Buffer {
         buffer.zero().map(|()| buffer)
     }
 
-    pub(crate) fn owned_by(
-        context: &Arc<Context>,
-        kind: MemoryKind,
-        size: usize,
-        owner: Owner,
-    ) -> Result<Self> {
-        Ok(Self(context.reserve(kind, size.max(1))?.publish(size.max(1), 0, owner)))
+    /// Device memory that the program asked for. When memory is short, this waits for the device.
+    pub(crate) fn requested(context: &Arc<Context>, size: usize, owner: Owner) -> Result<Self> {
+        Ok(Self(context.reserve_or_reclaim(MemoryKind::Device, size.max(1))?.publish(size.max(1), 0, owner)))
     }
 
     /// Managed memory that stays where it is when the device is reset.
@@ -242,10 +238,14 @@ impl Context {
         Ok(self.reserve_or_reclaim(kind, size + gap)?.publish(size, flags, Owner::User).address)
     }
 
-    /// When memory is short, this waits for the device and takes back what pools hold.
+    /// When memory is short, this waits for the device and takes back what pools and streams hold.
     fn reserve_or_reclaim(self: &Arc<Self>, kind: MemoryKind, size: usize) -> Result<Block> {
+        let may_help = || {
+            size as u64 <= self.info().limits.allocation
+                && (self.pools.hold_spare_memory() || self.streams_hold_objects())
+        };
         match self.reserve(kind, size) {
-            Err(hipErrorOutOfMemory) if self.pools.hold_spare_memory() => {
+            Err(hipErrorOutOfMemory) if may_help() => {
                 self.wait_for_streams()?;
                 self.pools.trim(true);
                 self.reserve(kind, size)

@@ -51,7 +51,7 @@ impl Worker {
 
     fn serve(&self) {
         while let Some(Task { context, after, work, gate }) = self.next() {
-            let outcome = catch_unwind(AssertUnwindSafe(move || work(after.wait())));
+            let outcome = catch_unwind(AssertUnwindSafe(move || work(after.wait_at_gate())));
             if let Err(error) = outcome.unwrap_or(Err(hipErrorUnknown)) {
                 context.fail(error);
             }
@@ -69,7 +69,6 @@ impl Stream {
         work: impl FnOnce(Result) -> Result + Send + 'static,
     ) -> Result {
         self.enqueue(|queue, _| {
-            self.seal_log();
             let after = self.point(self.submitted(), false)?;
             let gate = self.context.status(queue.gate())?;
             let mut state = self.host.state.lock();

@@ -3,6 +3,7 @@
 
 mod capture;
 mod host;
+mod output;
 mod point;
 mod set;
 
@@ -11,7 +12,6 @@ pub use capture::{CaptureInfo, exchange_capture_mode, forbid_during_capture};
 pub(crate) use point::Point;
 pub(crate) use set::Streams;
 
-use crate::log::Log;
 use crate::memory::{Buffer, MemoryKind};
 use crate::{Command, Context, Handles, Result, new_id};
 use parking_lot::Mutex;
@@ -74,14 +74,8 @@ pub(crate) struct State {
 /// What queued commands use, each with the count of commands after which it is done with.
 #[derive(Default)]
 struct Pending {
-    held: VecDeque<(u64, Held)>,
-    /// The log that launches are being given.
-    log: Option<(u64, Log)>,
-}
-
-enum Held {
-    Log(Log),
-    Other(#[expect(dead_code, reason = "it is only dropped")] Box<dyn Any + Send>),
+    held: VecDeque<(u64, Box<dyn Any + Send>)>,
+    output: output::Output,
 }
 
 impl Stream {
@@ -185,7 +179,7 @@ impl Stream {
         let mut pending = self.pending.lock();
         let sequence = self.submitted();
         if !self.has_completed(sequence) {
-            pending.held.push_back((sequence, Held::Other(Box::new(object))));
+            pending.held.push_back((sequence, Box::new(object)));
         }
     }
 
@@ -193,18 +187,11 @@ impl Stream {
         self.pending.lock().held.len()
     }
 
-    /// The log for the launch being submitted.
-    pub(crate) fn log_address(&self) -> Result<u64> {
-        let mut pending = self.pending.lock();
-        let log = pending.log.take().map_or_else(|| Log::new(&self.context), |entry| Ok(entry.1))?;
-        Ok(pending.log.insert((self.submitted() + 1, log)).1.address())
-    }
-
     /// The clock, which runs until the launch being submitted has completed.
     pub(crate) fn clock_address(&self) -> Result<u64> {
         let clock = self.context.clock.start(&self.context)?;
         let address = clock.address();
-        self.pending.lock().held.push_back((self.submitted() + 1, Held::Other(Box::new(clock))));
+        self.pending.lock().held.push_back((self.submitted() + 1, Box::new(clock)));
         Ok(address)
     }
 
@@ -228,33 +215,41 @@ impl Stream {
         Ok(address)
     }
 
-    /// Gives later launches another log, so that this one can be printed while they run.
-    fn seal_log(&self) {
-        let pending = &mut *self.pending.lock();
-        pending.held.extend(pending.log.take().map(|(sequence, log)| (sequence, Held::Log(log))));
-    }
-
     /// Notes that `sequence` commands have completed: prints their output and lets go of what they used.
     fn retire(&self, sequence: u64) {
-        let mut released = Vec::new();
-        let mut pending = self.pending.lock();
-        while let Some((_, held)) = pending.held.pop_front_if(|entry| entry.0 <= sequence) {
-            match held {
-                Held::Log(log) => log.drain(),
-                other => released.push(other),
+        // A chain of streams may be longer than the caller's stack is deep.
+        let mut leaders: Vec<(Arc<Self>, u64)> = Vec::new();
+        loop {
+            let (stream, sequence) = leaders.last().map_or((self, sequence), |last| (&*last.0, last.1));
+            match stream.retire_unless_led(sequence) {
+                Some(leader) => leaders.push(leader),
+                None if leaders.pop().is_none() => return,
+                None => {}
             }
         }
-        if let Some((_, log)) = pending.log.take_if(|entry| entry.0 <= sequence) {
-            log.drain();
+    }
+
+    /// Does that, or returns a stream and a count of its commands that must be retired first.
+    fn retire_unless_led(&self, sequence: u64) -> Option<(Arc<Self>, u64)> {
+        let mut dropped_unlocked = Vec::new();
+        let mut pending = self.pending.lock();
+        let leader = pending.output.print(sequence);
+        if leader.is_none() {
+            dropped_unlocked
+                .extend(std::iter::from_fn(|| pending.held.pop_front_if(|entry| entry.0 <= sequence)));
+            self.completed.fetch_max(sequence, Ordering::AcqRel);
         }
-        self.completed.fetch_max(sequence, Ordering::AcqRel);
+        leader
     }
 
     /// Waits for this stream's own commands.
     pub(crate) fn finish(&self) -> Result {
         if !self.is_idle() {
-            self.seal_log();
+            // The sealed log must not also be that of a launch which another thread is submitting.
+            let between_commands = self.state.lock();
+            self.pending.lock().output.seal();
             let sequence = self.submitted();
+            drop(between_commands);
             self.context.status(self.queue.finish())?;
             self.retire(sequence);
         }
@@ -265,7 +260,7 @@ impl Stream {
     pub(crate) fn complete(&self, submit: impl FnOnce() -> Result) -> Result {
         let followed: Vec<_> =
             self.busy_predecessors().into_iter().map(|other| (other.submitted(), other)).collect();
-        followed.iter().for_each(|(_, other)| other.seal_log());
+        followed.iter().for_each(|(_, other)| other.pending.lock().output.seal());
         submit().and(self.finish())?;
         followed.iter().for_each(|(sequence, other)| other.retire(*sequence));
         self.context.check()

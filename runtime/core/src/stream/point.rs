@@ -19,31 +19,39 @@ pub(crate) struct Point {
 }
 
 impl Point {
-    fn reached(&self) -> Result {
+    fn reached(&self) {
         if let Some(stream) = self.stream.upgrade().filter(|stream| !stream.has_completed(self.sequence)) {
             stream.retire(self.sequence);
             self.context.pools.trim(false);
         }
-        self.context.check()
+    }
+
+    fn arrive(&self) -> Result {
+        self.context.status(self.marker.wait()).map(|()| self.reached())
     }
 
     pub fn wait(&self) -> Result {
-        self.context.status(self.marker.wait())?;
-        self.reached()
+        self.arrive().and_then(|()| self.context.check())
+    }
+
+    /// Waits for a point at which a gate holds its stream, and tells how the work before it went. A reset lets
+    /// that work complete, so it is no failure.
+    pub(super) fn wait_at_gate(&self) -> Result {
+        self.arrive()?;
+        self.stream.upgrade().inspect(|stream| stream.print_while_held());
+        self.context.fault()
     }
 
     pub fn is_complete(&self) -> Result<bool> {
         let complete = self.context.status(self.marker.is_complete())?;
-        if complete { self.reached() } else { self.context.check() }.map(|()| complete)
+        if complete {
+            self.reached();
+        }
+        self.context.check().map(|()| complete)
     }
 
     pub fn timestamp(&self) -> Result<u64> {
         self.context.status(self.marker.timestamp())
-    }
-
-    /// Holds the later commands of a queue of the same context.
-    pub(crate) fn hold_back(&self, queue: &dyn rosehip_hal::Queue) -> Result {
-        self.context.status(queue.wait_for(&*self.marker))
     }
 }
 
@@ -92,15 +100,20 @@ impl Stream {
 
     /// Holds later commands until `point`, which may be another device's.
     pub(crate) fn wait_for(self: &Arc<Self>, point: Point) -> Result {
-        match point.stream.upgrade() {
-            Some(other) if other.id != self.id && !other.has_completed(point.sequence) => {}
-            _ => return self.context.check(),
-        }
+        let is_ahead = |other: &Arc<Self>| other.id != self.id && !other.has_completed(point.sequence);
+        let Some(other) = point.stream.upgrade().filter(is_ahead) else { return self.context.check() };
         if Arc::ptr_eq(&point.context, &self.context) {
-            self.enqueue(|queue, _| point.hold_back(queue))
+            self.enqueue(|_, _| self.queue_wait(&other, &point))
         } else {
-            self.run_on_host(move |_| point.wait())
+            self.run_on_host(move |_| point.arrive().and_then(|()| point.context.fault()))
         }
+    }
+
+    /// Makes the command being submitted wait for a point of `other`, a stream of the same context.
+    pub(super) fn queue_wait(&self, other: &Arc<Self>, point: &Point) -> Result {
+        self.context.status(self.queue.wait_for(&*point.marker))?;
+        self.print_after(other, point.sequence);
+        Ok(())
     }
 
     /// Holds later commands until the work so far on `other` has completed.

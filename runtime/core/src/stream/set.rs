@@ -44,7 +44,7 @@ impl Streams {
     }
 
     /// The chosen ones of the streams that have unfinished work. The idle ones leave the list.
-    fn busy(&self, chosen: impl Fn(&Stream) -> bool) -> List {
+    pub(super) fn busy(&self, chosen: impl Fn(&Stream) -> bool) -> List {
         let (mut busy, mut idle) = (List::new(), List::new());
         self.active.lock().retain(|stream| {
             if !stream.is_idle() {
@@ -96,7 +96,7 @@ impl Stream {
         for other in self.busy_predecessors() {
             let sequence = other.submitted();
             if other.kind == Kind::Legacy || other.awaited_by_legacy.load(Ordering::Relaxed) < sequence {
-                other.mark()?.hold_back(&*self.queue)?;
+                self.queue_wait(&other, &other.mark()?)?;
                 other.awaited_by_legacy.store(sequence, Ordering::Relaxed);
             }
         }
@@ -180,18 +180,9 @@ impl Context {
         Ok(())
     }
 
-    /// Prints what queued kernels have to say. It leaves alone streams that host code holds up.
-    pub(crate) fn flush_output(&self) {
-        if super::host::any_pending() {
-            return;
-        }
-        let has_log = |stream: &Stream| {
-            let pending = stream.pending.try_lock();
-            pending.is_some_and(|it| {
-                it.log.is_some() || it.held.iter().any(|held| matches!(held.1, super::Held::Log(_)))
-            })
-        };
-        self.streams.busy(has_log).iter().for_each(|stream| _ = stream.finish());
+    /// Some memory may be waiting for queued work to complete before it is given back.
+    pub(crate) fn streams_hold_objects(&self) -> bool {
+        !self.streams.busy(|stream| stream.held_count() > 0).is_empty()
     }
 
     /// Keeps `object` until the work so far on every stream has completed, without waiting for it.

@@ -1,9 +1,8 @@
 //! Arrays and mipmapped arrays.
 
 use super::{Format, MAX_1D, MAX_2D, MAX_3D, MAX_LAYER_SIDE, MAX_LAYERS};
-use crate::memory::{Buffer, MemoryKind};
+use crate::memory::{Buffer, Owner};
 use crate::stream::forbid_during_capture;
-
 use crate::{Context, Handles, Result, new_id, valid};
 use rosehip_abi::*;
 use std::sync::Arc;
@@ -85,7 +84,7 @@ impl Array {
         forbid_during_capture()?;
         context.check()?;
         let size = shape.size().iter().product::<usize>() * shape.format.size();
-        let memory = Buffer::new(context, MemoryKind::Device, size)?;
+        let memory = Buffer::requested(context, size, Owner::Runtime)?;
         Ok(Arc::new(Self { id: new_id(), shape, memory, is_level }))
     }
 

@@ -1,6 +1,6 @@
 //! Copies: which of them the calling thread does, which it waits for, and how each reaches a queue.
 
-use super::{Completion, Extent, Region, SMALL, dense, linear, rows, staging};
+use super::{Completion, Extent, Pitch, Region, SMALL, dense, linear, rows, staging};
 use crate::memory::{self, Buffer, MemoryKind};
 use crate::settings::SETTINGS;
 use crate::stream::Stream;
@@ -29,6 +29,10 @@ fn queue_copy(queue: &dyn Queue, to: Strided, from: Strided, extent: Extent) -> 
     }
 }
 
+fn copy_rows(to: (HostRange, Pitch), from: (HostRange, Pitch), extent: Extent) {
+    rows(to.0, to.1, extent).zip(rows(from.0, from.1, extent)).for_each(|(to, from)| to.copy_from(from));
+}
+
 /// Copies between two regions of the host's that have no gaps.
 fn copy_bytes(to: &Region, from: &Region) -> Result {
     to.host().zip(from.host()).map(|(to, from)| to.copy_from(from)).ok_or(hipErrorInvalidValue)
@@ -37,7 +41,7 @@ fn copy_bytes(to: &Region, from: &Region) -> Result {
 impl Transfer {
     /// The extent as one row, if neither side has gaps.
     fn simple_extent(&self) -> Extent {
-        let gapless = self.to.is_dense(self.extent) && self.from.is_dense(self.extent);
+        let gapless = self.extent.is_dense(self.to.pitch) && self.extent.is_dense(self.from.pitch);
         if gapless { linear(self.to.span) } else { self.extent }
     }
 
@@ -104,8 +108,7 @@ impl Transfer {
         if extent == linear(extent.width) && !self.overlaps() {
             return staging::copy_host_memory(to, from);
         }
-        let rows = rows(to, self.to.pitch, extent).zip(rows(from, self.from.pitch, extent));
-        rows.for_each(|(to, from)| to.copy_from(from));
+        copy_rows((to, self.to.pitch), (from, self.from.pitch), extent);
     }
 
     /// Pinned memory of the shape of one side.
@@ -175,15 +178,11 @@ fn relay(to: &Region, from: &Region, extent: Extent) -> Result {
     let range = HostRange::from(&mut bytes[..]);
     let buffer = Strided { place: Place::Host(range), pitch };
     match from.host() {
-        Some(host) => {
-            rows(range, pitch, extent).zip(rows(host, from.pitch, extent)).for_each(|(a, b)| a.copy_from(b))
-        }
+        Some(host) => copy_rows((range, pitch), (host, from.pitch), extent),
         None => from.serve(|queue, from| queue_copy(queue, buffer, from, extent))?,
     }
     match to.host() {
-        Some(host) => {
-            rows(host, to.pitch, extent).zip(rows(range, pitch, extent)).for_each(|(a, b)| a.copy_from(b))
-        }
+        Some(host) => copy_rows((host, to.pitch), (range, pitch), extent),
         None => to.serve(|queue, to| queue_copy(queue, to, buffer, extent))?,
     }
     Ok(())

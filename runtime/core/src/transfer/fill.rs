@@ -19,7 +19,7 @@ pub struct Fill {
 
 impl Fill {
     fn simple_extent(&self) -> Extent {
-        if self.to.is_dense(self.extent) { linear(self.to.span) } else { self.extent }
+        if self.extent.is_dense(self.to.pitch) { linear(self.to.span) } else { self.extent }
     }
 
     /// Does one of the `hipMemset` calls. Even without `Async`, a fill of device memory is only queued.

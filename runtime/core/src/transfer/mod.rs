@@ -28,7 +28,7 @@ pub enum Completion {
 
 /// The extent of `size` bytes in a row.
 pub fn linear(size: usize) -> Extent {
-    Extent { width: size, height: 1, depth: 1 }
+    Extent::row(size)
 }
 
 /// The pitch of a box with no gaps.
@@ -116,13 +116,6 @@ impl Region {
     /// Even a call without `Async` only queues its work here.
     fn defers(&self) -> bool {
         self.is_device_memory() && !self.allocation().is_some_and(Allocation::has_synchronous_operations)
-    }
-
-    /// It has no gaps, so that it is `span` bytes in a row.
-    fn is_dense(&self, extent: Extent) -> bool {
-        let tight = dense(extent);
-        (extent.height == 1 || self.pitch.row == tight.row)
-            && (extent.depth == 1 || self.pitch.slice == tight.slice)
     }
 
     /// The `size` bytes in a row at `offset`, which lie inside.
