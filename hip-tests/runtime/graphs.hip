@@ -338,12 +338,28 @@ static void fixed_by_instantiation() {
   CHECK_HIP(hipGraphExecMemcpyNodeSetParams1D(exec, node, &host, number, 2, hipMemcpyDeviceToHost));
 }
 
+static void cooperative_nodes_stay_so() {
+  hipGraph_t graph = new_graph();
+  hipGraphNode_t node = add_digit(graph, 1);
+  hipLaunchAttributeValue value = {};
+  value.cooperative = 1;
+  CHECK_HIP(hipGraphKernelNodeSetAttribute(node, hipLaunchAttributeCooperative, &value));
+  CHECK_HIP(hipGraphKernelNodeSetParams(node, appending(2)));
+  hipGraphExec_t exec = instantiate(graph);
+  hipKernelNodeParams large = *appending(3);
+  large.gridDim = 1 << 30;
+  CHECK_ERROR(hipGraphKernelNodeSetParams(node, &large), hipErrorCooperativeLaunchTooLarge);
+  CHECK_ERROR(hipGraphExecKernelNodeSetParams(exec, node, &large), hipErrorCooperativeLaunchTooLarge);
+  CHECK_EQ(outcome(exec, number), 2);
+}
+
 int main() {
   number = new_zeroed<int>();
   structure();
   kernels_and_children();
   copies_and_fills();
   fixed_by_instantiation();
+  cooperative_nodes_stay_so();
   events();
   memory_nodes();
   user_objects();

@@ -1,7 +1,7 @@
 // Code objects that the program loads: from a file and from memory, sound and damaged.
 // BUILD: hipcc --genco ${SRC}/parts/module.hip -o module.co
 // STDERR-HAS: rosehip: not a code object
-#include "support.h"
+#include "graph_support.h"
 #include <cstring>
 #include <fstream>
 #include <iterator>
@@ -98,6 +98,30 @@ static void from_memory(std::vector<char> image, hipFunction_t other) {
   CHECK_ERROR(hipModuleLaunchKernel(function, 1, 1, 1, 4, 1, 1, 0, 0, list, nullptr), hipErrorInvalidHandle);
 }
 
+// A queued launch keeps its variables when the module and the graph are both gone.
+static void outlives_its_graph(const std::vector<char>& image) {
+  hipModule_t module;
+  CHECK_HIP(hipModuleLoadData(&module, image.data()));
+  hipKernelNodeParams parameters = {4, nullptr, function_of(module), 1, list, 0};
+  hipGraph_t graph = new_graph();
+  hipGraphNode_t node;
+  CHECK_HIP(hipGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+  hipGraphExec_t exec = instantiate(graph);
+  CHECK_HIP(hipGraphDestroy(graph));
+  CHECK_HIP(hipDeviceSynchronize());
+  CHECK_HIP(hipModuleUnload(module));
+  hipStream_t apart = new_stream(hipStreamNonBlocking);
+  Gate gate(0);
+  CHECK_HIP(hipGraphLaunch(exec, 0));
+  CHECK_HIP(hipGraphExecDestroy(exec));
+  void* fresh;
+  CHECK_HIP(hipMalloc(&fresh, 256));
+  CHECK_HIP(hipMemsetAsync(fresh, 0, 256, apart));
+  CHECK_HIP(hipStreamSynchronize(apart));
+  gate.open();
+  expect_threads(4);
+}
+
 static void libraries(const std::vector<char>& image) {
   hipLibrary_t library, from_file;
   CHECK_HIP(hipLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
@@ -149,6 +173,7 @@ int main() {
   launches(function);
   queries(module, function);
   from_memory(image, function);
+  outlives_its_graph(image);
   libraries(image);
 
   int digit = 4;

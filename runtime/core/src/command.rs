@@ -1,6 +1,6 @@
 //! What a stream can be told to do. A stream runs a command, a capture records it, and a graph's node holds it.
 
-use crate::code::Launch;
+use crate::code::{Launch, Shape};
 use crate::graph::{Graph, GraphMemory};
 use crate::stream::Stream;
 use crate::transfer::{Fill, Region, Transfer};
@@ -87,6 +87,16 @@ impl Command {
             }
             Self::Allocate(memory) => memory.allocate(),
             Self::Free(memory) => memory.free(),
+        }
+    }
+
+    /// The command as new parameters for a node. Being cooperative is an attribute of the node, so it stays.
+    pub(crate) fn in_place_of(self, old: &Self) -> Result<Self> {
+        match (self, old) {
+            (Self::Launch(new), Self::Launch(old)) if old.shape.cooperative => {
+                new.reshaped(Shape { cooperative: true, ..new.shape }).map(Self::Launch)
+            }
+            (new, _) => Ok(new),
         }
     }
 

@@ -228,3 +228,12 @@ impl Launch {
         stream.follow(&other)
     }
 }
+
+impl Drop for Launch {
+    /// A graph may be the last to have a kernel that the context has forgotten, and may go while the kernel runs.
+    fn drop(&mut self) {
+        if Arc::strong_count(&self.kernel) == 1 {
+            self.kernel.context.release_later(self.kernel.clone());
+        }
+    }
+}

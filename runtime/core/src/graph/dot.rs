@@ -44,7 +44,7 @@ impl Graph {
     fn cluster(&self, verbose: bool) -> String {
         let mut text = format!("subgraph cluster_{} {{\n", self.id);
         let mut children = String::new();
-        for (id, node) in self.body.lock().ordered() {
+        for (id, node) in &self.body.lock().nodes {
             let (kind, details) = describe(&node.content.command);
             let label = if verbose && !details.is_empty() { format!("{kind}\n{details}") } else { kind };
             text += &format!("node_{id} [label={label:?}];\n");

@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 use rosehip_abi::*;
 use rosehip_hal::Recording;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::{Arc, Weak};
@@ -24,8 +26,8 @@ pub struct Exec {
 
 struct State {
     plan: Plan,
-    /// Each node's step.
-    steps_of_nodes: FxHashMap<usize, usize>,
+    /// Each node's step, once one is asked for.
+    steps_of_nodes: OnceCell<FxHashMap<usize, usize>>,
     /// Where it was last launched. Its launches run one after another.
     latest: Weak<Stream>,
     /// What the driver keeps of each batch of launches, by its first node.
@@ -43,7 +45,7 @@ struct Step {
     /// A child graph's own steps follow it.
     command: Command,
     /// How many steps back each of its dependencies is.
-    dependencies: Vec<usize>,
+    dependencies: SmallVec<[usize; 2]>,
     /// For a child graph, how many steps are its own.
     nested: usize,
     enabled: bool,
@@ -73,25 +75,25 @@ impl Plan {
         valid(depth <= MAX_DEPTH)?;
         let body = graph.body.lock();
         self.references.extend(Some(body.references.clone()).filter(|references| !references.is_empty()));
-        let nodes = body.ordered();
-        let ranks: FxHashMap<_, _> =
-            nodes.iter().zip(0usize..).map(|(entry, rank)| (entry.0, rank)).collect();
-        let mut waiting: Vec<_> = nodes.iter().map(|entry| entry.1.dependencies.len()).collect();
+        let (ids, nodes): (Vec<usize>, Vec<_>) = body.nodes.iter().unzip();
+        let rank_of = |id: &usize| ids.partition_point(|other| other < id);
+        let mut waiting: Vec<_> = nodes.iter().map(|node| node.dependencies.len()).collect();
+        self.steps.reserve(nodes.len());
         let mut ready: BinaryHeap<_> =
             (0..nodes.len()).filter(|&rank| waiting[rank] == 0).map(Reverse).collect();
         let mut positions = vec![None; nodes.len()];
         while let Some(Reverse(rank)) = ready.pop() {
-            let ((id, node), position) = (nodes[rank], self.steps.len());
+            let (id, node, position) = (ids[rank], nodes[rank], self.steps.len());
             positions[rank] = Some(position);
             let dependencies =
-                node.dependencies.iter().filter_map(|id| Some(position - positions[ranks[id]]?)).collect();
+                node.dependencies.iter().filter_map(|id| Some(position - positions[rank_of(id)]?)).collect();
             let command = node.content.command.clone();
             self.steps.push(Step { node: id, command, dependencies, nested: 0, enabled: true });
             if let Command::Graph(child) = &node.content.command {
                 self.append(child, depth + 1)?;
                 self.steps[position].nested = self.steps.len() - position - 1;
             }
-            for next in node.dependents.iter().map(|id| ranks[id]) {
+            for next in node.dependents.iter().map(rank_of) {
                 waiting[next] -= 1;
                 ready.extend((waiting[next] == 0).then_some(Reverse(next)));
             }
@@ -148,7 +150,8 @@ fn update(steps: &mut [Step], new: Vec<Step>) -> Result<(), UpdateFailure> {
 impl State {
     fn position(&self, node: usize) -> Result<usize> {
         super::graph_of(node)?;
-        self.steps_of_nodes.get(&node).copied().ok_or(hipErrorInvalidValue)
+        let index = || self.plan.steps.iter().map(|step| step.node).zip(0..).collect();
+        self.steps_of_nodes.get_or_init(index).get(&node).copied().ok_or(hipErrorInvalidValue)
     }
 
     /// The step of a node of a type that can be turned off.
@@ -166,8 +169,7 @@ impl Exec {
         let mut body = graph.body.lock();
         ensure(EXECS.get(body.exec).is_none() || !body.has_memory_nodes(), hipErrorNotSupported)?;
         body.exec = id;
-        let steps_of_nodes =
-            plan.steps.iter().zip(0..).map(|(step, position)| (step.node, position)).collect();
+        let steps_of_nodes = OnceCell::new();
         let state =
             Mutex::new(State { plan, steps_of_nodes, latest: Weak::new(), recordings: FxHashMap::default() });
         EXECS.insert(id, Arc::new(Self { flags, device: graph.device, state }));
@@ -220,7 +222,7 @@ impl Exec {
                 update(&mut rest[..step.nested], child.steps).map_err(|_| hipErrorInvalidValue)?;
                 state.plan.references.extend(child.references);
             }
-            None => step.command = command,
+            None => step.command = command.in_place_of(&step.command)?,
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use crate::{Command, Device, Handles, Result, ensure, new_id, valid};
 use parking_lot::Mutex;
 use rosehip_abi::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub static GRAPHS: Handles<Graph> = Handles::new();
@@ -35,7 +35,8 @@ pub struct Graph {
 
 #[derive(Default)]
 struct Body {
-    nodes: FxHashMap<usize, Node>,
+    /// By their handles, which is the order in which they were made.
+    nodes: BTreeMap<usize, Node>,
     /// For a clone, its node for each node of the original.
     clones: FxHashMap<usize, usize>,
     references: user_object::References,
@@ -68,13 +69,6 @@ pub struct Node {
 impl Body {
     fn node(&mut self, id: usize) -> Result<&mut Node> {
         self.nodes.get_mut(&id).ok_or(hipErrorInvalidValue)
-    }
-
-    /// The nodes in the order in which they were made.
-    fn ordered(&self) -> Vec<(usize, &Node)> {
-        let mut nodes: Vec<_> = self.nodes.iter().map(|(&id, node)| (id, node)).collect();
-        nodes.sort_unstable_by_key(|entry| entry.0);
-        nodes
     }
 
     fn has_edge(&self, (from, to): (usize, usize)) -> Result<bool> {
@@ -173,9 +167,9 @@ impl Graph {
 
     /// Gives a node other content of the same type.
     pub fn replace(&self, id: usize, content: Content) -> Result {
-        let old_type = self.body.lock().node(id)?.content.command.node_type();
-        valid(old_type == content.command.node_type())?;
-        let content = self.adopt(content)?;
+        let old = self.body.lock().node(id)?.content.command.clone();
+        valid(old.node_type() == content.command.node_type())?;
+        let content = self.adopt(Content { command: content.command.in_place_of(&old)?, ..content })?;
         let old = std::mem::replace(&mut self.body.lock().node(id)?.content, content);
         dismantle_child(&old);
         Ok(())
@@ -216,14 +210,14 @@ impl Graph {
 
     /// The handles of the chosen nodes, in the order in which they were made.
     pub fn nodes(&self, chosen: impl Fn(&Node) -> bool) -> Vec<usize> {
-        self.body.lock().ordered().into_iter().filter(|entry| chosen(entry.1)).map(|entry| entry.0).collect()
+        self.body.lock().nodes.iter().filter(|entry| chosen(entry.1)).map(|entry| *entry.0).collect()
     }
 
     pub fn edges(&self) -> Vec<(usize, usize)> {
         let body = self.body.lock();
-        body.ordered()
-            .into_iter()
-            .flat_map(|(from, node)| node.dependents.iter().map(move |&to| (from, to)))
+        body.nodes
+            .iter()
+            .flat_map(|(&from, node)| node.dependents.iter().map(move |&to| (from, to)))
             .collect()
     }
 
@@ -248,10 +242,10 @@ impl Graph {
         valid(depth <= MAX_DEPTH)?;
         let body = self.body.lock();
         ensure(!body.has_memory_nodes(), hipErrorNotSupported)?;
-        let originals: Vec<_> = body.ordered().into_iter().map(|(id, node)| (id, node.clone())).collect();
+        let originals = body.nodes.clone();
         let references = body.references.clone();
         drop(body);
-        let clones: FxHashMap<_, _> = originals.iter().map(|entry| (entry.0, new_id())).collect();
+        let clones: FxHashMap<_, _> = originals.keys().map(|&id| (id, new_id())).collect();
         let graph = Self::nested(self.device, depth);
         for (original, node) in originals {
             let translate = |ids: BTreeSet<usize>| ids.iter().map(|id| clones[id]).collect();
