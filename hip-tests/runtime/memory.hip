@@ -136,6 +136,12 @@ static void registered() {
   int* start = host.data() + 1;
   CHECK_HIP(hipHostRegister(start, 4000, hipHostRegisterDefault));
   CHECK_ERROR(hipHostRegister(start - 1, 8, 0), hipErrorHostMemoryAlreadyRegistered);
+  static long long twice;
+  CHECK_HIP(hipHostRegister(&twice, 4, 0));
+  CHECK_HIP(hipHostRegister(&twice, 8, 0));
+  CHECK_EQ(attributes_of((char*)&twice + 7).type, hipMemoryTypeHost);
+  CHECK_HIP(hipHostUnregister(&twice));
+  CHECK_ERROR(hipHostUnregister(&twice), hipErrorHostMemoryNotRegistered);
   CHECK_ERROR(hipHostRegister((void*)4096, 8, 0), hipErrorInvalidValue);
   CHECK_EQ(attributes_of(start + 999).type, hipMemoryTypeHost);
   CHECK_ERROR(hipFree(start), hipErrorInvalidValue);

@@ -258,6 +258,8 @@ impl Context {
     pub fn register(self: &Arc<Self>, range: HostRange<'static>, flags: u32) -> Result {
         forbid_during_capture()?;
         self.check()?;
+        // ROCm lets a program free memory that is still registered, and register what `malloc` puts there next.
+        let _not_registered = unregister(range.address());
         let mapped = self.info().capabilities.register_host_memory;
         let memory = mapped.then(|| self.status(self.driver.register(range))).transpose()?;
         Slab::registered(self, range, memory)?.publish(range.len(), flags, Owner::Registered);
