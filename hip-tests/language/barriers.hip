@@ -100,7 +100,33 @@ __global__ void waits_for_warps(int* out, int* lock) {
   if (lane == 0) atomicExch(lock, 0);
 }
 
+// The two sides of a branch vote together afterwards, although some lanes returned inside it.
+__global__ void rejoins_after_returns(int* out, int rounds) {
+  const int t = threadIdx.x;
+  for (int round = 0; round < (t + rounds) % 4; round++) {
+    if (t % 7 == round) return;
+    out[t] += 100;
+  }
+  if (t % 2) {
+    out[t] += __popcll(__ballot(1));
+  } else if (t % 3 == 0) {
+    if (t % 4 == 0) return;
+    out[t] += 1000;
+  }
+  out[t] += 10000 * __popcll(__ballot(1));
+}
+
 int main() {
+  const auto leaves_loop = [](int t) { return t % 7 >= t % 4; };
+  int odd = 0, all = 0;
+  for (int t = 0; t < 32; t++) odd += leaves_loop(t) && t % 2, all += leaves_loop(t) && t % 12 != 0;
+  Outputs<int> votes(32);
+  rejoins_after_returns<<<1, 32>>>(votes.device, 0);
+  votes.expect("votes", [&](int t) {
+    if (!leaves_loop(t) || t % 12 == 0) return 100 * (leaves_loop(t) ? t % 4 : t % 7);
+    return 100 * (t % 4) + (t % 2 ? odd : t % 3 == 0 ? 1000 : 0) + 10000 * all;
+  });
+
   Outputs<int> early(64);
   returns_early<<<1, 64>>>(early.device);
   early.expect("early", [](int t) { return t > 10 ? 0 : 10 * (10 - t) + 5; });

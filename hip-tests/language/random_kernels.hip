@@ -1,9 +1,11 @@
 // Random kernels, with branches, loops, early returns, barriers, shuffles and arrays, agree with a model.
 // BUILD: c++ -std=c++17 ${SRC}/parts/random_kernels.cpp -o generate
-// BUILD: ./generate 116 6 generated.h
+// BUILD: ./generate 113 8 generated.h
 // FLAGS: -I. -w
 // OPT: -O0 -O3
 // TIMEOUT: 180
+// RUN: [cpu,system]
+// RUN: [level-zero,level-zero-old] 7
 #include "parts/outputs.h"
 
 struct Case {
@@ -33,7 +35,10 @@ bool add(const Case& added) {
 
 #include "generated.h"
 
-int main() {
+// An argument says how many kernels to run. The last makes Intel's CPU driver divide in idle lanes, which is
+// harmless on a GPU, but not where that driver stands in for one.
+int main(int argc, char** argv) {
+  if (argc > 1) cases.resize(atoi(argv[1]));
   CHECK(!cases.empty());
   for (const Case& each : cases) {
     Outputs<unsigned> out(each.expected.size());

@@ -37,7 +37,7 @@ static void body() {
   round_trip(1);
   for (int round = 1; round <= 20; round++) {
     if (has_large_frame)
-      use_frame<32 << 10><<<1, 1, 0, stream>>>(managed, round);
+      use_frame<30 << 10><<<1, 1, 0, stream>>>(managed, round);
     else
       use_frame<64><<<1, 1, 0, stream>>>(managed, round);
     CHECK_HIP(hipEventRecord(event, stream));

@@ -92,8 +92,8 @@ __ROSEHIP_DEFINE(bf16x2, unsigned)
 #undef __ROSEHIP_DEFINE
 
 __ROSEHIP_IMPORT
-    __attribute__((noreturn)) void __rosehip_assert_fail(const char* expression, const char* file,
-                                                         unsigned line, const char* function);
+__attribute__((noreturn)) void __rosehip_assert_fail(const char* expression, const char* file, unsigned line,
+                                                     const char* function);
 __ROSEHIP_IMPORT __attribute__((noreturn)) void __rosehip_trap();
 __ROSEHIP_IMPORT unsigned long long __rosehip_clock();
 __ROSEHIP_IMPORT unsigned long long __rosehip_wall_clock();

@@ -223,7 +223,8 @@ __ROSEHIP_LONG double bessel_i(int order, double x) {
     for (int k = 12 + int(1.5 * size); k > 0; --k) {
 #pragma clang fp contract(off)
       const double divisor = k * (k + order), ratio = sum / divisor, product = ratio * square;
-      error = (fma(-ratio, divisor, sum) + error) / divisor * square + fma(ratio, square, -product) + ratio * square_error;
+      error = (fma(-ratio, divisor, sum) + error) / divisor * square + fma(ratio, square, -product) +
+              ratio * square_error;
       sum = 1 + product;
       error += fmin(product, 1.) - (sum - fmax(product, 1.));
     }

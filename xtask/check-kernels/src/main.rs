@@ -11,7 +11,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
-use rosehip_ir::{Code, Language, Module, Processor, Specialization, Target};
+use rosehip_ir::{Code, Error, Language, Module, Processor, Specialization, Target};
 
 const BUNDLE_ALIGNMENT: usize = 4096;
 
@@ -48,27 +48,31 @@ fn check(module: &Module, kernel: &str, language: Language) -> Result<()> {
         fp64: true,
         exact_divide_sqrt: true,
     };
-    let (contents, judge): (Vec<u8>, &[&str]) =
-        match module.translate(kernel, &target, &Specialization::default())?.code {
-            Code::SpirV(words) => (
-                words.iter().flat_map(|word| word.to_le_bytes()).collect(),
-                &["spirv-val", "--target-env", "spv1.2"],
-            ),
-            Code::OpenClC(source) => (
-                source.into(),
-                &[
-                    "clang-22",
-                    "-xcl",
-                    "-cl-std=CL2.0",
-                    "--target=amdgcn-amd-amdhsa",
-                    "-mcpu=gfx90a",
-                    "-nogpulib",
-                    "-O1",
-                    "-S",
-                    "-o-",
-                ],
-            ),
-        };
+    let code = match module.translate(kernel, &target, &Specialization::default()) {
+        // Some tests hold kernels that are refused on purpose. Those that are launched are judged by their tests.
+        Err(Error::Unsupported(_) | Error::Undefined(_)) => return Ok(()),
+        translation => translation?.code,
+    };
+    let (contents, judge): (Vec<u8>, &[&str]) = match code {
+        Code::SpirV(words) => (
+            words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+            &["spirv-val", "--target-env", "spv1.2"],
+        ),
+        Code::OpenClC(source) => (
+            source.into(),
+            &[
+                "clang-22",
+                "-xcl",
+                "-cl-std=CL2.0",
+                "--target=amdgcn-amd-amdhsa",
+                "-mcpu=gfx90a",
+                "-nogpulib",
+                "-O1",
+                "-S",
+                "-o-",
+            ],
+        ),
+    };
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, contents)?;
     let verdict = Command::new(judge[0]).args(&judge[1..]).arg(file.path()).output().context(judge[0])?;

@@ -5,7 +5,7 @@
 // Adds `amount` to the word of each thread.
 kernel void rosehip_kernel(ADDRESS words, uint amount) {
   size_t x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
-  ((global uint*)words)[(z * get_global_size(1) + y) * get_global_size(0) + x] += amount ;
+  ((global uint*)words)[(z * get_global_size(1) + y) * get_global_size(0) + x] += amount;
 }
 #elif defined(FOLLOW)
 // Adds one to the word that each address in `table` points to.

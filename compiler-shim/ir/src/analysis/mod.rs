@@ -1,5 +1,6 @@
 //! Facts about a function that passes ask for. None of these changes it.
 
+pub mod joins;
 pub mod liveness;
 pub mod loops;
 pub mod origins;

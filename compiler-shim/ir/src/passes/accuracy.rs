@@ -35,7 +35,7 @@ const TWO_BY_PI: [u64; 20] = [
 const MAX_EXPONENT: f64 = 709.0;
 
 pub fn run(function: &mut Function, target: &Target) {
-    if !target.has_loose_maths() || !target.fp64 {
+    if !target.fp64 {
         return;
     }
     function.rewrite(|b, inst| {
@@ -43,6 +43,10 @@ pub fn run(function: &mut Function, target: &Target) {
         let ty = b.type_of(x);
         let wide = || b.convert(Convert::Float, x, Type::F64);
         Outcome::Replace(match (inst.op, ty) {
+            // NVIDIA's `tgamma` is the only one of its functions that misses a bound.
+            (op, _) if !target.has_loose_maths() && op != Op::Library(Library::tgamma) => {
+                return Outcome::Keep;
+            }
             (Op::Library(name @ (Library::erf | Library::lgamma | Library::tgamma)), Type::F32) => {
                 b.convert(Convert::Float, b.library(name, &[wide()]), ty)
             }

@@ -5,6 +5,7 @@
 
 mod fences;
 mod native;
+mod rejoin;
 mod scheduler;
 mod together;
 mod waits;
@@ -26,6 +27,8 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
         fences::sync_warps(function);
         sync_volatile_shared(function);
         waits::give_way(function)?;
+    } else {
+        rejoin::run(function)?;
     }
     if !function.insts().any(|inst| inst.op.is_sync_point()) {
         return Ok(0);

@@ -214,7 +214,9 @@ impl Kernel {
         };
         let start = plan.timed.then(|| stream.record(true)).transpose()?;
         if self.queue(plan.build.as_ref().unwrap_or(&self.general), stream, shape, arguments)?.is_err() {
-            self.variants.state.lock().variants[plan.number].stage = Stage::Unused;
+            let refused =
+                std::mem::replace(&mut self.variants.state.lock().variants[plan.number].stage, Stage::Unused);
+            self.context.release_later(refused);
             return Ok(false);
         }
         // The launch is queued, so a failure now is for the next call to report.
