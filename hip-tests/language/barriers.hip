@@ -113,7 +113,7 @@ __global__ void rejoins_after_returns(int* out, int rounds) {
     if (t % 4 == 0) return;
     out[t] += 1000;
   }
-  out[t] += 10000 * __popcll(__ballot(1));
+  for (int round = 0; round <= rounds; round++) out[t] += 10000 * __popcll(__ballot(1));
 }
 
 int main() {

@@ -13,10 +13,14 @@ pub struct Joins {
 }
 
 impl Joins {
-    /// Follows only the edges to blocks that `count`.
-    pub fn new(function: &Function, count: impl Fn(BlockId) -> bool) -> Self {
+    pub fn new(function: &Function) -> Self {
+        Self::among(function, |_| true, &[])
+    }
+
+    /// Follows only the edges to blocks that `count`, and lets the kernel also end at `last_blocks`.
+    pub fn among(function: &Function, count: impl Fn(BlockId) -> bool, last_blocks: &[BlockId]) -> Self {
         let end = function.blocks.len();
-        let mut edges = vec![(end as u32, end as u32)];
+        let mut edges: Vec<_> = last_blocks.iter().chain([&end]).map(|&id| (end as u32, id as u32)).collect();
         for (id, block) in function.blocks.iter().enumerate() {
             let mut targets = block.terminator.targets();
             targets.retain(|&mut target| count(target));

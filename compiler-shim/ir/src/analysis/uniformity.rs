@@ -10,7 +10,7 @@ pub fn divergent_blocks(function: &Function) -> Vec<bool> {
     for (id, block) in function.blocks.iter().enumerate() {
         block.terminator.used_regs().for_each(|reg| branches_on[reg.index()].push(id));
     }
-    let joins = Joins::new(function, |_| true);
+    let joins = Joins::new(function);
 
     // For a divergent block, the furthest join that is known to lie beyond it.
     let mut diverged_until: Vec<Option<BlockId>> = vec![None; function.blocks.len()];

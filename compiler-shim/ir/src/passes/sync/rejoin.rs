@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Result;
 use crate::analysis::joins::Joins;
-use crate::analysis::loops::Nest;
+use crate::analysis::loops::{Loop, Nest};
 use crate::analysis::uniformity::divergent_blocks;
 use crate::ir::{BlockId, Function, Inst, Intrinsic, Op, Type, Value, WarpOp};
 
@@ -23,8 +23,16 @@ pub fn run(function: &mut Function) -> Result<()> {
     }
     separate_loop_edges(function)?;
     let (goes_on, needs_lanes) = (reaching(function, Op::is_sync_point), reaching(function, is_unmasked));
-    let (divergent, hardware, wanted) =
-        (divergent_blocks(function), Joins::new(function, |_| true), Joins::new(function, |to| goes_on[to]));
+    let loops = Nest::new(function)?.loops;
+    // No exit of a last loop leads to a sync point, yet its paths need an end to meet before.
+    let is_last = |each: &&Loop| {
+        let inside: FxHashSet<_> = each.blocks.iter().collect();
+        let mut targets = each.blocks.iter().flat_map(|&block| function.blocks[block].terminator.targets());
+        targets.all(|to| inside.contains(&to) || !goes_on[to])
+    };
+    let last_headers: Vec<_> = loops.iter().filter(is_last).map(|each| each.entries[0]).collect();
+    let (hardware, wanted) = (Joins::new(function), Joins::among(function, |to| goes_on[to], &last_headers));
+    let divergent = divergent_blocks(function);
     let splits = |&id: &BlockId| {
         let targets = function.blocks[id].terminator.targets();
         targets.iter().filter(|&&to| goes_on[to]).count() > 1 && targets.iter().any(|&to| divergent[to])
@@ -43,7 +51,7 @@ pub fn run(function: &mut Function) -> Result<()> {
     let dominators =
         |block| tree.dominators(NodeIndex::new(block)).into_iter().flatten().map(NodeIndex::index);
     let mut innermost_header = vec![None; function.blocks.len()];
-    for each in Nest::new(function)?.loops {
+    for each in &loops {
         each.blocks.iter().for_each(|&block| innermost_header[block] = Some(each.entries[0]));
     }
 
