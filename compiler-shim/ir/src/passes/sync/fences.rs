@@ -1,7 +1,7 @@
 //! Fences of block scope, which code written for AMD's lockstep waves uses in place of `__syncwarp`.
 
-use super::UNMASKED_SYNC;
-use crate::ir::{AtomicOp, Function, Inst, Object, Op, Outcome, Scope};
+use super::{UNMASKED_SYNC, may_hold_locks, uses_shared_memory};
+use crate::ir::{Function, Inst, Op, Outcome, Scope};
 
 const BLOCK_FENCE: Op = Op::Fence(Scope::Block);
 
@@ -29,12 +29,7 @@ pub fn drop_redundant(function: &mut Function) {
 ///
 /// A kernel that may take locks is left alone: a thread that waited here with one would never get to release it.
 pub fn sync_warps(function: &mut Function) {
-    let has = |test: fn(Op) -> bool| function.insts().any(|inst| test(inst.op));
-    if !has(|op| matches!(op, Op::Address(Object::Shared(_) | Object::DynamicShared)))
-        || has(|op| {
-            matches!(op, Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange | AtomicOp::Load, _))
-        })
-    {
+    if !uses_shared_memory(function) || may_hold_locks(function) {
         return;
     }
     function.rewrite(|b, inst| {

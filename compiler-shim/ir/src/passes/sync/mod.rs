@@ -8,11 +8,12 @@ mod native;
 mod rejoin;
 mod scheduler;
 mod together;
+mod turns;
 mod waits;
 
 use crate::analysis::origins::Origins;
 use crate::analysis::uniformity::divergent_blocks;
-use crate::ir::{Builder, Function, Inst, Object, Op, Shuffle, Space, Value, WarpOp};
+use crate::ir::{AtomicOp, Builder, Function, Inst, Object, Op, Shuffle, Space, Value, WarpOp};
 use crate::{Result, Target};
 
 const UNMASKED_SYNC: Op = Op::Warp { op: WarpOp::Sync, masked: false };
@@ -49,10 +50,20 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
     }
 }
 
+fn uses_shared_memory(function: &Function) -> bool {
+    function.insts().any(|inst| matches!(inst.op, Op::Address(Object::Shared(_) | Object::DynamicShared)))
+}
+
+/// A lane that holds a lock must not wait for the lanes that spin on it.
+fn may_hold_locks(function: &Function) -> bool {
+    function.insts().any(|inst| {
+        matches!(inst.op, Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange | AtomicOp::Load, _))
+    })
+}
+
 /// Older code counts on a warp's lanes taking each step through `volatile` shared memory together.
 fn sync_volatile_shared(function: &mut Function) {
-    if !function.insts().any(|inst| matches!(inst.op, Op::Address(Object::Shared(_) | Object::DynamicShared)))
-    {
+    if !uses_shared_memory(function) {
         return;
     }
     let origins = Origins::new(function);

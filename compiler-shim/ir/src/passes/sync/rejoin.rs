@@ -1,8 +1,8 @@
 //! Brings a warp together again on NVIDIA after a branch in which some lanes may return.
 //!
 //! The hardware rejoins lanes only where all paths meet, and after a `return` that is the kernel's end. An
-//! operation on the active lanes would then see each side apart. So where the paths meet but for such returns,
-//! the lanes that set out together wait for one another. Those that have returned are not waited for.
+//! operation on the active lanes would then see each side apart. Such a kernel takes [`turns`] if it can, which is
+//! exact. Otherwise, where the paths meet but for the returns, the lanes that set out together wait for one another.
 
 use std::collections::BTreeSet;
 
@@ -10,6 +10,7 @@ use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashSet;
 
+use super::{may_hold_locks, turns};
 use crate::Result;
 use crate::analysis::joins::Joins;
 use crate::analysis::loops::{Loop, Nest};
@@ -41,6 +42,11 @@ pub fn run(function: &mut Function) -> Result<()> {
         (0..function.blocks.len()).filter(splits).filter(|&id| wanted.after[id] != hardware.after[id]);
     let joins: BTreeSet<_> =
         missed.map(|id| wanted.after[id]).filter(|&join| needs_lanes.get(join) == Some(&true)).collect();
+
+    let has_masks = function.insts().any(|inst| matches!(inst.op, Op::Warp { masked: true, .. }));
+    if !joins.is_empty() && !has_masks && !may_hold_locks(function) {
+        return turns::lower(function);
+    }
 
     let predecessors = function.predecessors();
     let edges = predecessors

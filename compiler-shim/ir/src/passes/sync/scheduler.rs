@@ -102,7 +102,7 @@ pub fn lower(function: &mut Function) -> Result<()> {
 }
 
 /// Makes a loop's lanes wait for one another before they go round, so that none gets a turn ahead.
-fn meet_at_loop_ends(function: &mut Function) -> Result<()> {
+pub fn meet_at_loop_ends(function: &mut Function) -> Result<()> {
     let predecessors = function.predecessors();
     let is_unmasked = |inst: &Inst| matches!(inst.op, Op::Warp { masked: false, .. });
     let has_unmasked: Vec<_> =
