@@ -1,9 +1,8 @@
 // A hot kernel gives the same bits before, during and after its variants' trials, whatever changes between
 // launches.
-// RUN:
-// RUN: ROSEHIP_VARIANTS=0
+// ENV: ROSEHIP_DUMP=${TMPDIR}/built
 #include <chrono>
-#include <cstring>
+#include <filesystem>
 
 #include "parts/outputs.h"
 
@@ -27,8 +26,12 @@ int main() {
     sums.expect("sums", [&](size_t) { return sum; });
   };
 
-  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(3);
-  for (int round = 0; std::chrono::steady_clock::now() < end; round++) {
+  // Goes on until a variant has been sent to the driver, and then for long enough to build and try it.
+  using Clock = std::chrono::steady_clock;
+  auto end = Clock::time_point::max();
+  for (int round = 0; Clock::now() < end; round++) {
+    if (round > 0 && std::distance(std::filesystem::directory_iterator(getenv("ROSEHIP_DUMP")), {}) > 1)
+      end = std::min(end, Clock::now() + std::chrono::seconds(2));
     for (int launch = 0; launch < 20; launch++) check(false, STEPS, 256, 0.001f * (launch + 1));
     check(round % 3 == 0, round % 3 == 1 ? STEPS + round % 50 : STEPS, round % 3 == 2 ? 128 : 256, 0.01f);
   }
