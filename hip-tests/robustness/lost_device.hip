@@ -1,4 +1,4 @@
-// A device that fails wakes every waiter with an error.
+// A device that fails wakes every waiter with an error, once the callbacks that it waited for have returned.
 // FLAGS: -pthread
 // DEVICES: cpu level-zero level-zero-old
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
@@ -11,10 +11,10 @@
 
 int main() {
   hipStream_t failing, dependent, polling;
-  hipEvent_t event;
+  hipEvent_t event, after_callback;
   int *device = nullptr, host = 0;
   for (hipStream_t* stream : {&failing, &dependent, &polling}) CHECK_HIP(hipStreamCreate(stream));
-  CHECK_HIP(hipEventCreate(&event));
+  for (hipEvent_t* each : {&event, &after_callback}) CHECK_HIP(hipEventCreate(each));
   CHECK_HIP(hipMalloc(&device, 2 * kBlock * sizeof(int)));
   copy_round_trip(device + kBlock, 0);
   round_trip(1);
@@ -24,25 +24,33 @@ int main() {
   add<<<1, kBlock, 0, failing>>>(device, 1);
   CHECK_HIP(hipEventRecord(event, failing));
   CHECK_HIP(hipStreamWaitEvent(dependent, event));
-  CHECK_HIP(hipStreamAddCallback(
-      dependent, [](hipStream_t, hipError_t status, void*) { told = status; }, nullptr, 0));
+  auto slow_callback = [](hipStream_t, hipError_t status, void*) {
+    usleep(100000);
+    told = status;
+  };
+  auto once_told = [](hipError_t status) {
+    CHECK_ERROR(told.load(), hipErrorLaunchFailure);
+    return status;
+  };
+  CHECK_HIP(hipStreamAddCallback(dependent, slow_callback, nullptr, 0));
+  CHECK_HIP(hipEventRecord(after_callback, dependent));
   add<<<1, kBlock, 0, dependent>>>(device, 1);
   // Nothing will ever write this value.
   CHECK_HIP(hipStreamWaitValue32(polling, device + kBlock, 1, hipStreamWaitValueEq));
 
   std::future<hipError_t> waiters[] = {
       std::async(std::launch::async, [&] { return hipStreamSynchronize(failing); }),
-      std::async(std::launch::async, [&] { return hipStreamSynchronize(dependent); }),
+      std::async(std::launch::async, [&] { return once_told(hipStreamSynchronize(dependent)); }),
       std::async(std::launch::async, [&] { return hipStreamSynchronize(polling); }),
       std::async(std::launch::async, [&] { return hipEventSynchronize(event); }),
-      std::async(std::launch::async, [&] { return hipDeviceSynchronize(); }),
+      std::async(std::launch::async, [&] { return once_told(hipEventSynchronize(after_callback)); }),
+      std::async(std::launch::async, [&] { return once_told(hipDeviceSynchronize()); }),
       std::async(std::launch::async, [&] { return hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost); }),
   };
   usleep(50000);
   for (auto& waiter : waiters) CHECK(waiter.wait_for(std::chrono::seconds(0)) == std::future_status::timeout);
   test_driver::lose_device();
   for (auto& waiter : waiters) CHECK_ERROR(waiter.get(), hipErrorLaunchFailure);
-  CHECK_ERROR(told.load(), hipErrorLaunchFailure);
   CHECK_ERROR(hipMalloc(&device, 4), hipErrorLaunchFailure);
   CHECK_HIP(hipDeviceReset());
   test_driver::expect_no_live_objects();

@@ -6,6 +6,7 @@ use crate::{Context, Result};
 use parking_lot::{Condvar, Mutex};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, Gate};
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -16,6 +17,10 @@ use std::time::Duration;
 const IDLE_TIME: Duration = Duration::from_millis(500);
 
 static PENDING_TASKS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Some stream is, or will be, held up by host code.
 pub(super) fn any_pending() -> bool {
@@ -33,11 +38,14 @@ struct Task {
 pub(super) struct Worker {
     state: Mutex<State>,
     wake: Condvar,
+    progress: Condvar,
 }
 
 #[derive(Default)]
 struct State {
     tasks: VecDeque<Task>,
+    /// For each task that has not ended, the count of commands before it.
+    positions: VecDeque<u64>,
     running: bool,
 }
 
@@ -50,18 +58,31 @@ impl Worker {
     }
 
     fn serve(&self) {
+        IS_WORKER.set(true);
         while let Some(Task { context, after, work, gate }) = self.next() {
             let outcome = catch_unwind(AssertUnwindSafe(move || work(after.wait_at_gate())));
             if let Err(error) = outcome.unwrap_or(Err(hipErrorUnknown)) {
                 context.fail(error);
             }
             PENDING_TASKS.fetch_sub(1, Ordering::Relaxed);
+            self.state.lock().positions.pop_front();
+            self.progress.notify_all();
             drop((context, gate));
         }
     }
 }
 
 impl Stream {
+    /// A lost device ends a wait without regard to gates. This holds such a wait until the host work among the first
+    /// `sequence` commands has ended, as its caller may then free what that work uses. Host work that gives up by
+    /// calling `exit` must not wait for itself.
+    pub(super) fn outlast_host_work(&self, sequence: u64) {
+        if self.context.fault().is_err() && !IS_WORKER.get() {
+            let is_due = |state: &mut State| state.positions.front().is_some_and(|&first| first < sequence);
+            self.host.progress.wait_while(&mut self.host.state.lock(), is_due);
+        }
+    }
+
     /// Runs `work` after the earlier commands, whose outcome it is given, and before the later ones.
     /// If it fails, so does the device.
     pub(crate) fn run_on_host(
@@ -79,6 +100,7 @@ impl Stream {
                 state.running = true;
             }
             PENDING_TASKS.fetch_add(1, Ordering::Relaxed);
+            state.positions.push_back(self.submitted());
             state.tasks.push_back(Task { context: self.context.clone(), after, work: Box::new(work), gate });
             self.host.wake.notify_one();
             Ok(())

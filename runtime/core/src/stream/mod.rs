@@ -250,7 +250,7 @@ impl Stream {
             self.pending.lock().output.seal();
             let sequence = self.submitted();
             drop(between_commands);
-            self.context.status(self.queue.finish())?;
+            self.context.status(self.queue.finish()).inspect_err(|_| self.outlast_host_work(sequence))?;
             self.retire(sequence);
         }
         self.context.check()
@@ -276,7 +276,7 @@ impl Stream {
     pub fn synchronize(&self) -> Result {
         self.forbid_if_capturing()?;
         if self.kind == Kind::Legacy {
-            self.settle()?
+            self.settle().inspect_err(|_| self.outlast_host_work(self.submitted()))?
         } else {
             self.finish()?
         }

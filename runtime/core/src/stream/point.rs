@@ -31,7 +31,9 @@ impl Point {
     }
 
     pub fn wait(&self) -> Result {
-        self.arrive().and_then(|()| self.context.check())
+        let outlast =
+            |_: &_| _ = self.stream.upgrade().inspect(|stream| stream.outlast_host_work(self.sequence));
+        self.arrive().inspect_err(outlast).and_then(|()| self.context.check())
     }
 
     /// Waits for a point at which a gate holds its stream, and tells how the work before it went. A reset lets
