@@ -181,3 +181,8 @@ pub trait Marker: Any + Send + Sync {
 
 /// Holds a [`Queue`] until dropped.
 pub trait Gate: Send + Sync {}
+
+/// The `size` units from `offset` lie among the first `whole`, with no overflow on the way.
+pub fn fits(offset: usize, size: usize, whole: usize) -> bool {
+    offset.checked_add(size).is_some_and(|end| end <= whole)
+}

@@ -7,7 +7,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::atomic::AtomicU64;
 
-use crate::{HostRange, Memory, os};
+use crate::{HostRange, Memory, fits, os};
 
 /// Zeroed pages of a fixed size that have no address yet, and that other processes can open.
 pub struct Pages {
@@ -145,7 +145,7 @@ impl Addresses {
     }
 
     fn part(&self, offset: usize, size: usize) -> io::Result<usize> {
-        let inside = offset.checked_add(size).is_some_and(|end| end <= self.size);
+        let inside = fits(offset, size, self.size);
         inside.then(|| self.start + offset).ok_or(io::ErrorKind::InvalidInput.into())
     }
 
@@ -157,7 +157,7 @@ impl Addresses {
         pages: &Pages,
         source: usize,
     ) -> io::Result<HostRange<'static>> {
-        if source.checked_add(size).is_none_or(|end| end > pages.size) {
+        if !fits(source, size, pages.size) {
             return Err(io::ErrorKind::InvalidInput.into());
         }
         let (start, flags) = (self.part(offset, size)?, libc::MAP_SHARED | libc::MAP_FIXED);

@@ -37,6 +37,7 @@ pub use context::{Context, Limits};
 pub use device::Device;
 pub use event::{EVENTS, Event};
 pub use handle::{Handles, new_id};
+pub use rosehip_hal::fits;
 
 use rosehip_abi::{hipError_t, hipErrorInvalidValue};
 

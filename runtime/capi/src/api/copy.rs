@@ -6,7 +6,7 @@ use rosehip_core::code::registry;
 use rosehip_core::memory::Allocation;
 use rosehip_core::stream::Stream;
 use rosehip_core::transfer::{self, Completion, Region, Transfer};
-use rosehip_core::{Device, Result, ensure, valid};
+use rosehip_core::{Device, Result, ensure, fits, valid};
 use std::sync::Arc;
 
 /// How a call orders its copy or fill.
@@ -199,7 +199,7 @@ pub fn hipGetSymbolSize(size: Ptr<usize>, symbol: usize) -> Result {
 
 fn symbol_part(symbol: usize, size: usize, offset: usize) -> Result<Region> {
     let ((allocation, start, whole), extent) = (locate(symbol)?, transfer::linear(size));
-    valid(offset.checked_add(size).is_some_and(|end| end <= whole))?;
+    valid(fits(offset, size, whole))?;
     Region::within(allocation, start + offset, transfer::dense(extent), extent)
 }
 

@@ -5,7 +5,7 @@ use crate::find;
 use rosehip_abi::*;
 use rosehip_core::memory::{self, MAX_PITCH, Owner};
 use rosehip_core::transfer::{Extent, Pitch, Region, Transfer};
-use rosehip_core::{Result, ensure, valid};
+use rosehip_core::{Result, ensure, fits, valid};
 
 pub use hipMemcpyParam2D as hipDrvMemcpy2DUnaligned;
 
@@ -68,8 +68,6 @@ impl Side {
 
     /// A position in an array, whose `x` is in bytes, if `extent` fits there.
     pub fn in_array(layout: &ArrayLayout, position: hipPos, extent: hipExtent) -> Result<Self> {
-        let fits =
-            |start: usize, size: usize, whole: usize| start.checked_add(size).is_some_and(|end| end <= whole);
         valid(
             fits(position.x, extent.width, layout.memory.xsize)
                 && fits(position.y, extent.height, layout.memory.ysize),

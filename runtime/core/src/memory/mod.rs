@@ -16,7 +16,7 @@ pub use slab::{Lookup, lookup};
 
 use crate::graph::GraphMemory;
 use crate::stream::forbid_during_capture;
-use crate::{Context, Result, device, ensure, valid};
+use crate::{Context, Result, device, ensure, fits, valid};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, HostRange};
 use slab::{Block, Slab};
@@ -123,7 +123,7 @@ impl Allocation {
     }
 
     fn access(&self, offset: usize, size: usize) -> Result<Access<'_>> {
-        valid(offset.checked_add(size).is_some_and(|end| end <= self.size))?;
+        valid(fits(offset, size, self.size))?;
         Ok(match self.host(offset, size) {
             Some(range) => Access::Direct(range, self.slab.moving.read_recursive()),
             None => Access::Queued(

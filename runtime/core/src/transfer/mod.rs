@@ -10,7 +10,7 @@ pub use rosehip_hal::{Extent, HostPointer, Pitch};
 pub(crate) use staging::Stages;
 
 use crate::memory::{self, Allocation, Lookup, MemoryKind, Owner, mapping};
-use crate::{Context, Result, valid};
+use crate::{Context, Result, fits, valid};
 use rosehip_abi::*;
 use rosehip_hal::{HostRange, Place, Queue, Strided};
 use std::sync::Arc;
@@ -77,7 +77,7 @@ impl Region {
 
     pub fn within(allocation: Allocation, offset: usize, pitch: Pitch, extent: Extent) -> Result<Self> {
         let span = extent.span(pitch).ok_or(hipErrorInvalidValue)?;
-        valid(offset.checked_add(span).is_some_and(|end| end <= allocation.size))?;
+        valid(fits(offset, span, allocation.size))?;
         Ok(Self { base: Base::Allocation(allocation, offset), pitch, span })
     }
 
