@@ -5,7 +5,7 @@ use rosehip_abi::*;
 use rosehip_core::code::registry;
 use rosehip_core::memory::Allocation;
 use rosehip_core::stream::Stream;
-use rosehip_core::transfer::{self, Completion, Region, Transfer};
+use rosehip_core::transfer::{self, Completion, Extent, Region, Transfer};
 use rosehip_core::{Device, Result, ensure, fits, valid};
 use std::sync::Arc;
 
@@ -65,12 +65,12 @@ pub(super) fn check_kind(transfer: Transfer, kind: hipMemcpyKind) -> Result<Tran
 }
 
 fn row(address: usize, size: usize) -> Result<Region> {
-    let extent = transfer::linear(size);
+    let extent = Extent::row(size);
     Region::at(find::pointer(address), transfer::dense(extent), extent)
 }
 
 pub(super) fn linear(to: usize, from: usize, size: usize, kind: hipMemcpyKind) -> Result<Transfer> {
-    check_kind(Transfer { to: row(to, size)?, from: row(from, size)?, extent: transfer::linear(size) }, kind)
+    check_kind(Transfer { to: row(to, size)?, from: row(from, size)?, extent: Extent::row(size) }, kind)
 }
 
 fn copy(to: usize, from: usize, size: usize, kind: hipMemcpyKind, order: Order) -> Result {
@@ -198,7 +198,7 @@ pub fn hipGetSymbolSize(size: Ptr<usize>, symbol: usize) -> Result {
 }
 
 fn symbol_part(symbol: usize, size: usize, offset: usize) -> Result<Region> {
-    let ((allocation, start, whole), extent) = (locate(symbol)?, transfer::linear(size));
+    let ((allocation, start, whole), extent) = (locate(symbol)?, Extent::row(size));
     valid(fits(offset, size, whole))?;
     Region::within(allocation, start + offset, transfer::dense(extent), extent)
 }
@@ -212,7 +212,7 @@ pub(super) fn to_symbol(
 ) -> Result<Transfer> {
     let to = symbol_part(symbol, size, offset)?;
     ensure(kind != hipMemcpyDeviceToHost && kind != hipMemcpyHostToHost, hipErrorInvalidMemcpyDirection)?;
-    check_kind(Transfer { to, from: row(from, size)?, extent: transfer::linear(size) }, kind)
+    check_kind(Transfer { to, from: row(from, size)?, extent: Extent::row(size) }, kind)
 }
 
 pub(super) fn from_symbol(
@@ -224,7 +224,7 @@ pub(super) fn from_symbol(
 ) -> Result<Transfer> {
     let from = symbol_part(symbol, size, offset)?;
     ensure(kind != hipMemcpyHostToDevice && kind != hipMemcpyHostToHost, hipErrorInvalidMemcpyDirection)?;
-    check_kind(Transfer { to: row(to, size)?, from, extent: transfer::linear(size) }, kind)
+    check_kind(Transfer { to: row(to, size)?, from, extent: Extent::row(size) }, kind)
 }
 
 pub fn hipMemcpyToSymbol(

@@ -4,7 +4,7 @@ use super::function::{get_launch_attribute, set_launch_attribute};
 use crate::find;
 use rosehip_abi::*;
 use rosehip_core::stream::{Kind, Stream, forbid_during_capture};
-use rosehip_core::transfer::{self, Fill, Region};
+use rosehip_core::transfer::{self, Extent, Fill, Region};
 use rosehip_core::{Command, Comparison, HostFunction, Result, ValueWait, ensure, valid};
 use rosehip_hal::Priority;
 use std::sync::Arc;
@@ -144,14 +144,14 @@ pub fn hipStreamAddCallback(
 
 /// An aligned word in memory that the device can reach.
 fn word(address: usize, size: usize) -> Result<Region> {
-    let extent = transfer::linear(size);
+    let extent = Extent::row(size);
     let word = Region::at(find::pointer(address), transfer::dense(extent), extent)?;
     valid(address.is_multiple_of(size) && !word.is_pageable()).map(|()| word)
 }
 
 fn write_value(address: usize, size: usize, value: u64) -> Result<Command> {
     let to = word(address, size)?;
-    Ok(Command::Fill(Arc::new(Fill { to, value, element_size: size, extent: transfer::linear(size) })))
+    Ok(Command::Fill(Arc::new(Fill { to, value, element_size: size, extent: Extent::row(size) })))
 }
 
 fn wait_value(address: usize, size: usize, value: u64, flags: u32, mask: u64) -> Result<Command> {

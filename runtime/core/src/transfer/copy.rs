@@ -1,6 +1,6 @@
 //! Copies: which of them the calling thread does, which it waits for, and how each reaches a queue.
 
-use super::{Completion, Extent, Pitch, Region, SMALL, dense, linear, rows, staging};
+use super::{Completion, Extent, Pitch, Region, SMALL, dense, rows, staging};
 use crate::memory::{self, Buffer, MemoryKind};
 use crate::settings::SETTINGS;
 use crate::stream::Stream;
@@ -42,7 +42,7 @@ impl Transfer {
     /// The extent as one row, if neither side has gaps.
     fn simple_extent(&self) -> Extent {
         let gapless = self.extent.is_dense(self.to.pitch) && self.extent.is_dense(self.from.pitch);
-        if gapless { linear(self.to.span) } else { self.extent }
+        if gapless { Extent::row(self.to.span) } else { self.extent }
     }
 
     fn overlaps(&self) -> bool {
@@ -62,7 +62,7 @@ impl Transfer {
             return stream.submit(Command::Copy(Arc::new(self)));
         }
         let (context, extent) = (&stream.context, self.simple_extent());
-        let small = extent == linear(extent.width) && extent.width <= SMALL;
+        let small = extent == Extent::row(extent.width) && extent.width <= SMALL;
         let must_wait = completion == Completion::Sync && !(self.to.defers() && self.from.defers())
             || self.to.is_pageable()
             || SETTINGS.copy_blocking;
@@ -89,7 +89,7 @@ impl Transfer {
             rosehip_trace::span(label, || self.copy_on_host(to, from));
             return Ok(());
         }
-        if waits && concurrent && extent == linear(extent.width) && staging::suits(&self, context) {
+        if waits && concurrent && extent == Extent::row(extent.width) && staging::suits(&self, context) {
             stream.settle()?;
             return rosehip_trace::span(label, || staging::copy(&self, context));
         }
@@ -105,7 +105,7 @@ impl Transfer {
     fn copy_on_host(&self, to: HostRange, from: HostRange) {
         let _pinned = self.to.pin_pages();
         let extent = self.simple_extent();
-        if extent == linear(extent.width) && !self.overlaps() {
+        if extent == Extent::row(extent.width) && !self.overlaps() {
             return staging::copy_host_memory(to, from);
         }
         copy_rows((to, self.to.pitch), (from, self.from.pitch), extent);
@@ -156,7 +156,7 @@ impl Transfer {
     /// Copies through a buffer of the host's: for overlaps, and between devices that cannot reach each other.
     fn relay(&self) -> Result {
         let extent = self.simple_extent();
-        if extent != linear(extent.width) {
+        if extent != Extent::row(extent.width) {
             return relay(&self.to, &self.from, extent);
         }
         let mut offsets: Vec<_> = (0..extent.width).step_by(RELAY_SIZE).collect();
@@ -165,7 +165,7 @@ impl Transfer {
         }
         offsets.into_iter().try_for_each(|offset| {
             let size = RELAY_SIZE.min(extent.width - offset);
-            relay(&self.to.part(offset, size), &self.from.part(offset, size), linear(size))
+            relay(&self.to.part(offset, size), &self.from.part(offset, size), Extent::row(size))
         })
     }
 }

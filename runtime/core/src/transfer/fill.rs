@@ -1,6 +1,6 @@
 //! Fills.
 
-use super::{Completion, Extent, Region, SMALL, linear, rows};
+use super::{Completion, Extent, Region, SMALL, rows};
 use crate::stream::Stream;
 use crate::{Command, Result};
 use rosehip_hal::{self as hal, Place, Queue, Strided};
@@ -19,7 +19,7 @@ pub struct Fill {
 
 impl Fill {
     fn simple_extent(&self) -> Extent {
-        if self.extent.is_dense(self.to.pitch) { linear(self.to.span) } else { self.extent }
+        if self.extent.is_dense(self.to.pitch) { Extent::row(self.to.span) } else { self.extent }
     }
 
     /// Does one of the `hipMemset` calls. Even without `Async`, a fill of device memory is only queued.

@@ -26,11 +26,6 @@ pub enum Completion {
     Async,
 }
 
-/// The extent of `size` bytes in a row.
-pub fn linear(size: usize) -> Extent {
-    Extent::row(size)
-}
-
 /// The pitch of a box with no gaps.
 pub fn dense(extent: Extent) -> Pitch {
     Pitch { row: extent.width, slice: extent.width.saturating_mul(extent.height) }
@@ -124,7 +119,7 @@ impl Region {
             Base::Allocation(allocation, start) => Base::Allocation(allocation, start + offset),
             Base::Host { pointer, registered } => Base::Host { pointer: pointer.offset(offset), registered },
         };
-        Self { base, pitch: dense(linear(size)), span: size }
+        Self { base, pitch: dense(Extent::row(size)), span: size }
     }
 
     /// The bytes, if the host may touch them at any time.
