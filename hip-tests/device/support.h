@@ -1,6 +1,7 @@
-// What the device-language tests share: buffers, checks inside kernels, and seeded inputs.
+// What the device-language tests share: checks inside kernels, and seeded inputs.
 #pragma once
 
+#include "buffer.h"
 #include "check.h"
 #include <hip/hip_runtime.h>
 
@@ -11,27 +12,6 @@
 using u32 = unsigned;
 using u64 = unsigned long long;
 using i64 = long long;
-
-template <class T> class Buffer {
-public:
-  explicit Buffer(const std::vector<T>& values) : count(values.size()) {
-    CHECK_HIP(hipMalloc(&data, count * sizeof(T)));
-    CHECK_HIP(hipMemcpy(data, values.data(), count * sizeof(T), hipMemcpyHostToDevice));
-  }
-  explicit Buffer(size_t size) : Buffer(std::vector<T>(size)) {}
-  Buffer(const Buffer&) = delete;
-  ~Buffer() { CHECK_HIP(hipFree(data)); }
-
-  std::vector<T> read() const {
-    CHECK_HIP(hipGetLastError());
-    std::vector<T> values(count);
-    CHECK_HIP(hipMemcpy(values.data(), data, count * sizeof(T), hipMemcpyDeviceToHost));
-    return values;
-  }
-
-  T* data;
-  size_t count;
-};
 
 // A check inside a kernel. CHECK_KERNEL then waits, and reports the lowest line that failed.
 __device__ u32 failed_line = ~0u;

@@ -45,11 +45,11 @@ __global__ void any_space(int* out, int* global) {
 
 int main() {
   Outputs<int> out(3 * THREADS);
-  shared_memory<<<3, THREADS, THREADS * sizeof(int4)>>>(out.device);
+  shared_memory<<<3, THREADS, THREADS * sizeof(int4)>>>(out.data);
   out.expect("shared", [](size_t i) { return 4 * (THREADS - 1 - i % THREADS) + i / THREADS + 1; });
 
   Outputs<int> sums(THREADS), global(THREADS);
-  any_space<<<1, THREADS>>>(sums.device, global.device);
+  any_space<<<1, THREADS>>>(sums.data, global.data);
   sums.expect("any space", [](int t) {
     const int values[] = {1010 + t, 2020 + t, 3020 + t};
     return values[t % 3] + (t % 3 == 0 ? 1010 : 1000) + t + (t % 3 == 1 ? 2020 : 2000) + (t + 3) % THREADS +

@@ -45,33 +45,33 @@ __global__ void follows(const Link* link, long* out) {
 int main() {
   Outputs<int> number(1);
   const int answer = 42;
-  CHECK_HIP(hipMemcpy(number.device, &answer, sizeof answer, hipMemcpyHostToDevice));
-  const Wide wide = {make_float4(1, 2, 3, 4), number.device};
+  CHECK_HIP(hipMemcpy(number.data, &answer, sizeof answer, hipMemcpyHostToDevice));
+  const Wide wide = {make_float4(1, 2, 3, 4), number.data};
 
   const long expected[] = {1, -3, 9, -300, 4, 42, 10, 7, 1};
   Outputs<long> out(std::size(expected));
-  kinds<<<1, 1>>>(true, {}, -3, {{7, 8, 9}}, -300, wide, 0, 2.5, Native{5, 6, 7, 8}, nullptr, out.device);
+  kinds<<<1, 1>>>(true, {}, -3, {{7, 8, 9}}, -300, wide, 0, 2.5, Native{5, 6, 7, 8}, nullptr, out.data);
   out.expect("kinds", [&](size_t i) { return expected[i]; });
 
   Large large;
   for (int i = 0; i < 900; i++) large.values[i] = 3 * i;
   Outputs<long> sums(64);
-  changes_argument<<<1, 64>>>(large, wide, sums.device);
+  changes_argument<<<1, 64>>>(large, wide, sums.data);
   sums.expect("sums", [](size_t i) { return 1000 + 3 * i + 3 * ((i + 1) % 64) + 1 + i; });
 
   Outputs<long> last(8);
   for (int i = 0; i < 8; i++) {
     large.values[899 - i] = -i;
-    reads_argument<<<1, 1>>>(i, large, wide, last.device);
+    reads_argument<<<1, 1>>>(i, large, wide, last.data);
   }
   last.expect("last", [](size_t i) { return 42 - long(i); });
 
   Outputs<Link> links[] = {Outputs<Link>(1), Outputs<Link>(100000), Outputs<Link>(1)};
   for (int i = 0; i < 3; i++) {
-    const Link link = {i < 2 ? links[i + 1].device : nullptr, i + 1};
-    CHECK_HIP(hipMemcpy(links[i].device, &link, sizeof link, hipMemcpyHostToDevice));
+    const Link link = {i < 2 ? links[i + 1].data : nullptr, i + 1};
+    CHECK_HIP(hipMemcpy(links[i].data, &link, sizeof link, hipMemcpyHostToDevice));
   }
   Outputs<long> digits(1);
-  follows<<<1, 1>>>(links[0].device, digits.device);
+  follows<<<1, 1>>>(links[0].data, digits.data);
   CHECK_EQ(digits.read()[0], 123);
 }

@@ -96,7 +96,7 @@ int main() {
   CHECK_LIKE_HOST(whole_numbers);
   CHECK_LIKE_HOST(real_numbers);
   Outputs<long long> out(4);
-  undefined_on_the_host<<<1, 1>>>(out.device, 0, INT_MIN, 1e30f);
+  undefined_on_the_host<<<1, 1>>>(out.data, 0, INT_MIN, 1e30f);
   const auto results = out.read();
   for (int i = 1; i < 4; i++) CHECK_EQ(results[i] * i, i);
 }

@@ -121,38 +121,38 @@ int main() {
   int odd = 0, all = 0;
   for (int t = 0; t < 32; t++) odd += leaves_loop(t) && t % 2, all += leaves_loop(t) && t % 12 != 0;
   Outputs<int> votes(32);
-  rejoins_after_returns<<<1, 32>>>(votes.device, 0);
+  rejoins_after_returns<<<1, 32>>>(votes.data, 0);
   votes.expect("votes", [&](int t) {
     if (!leaves_loop(t) || t % 12 == 0) return 100 * (leaves_loop(t) ? t % 4 : t % 7);
     return 100 * (t % 4) + (t % 2 ? odd : t % 3 == 0 ? 1000 : 0) + 10000 * all;
   });
 
   Outputs<int> early(64);
-  returns_early<<<1, 64>>>(early.device);
+  returns_early<<<1, 64>>>(early.data);
   early.expect("early", [](int t) { return t > 10 ? 0 : 10 * (10 - t) + 5; });
 
   Outputs<int> rounds(5);
-  leaves_in_rounds<<<5, 256>>>(rounds.device);
+  leaves_in_rounds<<<5, 256>>>(rounds.data);
   rounds.expect("rounds", [](int block) { return 255 * 128 + 256 * block; });
 
   Outputs<int> sums(96);
-  first_warp_finishes<<<1, dim3(8, 12)>>>(sums.device);
+  first_warp_finishes<<<1, dim3(8, 12)>>>(sums.data);
   sums.expect("sums", [](int) { return 95 * 96 * 191 / 6; });
 
   Outputs<int> met(64);
-  meets_across_branches<<<1, 64>>>(met.device);
+  meets_across_branches<<<1, 64>>>(met.data);
   met.expect("met", [](int t) { return t % 2 ? 1 - t : 2 * (t + 1); });
 
   Outputs<int> seen(32), word(1);
-  restricted<<<1, 32>>>(seen.device, word.device, 5);
+  restricted<<<1, 32>>>(seen.data, word.data, 5);
   seen.expect("seen", [](int) { return 111; });
 
   Outputs<int> starts(32), next(1);
-  broadcasts<<<1, 32>>>(starts.device, next.device);
+  broadcasts<<<1, 32>>>(starts.data, next.data);
   starts.expect("starts", [](int) { return 5; });
   next.expect("next", [](int) { return 32; });
 
   Outputs<int> turns(32), lock(1);
-  waits_for_warps<<<1, 96>>>(turns.device, lock.device);
+  waits_for_warps<<<1, 96>>>(turns.data, lock.data);
   turns.expect("turns", [](int lane) { return 3 * lane; });
 }

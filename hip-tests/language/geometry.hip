@@ -22,9 +22,9 @@ static void check_bounds() {
   CHECK_EQ(threads, 96);
 
   Outputs<unsigned> out(96);
-  bounded<96><<<1, dim3(2, 49)>>>(out.device);
+  bounded<96><<<1, dim3(2, 49)>>>(out.data);
   CHECK_ERROR(hipGetLastError(), hipErrorLaunchFailure);
-  bounded<96><<<1, dim3(1, 96)>>>(out.device);
+  bounded<96><<<1, dim3(1, 96)>>>(out.data);
   out.expect("bounded", [](size_t) { return 1; });
 }
 
@@ -34,7 +34,7 @@ int main() {
       {{300000}, {2}}, {{3, 65535}, {1}}, {{2, 1, 65535}, {1}}, {{7, 5, 3}, {4, 8, 32}}};
   for (const auto& [grid, block] : shapes) {
     Outputs<unsigned> out(size_t(grid.x) * grid.y * grid.z * block.x * block.y * block.z);
-    number<<<grid, block>>>(out.device);
+    number<<<grid, block>>>(out.data);
     out.expect("index", [depth = grid.z](size_t index) { return index + depth; });
   }
 }

@@ -11,6 +11,6 @@ void (*const kernels[])(int*) = {add<1>, add<20>};
 
 int main() {
   Outputs<int> total(1);
-  for (auto kernel : kernels) launch(kernel, total.device);
+  for (auto kernel : kernels) launch(kernel, total.data);
   CHECK_EQ(total.read()[0], 21);
 }

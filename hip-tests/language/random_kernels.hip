@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
   CHECK(!cases.empty());
   for (const Case& each : cases) {
     Outputs<unsigned> out(each.expected.size());
-    each.kernel<<<each.blocks, each.shape>>>(out.device);
+    each.kernel<<<each.blocks, each.shape>>>(out.data);
     out.expect(each.name, [&](size_t i) { return each.expected[i]; });
   }
 }

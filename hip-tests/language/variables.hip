@@ -69,13 +69,13 @@ __global__ void change() {
 int main() {
   std::vector<long> expected = {3, 30, 7, 3, 6, 'n', 't', 9, 1, 6, 0, 4, 5, 22, 100, 0, 90};
   Outputs<long> out(expected.size());
-  gather<<<1, 1>>>(out.device, 1);
+  gather<<<1, 1>>>(out.data, 1);
   out.expect("initial", [&](size_t i) { return expected[i]; });
 
   const float new_scale[2] = {0, 8};
   CHECK_HIP(hipMemcpyToSymbol(HIP_SYMBOL(scale), new_scale, sizeof new_scale));
   change<<<1, 1>>>();
-  gather<<<1, 1>>>(out.device, 1);
+  gather<<<1, 1>>>(out.data, 1);
   expected[0] = 101, expected[12] = 16, expected[14] = 102, expected[15] = 5;
   out.expect("changed", [&](size_t i) { return expected[i]; });
 }

@@ -18,9 +18,9 @@ __global__ void accumulate(float* sums, const float* terms, int steps, float sca
 int main() {
   Outputs<float> sums(THREADS), terms(THREADS);
   const std::vector<float> threes(THREADS, 3.f);
-  CHECK_HIP(hipMemcpy(terms.device, threes.data(), THREADS * sizeof(float), hipMemcpyHostToDevice));
+  CHECK_HIP(hipMemcpy(terms.data, threes.data(), THREADS * sizeof(float), hipMemcpyHostToDevice));
   const auto check = [&](bool aliased, int steps, int block, float scale) {
-    accumulate<<<THREADS / block, block>>>(sums.device, aliased ? sums.device : terms.device, steps, scale);
+    accumulate<<<THREADS / block, block>>>(sums.data, aliased ? sums.data : terms.data, steps, scale);
     float sum = 1;
     for (int step = 0; step < steps; step++) sum = fmaf(aliased ? sum : 3.f, scale, sum);
     sums.expect("sums", [&](size_t) { return sum; });

@@ -4,30 +4,16 @@
 #include <hip/hip_runtime.h>
 #include <vector>
 
+#include "buffer.h"
 #include "check.h"
 
-template <class T> struct Outputs {
-  T* device = nullptr;
-  size_t count;
-
-  explicit Outputs(size_t count) : count(count) {
-    CHECK_HIP(hipMalloc(&device, count * sizeof(T)));
-    CHECK_HIP(hipMemset(device, 0, count * sizeof(T)));
-  }
-  Outputs(const Outputs&) = delete;
-  ~Outputs() { CHECK_HIP(hipFree(device)); }
-
-  std::vector<T> read() const {
-    CHECK_HIP(hipGetLastError());
-    std::vector<T> values(count);
-    CHECK_HIP(hipMemcpy(values.data(), device, count * sizeof(T), hipMemcpyDeviceToHost));
-    return values;
-  }
+template <class T> struct Outputs : Buffer<T> {
+  using Buffer<T>::Buffer;
 
   // Each element is `expected(index)`.
   template <class F> void expect(const char* what, F expected) const {
-    const std::vector<T> values = read();
-    for (size_t i = 0; i < count; i++)
+    const std::vector<T> values = this->read();
+    for (size_t i = 0; i < values.size(); i++)
       if (values[i] != T(expected(i)))
         CHECK_FAIL("%s[%zu] is %s, not %s", what, i, check::show(values[i]).chars,
                    check::show(T(expected(i))).chars);
@@ -49,6 +35,6 @@ template <auto function> __global__ void apply(unsigned long long* out) {
 #define CHECK_LIKE_HOST(function)                                                                            \
   do {                                                                                                       \
     Outputs<unsigned long long> out(256);                                                                    \
-    apply<function><<<4, 64>>>(out.device);                                                                  \
+    apply<function><<<4, 64>>>(out.data);                                                                    \
     out.expect(#function, [](unsigned thread) { return function(thread); });                                 \
   } while (0)
