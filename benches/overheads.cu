@@ -106,9 +106,9 @@ static void graph() {
   row("graph, a node (us)", each(20, [&] { CALL(GraphLaunch, executable, stream); }, wait) / nodes);
 }
 
-int main(int argc, char** argv) {
+int main(int argc, char**) {
   double start_up = microseconds(first_result) / 1e3;
-  row(argc > 1 ? argv[1] : "first result, warm (ms)", start_up);
+  row(argc > 1 ? "first result, cold (ms)" : "first result, warm (ms)", start_up);
   if (argc > 1) return 0;
   row("resident memory (MiB)", resident_mebibytes());
   CALL(StreamCreate, &stream);

@@ -5,16 +5,46 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
 use crate::device::{Device, Driver};
 use crate::install::Tree;
 use crate::{files, process, setup};
 
-const COLD_ROW: &str = "first result, cold (ms)";
 const RAW_PROGRAM: &str = "raw_opencl";
-/// The benchmarks that any hipcc or nvcc can build, each from the `.cu` file of its name.
-const OVERHEADS: &str = "overheads";
-const KERNELS: &str = "kernels";
+
+/// A benchmark that any hipcc or nvcc can build, from the `.cu` file of its name.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Benchmark {
+    /// Launches, allocations and plain copies, beside raw OpenCL
+    Overheads,
+    /// Kernels, with and without variants
+    Kernels,
+    /// Copies and fills of boxes, textures, printf, events, graph updates and threads
+    Areas,
+    /// Compiling at run time
+    Rtc,
+    /// The first result of a program with 5,000 kernels
+    LargeModule,
+}
+
+impl Benchmark {
+    fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+
+    /// Given an argument, it times only its start, which is how it is first run with an empty cache.
+    fn has_cold_start(self) -> bool {
+        matches!(self, Self::Overheads | Self::LargeModule)
+    }
+
+    fn compile(self, compiler: &Path, folder: &Path, output: &Path) -> Result<()> {
+        let rtc = if compiler.ends_with("nvcc") { "-lnvrtc" } else { "-lhiprtc" };
+        let libraries = if self == Self::Rtc { &[rtc][..] } else { &[] };
+        compile(compiler, &folder.join(self.name()).with_extension("cu"), libraries, output)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,9 +54,9 @@ pub struct Options {
     /// Another hipcc or nvcc to build the same source with
     #[arg(long = "with", value_name = "COMPILER")]
     others: Vec<PathBuf>,
-    /// Time kernels instead of the overheads
-    #[arg(long)]
-    kernels: bool,
+    /// What to time
+    #[arg(default_value = "overheads")]
+    pub benchmarks: Vec<Benchmark>,
     /// How many times each program runs
     #[arg(long, default_value_t = 5)]
     rounds: usize,
@@ -45,9 +75,9 @@ impl Contestant {
         Self { name: name.into(), executable, environment: Vec::new(), figures: Vec::new() }
     }
 
-    fn measure(&mut self, device: &Device, cache: &Path, only_row: Option<&str>) -> Result<()> {
+    fn measure(&mut self, device: &Device, cache: &Path, is_cold: bool) -> Result<()> {
         let mut command = Command::new(&self.executable);
-        command.args(only_row).envs(device.variables.clone()).envs(self.environment.clone());
+        command.args(is_cold.then_some("cold")).envs(device.variables.clone()).envs(self.environment.clone());
         command.env("XDG_CACHE_HOME", cache).env("CUDA_CACHE_PATH", cache);
         let output = process::output(&mut command).context(self.name.clone())?;
         let rows = output.lines().filter_map(|line| line.split_once('\t'));
@@ -69,48 +99,53 @@ fn compile(compiler: &Path, source: &Path, libraries: &[&str], output: &Path) ->
     )
 }
 
-/// Builds the benchmarks into `folder`, beside a copy of their source.
-pub fn build(tree: &Tree, folder: &Path) -> Result<()> {
+/// Builds `benchmarks` into `folder`, beside a copy of their source.
+pub fn build(benchmarks: &[Benchmark], tree: &Tree, folder: &Path) -> Result<()> {
     setup::require(&[
         ("opencl-c-headers", "/usr/include/CL/cl.h"),
         ("ocl-icd-libopencl1", "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1"),
     ])?;
     files::mirror(&files::workspace().join("benches"), folder)?;
-    for name in [OVERHEADS, KERNELS] {
-        compile(&tree.program("hipcc"), &folder.join(name).with_extension("cu"), &[], &folder.join(name))?;
+    for benchmark in benchmarks {
+        benchmark.compile(&tree.program("hipcc"), folder, &folder.join(benchmark.name()))?;
     }
     compile("c++".as_ref(), &folder.join("raw_opencl.cpp"), &["-l:libOpenCL.so.1"], &folder.join(RAW_PROGRAM))
 }
 
-/// Runs what [`build`] left in `folder`, and prints a table of medians.
+/// Runs what [`build`] left in `folder`, and prints a table of medians for each benchmark.
 pub fn run(options: &Options, tree: &Tree, folder: &Path) -> Result<()> {
     let device = Driver::choose(options.device, tree).set_up()?;
     let scratch = tempfile::tempdir()?;
-    let program = folder.join(if options.kernels { KERNELS } else { OVERHEADS });
-    let ours = |name, variants: &str| Contestant {
-        environment: vec![("LD_LIBRARY_PATH", tree.library_path()), ("ROSEHIP_VARIANTS", variants.into())],
-        ..Contestant::new(name, program.clone())
-    };
-    let floor = match options.kernels {
-        true => ours("without variants", "0"),
-        false => Contestant::new("raw OpenCL", folder.join(RAW_PROGRAM)),
-    };
-    let mut contestants = vec![ours("rosehip", "1"), floor];
-    for (index, compiler) in options.others.iter().enumerate() {
-        let executable = scratch.path().join(index.to_string());
-        compile(compiler, &program.with_extension("cu"), &[], &executable)?;
-        contestants.push(Contestant::new(&compiler.to_string_lossy(), executable));
-    }
-    for _ in 0..options.rounds {
-        for contestant in &mut contestants {
-            let cache = tempfile::tempdir()?;
-            if !options.kernels {
-                contestant.measure(&device, cache.path(), Some(COLD_ROW))?;
-            }
-            contestant.measure(&device, cache.path(), None)?;
+    for &benchmark in &options.benchmarks {
+        let ours = |name, variants: &str| Contestant {
+            environment: vec![
+                ("LD_LIBRARY_PATH", tree.library_path()),
+                ("ROSEHIP_VARIANTS", variants.into()),
+            ],
+            ..Contestant::new(name, folder.join(benchmark.name()))
+        };
+        let mut contestants = vec![ours("rosehip", "1")];
+        contestants.extend(match benchmark {
+            Benchmark::Overheads => Some(Contestant::new("raw OpenCL", folder.join(RAW_PROGRAM))),
+            Benchmark::Kernels => Some(ours("without variants", "0")),
+            _ => None,
+        });
+        for (index, compiler) in options.others.iter().enumerate() {
+            let executable = scratch.path().join(index.to_string());
+            benchmark.compile(compiler, folder, &executable)?;
+            contestants.push(Contestant::new(&compiler.to_string_lossy(), executable));
         }
+        for _ in 0..options.rounds {
+            for contestant in &mut contestants {
+                let cache = tempfile::tempdir()?;
+                if benchmark.has_cold_start() {
+                    contestant.measure(&device, cache.path(), true)?;
+                }
+                contestant.measure(&device, cache.path(), false)?;
+            }
+        }
+        print_table(&contestants);
     }
-    print_table(&contestants);
     Ok(())
 }
 
@@ -135,4 +170,5 @@ fn print_table(contestants: &[Contestant]) {
             (None, _) => String::new(),
         });
     }
+    println!();
 }

@@ -63,7 +63,7 @@ enum Task {
         /// Only the tests whose names contain one of these
         filters: Vec<String>,
     },
-    /// Measure the runtime's overheads beside raw OpenCL
+    /// Time the runtime and kernels, beside raw OpenCL and other compilers
     Bench(bench::Options),
     /// Make a tarball and a Debian package in target/dist
     Dist(Profile),
@@ -91,7 +91,7 @@ fn main() -> Result<()> {
         Task::Pack { filters } => pack::make(filters),
         Task::Bench(options) => {
             let (tree, folder) = (Tree::install(None, Profile::default())?, files::target().join("benches"));
-            bench::build(&tree, &folder)?;
+            bench::build(&options.benchmarks, &tree, &folder)?;
             bench::run(&options, &tree, &folder)
         }
         Task::Dist(profile) => dist::make(profile),

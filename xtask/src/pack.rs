@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
 
 use crate::device::Driver;
 use crate::install::{Profile, Tree};
@@ -42,7 +43,7 @@ pub fn make(filters: Vec<String>) -> Result<()> {
     }
 
     files::strip(&root)?;
-    bench::build(&checkout.tree, &root.join("benches"))?;
+    bench::build(bench::Benchmark::value_variants(), &checkout.tree, &root.join("benches"))?;
 
     let mut programs = program::discover(&checkout.sources, &filters)?;
     programs.retain(|program| {
