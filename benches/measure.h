@@ -16,6 +16,11 @@ template <class Work> double microseconds(Work work) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
+inline double median(std::vector<double> times) {
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
 // The median time of one call, over batches that each end with `finish`. The first batch only warms up.
 template <class Call, class Finish> double each(int calls, Call call, Finish finish, int batches = 7) {
   std::vector<double> times;
@@ -26,8 +31,7 @@ template <class Call, class Finish> double each(int calls, Call call, Finish fin
     });
     if (batch > 0) times.push_back(time / calls);
   }
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
+  return median(times);
 }
 
 template <class Call> double each(int calls, Call call) {
