@@ -80,15 +80,22 @@ int main() {
   IN_CHILD(expect_a_device());
   CHECK_EQ(loads(), 5);
 
-  // The verdicts are remembered, and hold where no process can be started.
+  // The verdicts are remembered, and hold where no process can be started. Only the late one is tried again.
   IN_CHILD(expect_a_device());
   IN_CHILD(forbid_exec(), expect_a_device());
-  CHECK_EQ(loads(), 5);
+  CHECK_EQ(loads(), 6);
 
   // A driver that has changed is tried again, even in a host that ignores its children.
-  install("crash");
+  setenv("OCL_ICD_FILENAMES", install("crash").c_str(), 1);
   IN_CHILD(signal(SIGCHLD, SIG_IGN), expect_a_device());
-  CHECK_EQ(loads(), 6);
+  CHECK_EQ(loads(), 7);
+
+  // One that was late only once is back in the next run: it is probed, and then loaded.
+  setenv("OCL_ICD_FILENAMES", install("busy").c_str(), 1);
+  IN_CHILD(setenv("BAD_DRIVER_BUSY", "", 1), expect_a_device());
+  CHECK_EQ(loads(), 8);
+  IN_CHILD(expect_a_device());
+  CHECK_EQ(loads(), 10);
 
   setenv("OCL_ICD_FILENAMES", harmless.c_str(), 1);
   IN_CHILD(expect_a_device());

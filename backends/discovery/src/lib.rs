@@ -10,13 +10,14 @@ mod verdict;
 use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rosehip_hal::{Adapter, DeviceInfo, DeviceKind, Offer, os};
 pub use rosehip_opencl::Strategy;
 
 pub use backend::Backend;
-use verdict::{Store, Verdict};
+use probe::{Finding, Probe};
+use verdict::{Lateness, Store, Verdict};
 
 const DEFAULT_PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -116,6 +117,7 @@ pub fn survey(settings: &Settings) -> Survey {
             };
             let outcome = match &verdict {
                 Some(Verdict::Dangerous(how)) => Outcome::Dangerous(how.clone()),
+                Some(Verdict::Late(_)) => Outcome::Dangerous("it did not list its devices in time".into()),
                 _ if !settings.all_devices
                     && !settings.thorough
                     && cpu_rank(&verdict).is_some_and(is_served) =>
@@ -150,21 +152,31 @@ fn judge(libraries: &[PathBuf], settings: &Settings) -> Vec<Option<Verdict>> {
     let stores: Vec<_> =
         libraries.iter().map(|library| Store::new(library, &Backend::of(library).parts())).collect();
     let stored: Vec<_> = stores.iter().map(Store::read).collect();
+    let (timeout, now) = (settings.probe_timeout, SystemTime::now());
     // All start before any is waited for.
     let start = |(library, stored): (&PathBuf, &Option<Verdict>)| {
-        (settings.thorough || stored.is_none())
-            .then(|| probe::Probe::start(library, settings.probe_timeout).ok())
-            .flatten()
+        let patience = match stored {
+            None => timeout,
+            _ if settings.thorough => timeout,
+            Some(Verdict::Late(lateness)) => lateness.patience(timeout, now)?,
+            Some(_) => return None,
+        };
+        Probe::start(library, patience).ok()
     };
     let probes: Vec<_> = libraries.iter().zip(&stored).map(start).collect();
-    let settle = |((probe, store), stored): ((Option<probe::Probe>, Store), _)| match probe
-        .and_then(probe::Probe::finish)
-    {
-        Some(found) => {
-            if found.is_lasting {
-                store.write(&found.verdict);
+    let settle = |((probe, store), stored): ((Option<Probe>, Store), _)| match probe.and_then(Probe::finish) {
+        Some(Finding::Lasting(verdict)) => {
+            store.write(&verdict);
+            Some(verdict)
+        }
+        Some(Finding::Passing(verdict)) => Some(verdict),
+        Some(Finding::Late(waited)) => {
+            let earlier = if let Some(Verdict::Late(earlier)) = stored { Some(earlier) } else { None };
+            // Another process may have had better luck meanwhile.
+            if store.read() == stored {
+                store.write(&Verdict::Late(Lateness::after(earlier, timeout, now, SystemTime::now())));
             }
-            Some(found.verdict)
+            Some(Verdict::Dangerous(format!("it did not list its devices within {} s", waited.as_secs_f64())))
         }
         None => stored,
     };

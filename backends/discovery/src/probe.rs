@@ -79,10 +79,12 @@ pub struct Probe {
     timeout: Duration,
 }
 
-pub struct Finding {
-    pub verdict: Verdict,
+pub enum Finding {
     /// Another try would end the same way.
-    pub is_lasting: bool,
+    Lasting(Verdict),
+    Passing(Verdict),
+    /// Time ran out after this long.
+    Late(Duration),
 }
 
 impl Probe {
@@ -107,13 +109,13 @@ impl Probe {
             return None;
         }
         let line = self.read_line();
-        let dangerous =
-            |how: String, is_lasting| Some(Finding { verdict: Verdict::Dangerous(how), is_lasting });
-        let seconds = self.timeout.as_secs_f64();
+        let dangerous = |how: String, is_lasting| {
+            Some(if is_lasting { Finding::Lasting } else { Finding::Passing }(Verdict::Dangerous(how)))
+        };
         let status = self.end();
         match (line.as_deref().map(Verdict::parse), status) {
-            (Ok(Some(verdict)), _) => Some(Finding { verdict, is_lasting: true }),
-            (Err(_), _) => dangerous(format!("it did not list its devices within {seconds} s"), true),
+            (Ok(Some(verdict)), _) => Some(Finding::Lasting(verdict)),
+            (Err(_), _) => Some(Finding::Late(self.timeout)),
             (_, Some(status)) => {
                 // Someone else sent these: the user's Ctrl-C, or a kernel short of memory.
                 let outside = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP, libc::SIGKILL];

@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 use std::{env, fmt, fs};
 
 use rosehip_hal::os;
@@ -18,6 +19,41 @@ pub enum Verdict {
         rank: u8,
     },
     Dangerous(String),
+    Late(Lateness),
+}
+
+/// A driver has not listed its devices in time. It may hang, or be slow, or the machine may have been busy. So it
+/// gets more tries, which grow longer and rarer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lateness {
+    /// The full tries so far.
+    tries: u32,
+    /// When the next is due, in milliseconds since 1970.
+    due: u128,
+}
+
+fn milliseconds(time: SystemTime) -> u128 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis()
+}
+
+impl Lateness {
+    /// After a probe that began at `start`, and that ran out of time at `end`.
+    pub fn after(earlier: Option<Self>, timeout: Duration, start: SystemTime, end: SystemTime) -> Self {
+        earlier.filter(|earlier| earlier.due > milliseconds(start)).unwrap_or_else(|| {
+            let tries = earlier.map_or(0, |earlier| earlier.tries).saturating_add(1);
+            Self { tries, due: milliseconds(end + timeout * 4u32.pow(tries.min(5))) }
+        })
+    }
+
+    /// How long a probe that begins at `now` may take, if there is to be one.
+    pub fn patience(self, timeout: Duration, now: SystemTime) -> Option<Duration> {
+        if self.due <= milliseconds(now) {
+            Some(timeout * 2u32.pow(self.tries.min(3)))
+        } else {
+            // A passing load should not cost the very next run its devices.
+            (self.tries == 1).then_some(timeout / 5)
+        }
+    }
 }
 
 impl fmt::Display for Verdict {
@@ -26,6 +62,7 @@ impl fmt::Display for Verdict {
             Self::Harmless => write!(formatter, "harmless"),
             Self::OnlyCpu { rank } => write!(formatter, "cpu {rank}"),
             Self::Dangerous(how) => write!(formatter, "dangerous {how}"),
+            Self::Late(Lateness { tries, due }) => write!(formatter, "late {tries} {due}"),
         }
     }
 }
@@ -36,6 +73,10 @@ impl Verdict {
             None if line == "harmless" => Some(Self::Harmless),
             Some(("cpu", rank)) => Some(Self::OnlyCpu { rank: rank.parse().ok()? }),
             Some(("dangerous", how)) => Some(Self::Dangerous(how.into())),
+            Some(("late", numbers)) => {
+                let (tries, due) = numbers.split_once(' ')?;
+                Some(Self::Late(Lateness { tries: tries.parse().ok()?, due: due.parse().ok()? }))
+            }
             _ => None,
         }
     }
@@ -102,15 +143,47 @@ fn digest(value: impl Hash) -> String {
 mod tests {
     use super::*;
 
+    /// Runs a program every ten seconds for a day. Returns the first second at which it has the devices of a driver
+    /// that `takes` so many seconds, and how long all runs have waited.
+    fn simulate(takes: impl Fn(u64) -> u64) -> (Option<u64>, u64) {
+        let (timeout, at) =
+            (Duration::from_secs(15), |second| SystemTime::UNIX_EPOCH + Duration::from_secs(second));
+        let (mut late, mut now, mut waited) = (None::<Lateness>, 0, 0);
+        while now < 24 * 3600 {
+            if let Some(patience) = late.map_or(Some(timeout), |late| late.patience(timeout, at(now))) {
+                let patience = patience.as_secs();
+                if takes(now) <= patience {
+                    return (Some(now + takes(now)), waited + takes(now));
+                }
+                late = Some(Lateness::after(late, timeout, at(now), at(now + patience)));
+                (now, waited) = (now + patience, waited + patience);
+            }
+            now += 10;
+        }
+        (None, waited)
+    }
+
+    #[test]
+    fn a_slow_driver_comes_back_and_a_hanging_one_costs_little() {
+        assert_eq!(simulate(|now| if now == 0 { 40 } else { 1 }).0, Some(26));
+        assert!(simulate(|_| 25).0.is_some_and(|second| second < 120));
+        assert!(simulate(|_| 100).0.is_some_and(|second| second < 1800));
+        let (found, waited) = simulate(|_| u64::MAX);
+        assert!(found.is_none() && waited < 24 * 3600 / 80, "{waited} s");
+    }
+
     #[test]
     fn a_verdict_is_read_back_only_whole_and_in_the_same_circumstances() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("drivers/one");
         let store =
             |circumstances: &str| Store { file: Some(file.clone()), circumstances: circumstances.into() };
-        for verdict in
-            [Verdict::Harmless, Verdict::OnlyCpu { rank: 12 }, Verdict::Dangerous("it hung badly".into())]
-        {
+        for verdict in [
+            Verdict::Harmless,
+            Verdict::OnlyCpu { rank: 12 },
+            Verdict::Dangerous("it crashed badly".into()),
+            Verdict::Late(Lateness { tries: 2, due: 1 << 40 }),
+        ] {
             store("now").write(&verdict);
             assert_eq!(store("now").read(), Some(verdict));
             assert_eq!(store("later").read(), None);

@@ -38,7 +38,7 @@ static int list_platforms(unsigned room, void** platforms, unsigned* count) {
   if (is("crash")) raise(SIGSEGV);
   if (is("abort")) puts("about to abort"), fflush(stdout), abort();
   if (is("exit")) exit(0);
-  while (is("hang")) pause();
+  while (is("hang") || getenv("BAD_DRIVER_BUSY")) pause();
   if (is("denied")) return kPlatformNotFound;
   if (room) *platforms = &platform;
   if (count) *count = 1;
