@@ -66,6 +66,7 @@ impl HostRange<'_> {
     }
 
     /// The `len` bytes at `offset`, if they lie inside.
+    #[inline]
     pub fn get(self, offset: usize, len: usize) -> Option<Self> {
         (offset.checked_add(len)? <= self.len).then(|| Self { start: self.start + offset, len, ..self })
     }
@@ -74,6 +75,7 @@ impl HostRange<'_> {
     ///
     /// # Panics
     /// If `from` is the longer.
+    #[inline]
     pub fn copy_from(self, from: HostRange<'_>) {
         assert!(from.len <= self.len, "a copy past the end of a host range");
         // SAFETY: both ranges are valid for `from.len` bytes.

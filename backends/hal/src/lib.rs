@@ -10,6 +10,7 @@
 //! - A command takes only memory, kernels and markers of its own [`Device`].
 //! - The caller validates sizes and shapes against [`DeviceInfo`]. A back end still refuses a range outside its memory.
 
+pub mod bulk;
 mod command;
 mod error;
 mod host;

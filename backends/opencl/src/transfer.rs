@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use opencl_sys::*;
+use rosehip_hal::bulk::{self, HostBox};
 use rosehip_hal::support::repeat_pattern;
 use rosehip_hal::{Error, Extent, HostRange, Memory as _, Pitch, Place, Result, Strided};
 
@@ -36,10 +37,11 @@ impl Side {
     }
 
     /// # Safety
-    /// The host can touch these bytes now.
-    unsafe fn row(self, offset: usize, width: usize) -> HostRange<'static> {
+    /// The side was checked for `extent`, and the host can touch its bytes now.
+    unsafe fn on_host(self, extent: Extent) -> HostBox<'static> {
+        let span = extent.span(self.pitch).unwrap_or_default();
         // SAFETY: passed on to the caller.
-        unsafe { HostRange::new(self.offset(offset).pointer().cast(), width) }
+        HostBox { range: unsafe { HostRange::new(self.pointer().cast(), span) }, pitch: self.pitch }
     }
 }
 
@@ -75,17 +77,14 @@ impl Transfers<'_> {
     pub fn copy_strided(self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
         let (to, from) = (self.side(to, extent)?, self.side(from, extent)?);
         let rows = move || extent.rows(to.pitch).zip(extent.rows(from.pitch));
+        let is_dense = extent.is_dense(to.pitch) && extent.is_dense(from.pitch);
         if extent.is_empty() {
             Ok(())
-        } else if extent.is_dense(to.pitch) && extent.is_dense(from.pitch) {
-            self.copy_bytes(to, from, extent.width * extent.height * extent.depth)
-        } else if self.context.adapter.host_commands {
-            self.run_on_host(move || {
-                for (to_row, from_row) in rows() {
-                    // SAFETY: the command is running, so its memory is alive.
-                    unsafe { to.row(to_row, extent.width).copy_from(from.row(from_row, extent.width)) };
-                }
-            })
+        } else if self.context.adapter.host_commands && (!is_dense || bulk::threads(extent.volume()) > 1) {
+            // SAFETY: the command is running, so its memory is alive.
+            self.run_on_host(move || unsafe { to.on_host(extent).copy_from(from.on_host(extent), extent) })
+        } else if is_dense {
+            self.copy_bytes(to, from, extent.volume())
         } else if to.reachable && from.reachable {
             boxes::copy(self, to, from, extent)
         } else if to.buffer.or(from.buffer).is_some() && extent.width <= to.pitch.row.min(from.pitch.row) {
@@ -209,16 +208,12 @@ impl Transfers<'_> {
         if extent.is_empty() {
             return Ok(());
         }
-        let size = extent.width * extent.height * extent.depth;
+        let size = extent.volume();
         let extent =
             if extent.is_dense(to.pitch) { Extent { width: size, height: 1, depth: 1 } } else { extent };
         if self.context.adapter.host_commands {
-            self.run_on_host(move || {
-                for row in extent.rows(to.pitch) {
-                    // SAFETY: the command is running, so its memory is alive.
-                    unsafe { to.row(row, extent.width) }.fill(&repeated);
-                }
-            })
+            // SAFETY: the command is running, so its memory is alive.
+            self.run_on_host(move || unsafe { to.on_host(extent) }.fill(&repeated, extent))
         } else if to.fillable && extent.width == size && to.address.is_multiple_of(pattern.len() as u64) {
             self.fill_bytes(to, pattern, size)
         } else if to.reachable {

@@ -1,11 +1,12 @@
 //! Copies: which of them the calling thread does, which it waits for, and how each reaches a queue.
 
-use super::{Completion, Extent, Pitch, Region, SMALL, dense, rows, staging};
+use super::{Completion, Extent, Region, SMALL, dense, staging};
 use crate::memory::{self, Buffer, MemoryKind};
 use crate::settings::SETTINGS;
 use crate::stream::Stream;
 use crate::{Command, Result};
 use rosehip_abi::*;
+use rosehip_hal::bulk::HostBox;
 use rosehip_hal::{self as hal, HostRange, Place, Queue, Strided};
 use rosehip_trace::Label;
 use std::sync::Arc;
@@ -27,10 +28,6 @@ fn queue_copy(queue: &dyn Queue, to: Strided, from: Strided, extent: Extent) -> 
         Extent { width, height: 1, depth: 1 } => queue.copy(to.place, from.place, width),
         _ => queue.copy_strided(to, from, extent),
     }
-}
-
-fn copy_rows(to: (HostRange, Pitch), from: (HostRange, Pitch), extent: Extent) {
-    rows(to.0, to.1, extent).zip(rows(from.0, from.1, extent)).for_each(|(to, from)| to.copy_from(from));
 }
 
 /// Copies between two regions of the host's that have no gaps.
@@ -62,7 +59,8 @@ impl Transfer {
             return stream.submit(Command::Copy(Arc::new(self)));
         }
         let (context, extent) = (&stream.context, self.simple_extent());
-        let small = extent == Extent::row(extent.width) && extent.width <= SMALL;
+        let (small, is_row) =
+            (self.to.span.max(self.from.span) <= SMALL, extent == Extent::row(extent.width));
         let must_wait = completion == Completion::Sync && !(self.to.defers() && self.from.defers())
             || self.to.is_pageable()
             || SETTINGS.copy_blocking;
@@ -81,34 +79,34 @@ impl Transfer {
         };
         let waits = must_wait || self.from.is_pageable() && !may_snapshot();
 
-        let label = || Label::transfer("copy", extent.width * extent.height * extent.depth);
-        if let Some((to, from)) = self.to.host().zip(self.from.host())
+        let label = || Label::transfer("copy", extent.volume());
+        if let Some((to, from)) = self.to.host_box().zip(self.from.host_box())
             && (waits || small && stream.is_quiet())
         {
             stream.settle()?;
             rosehip_trace::span(label, || self.copy_on_host(to, from));
             return Ok(());
         }
-        if waits && concurrent && extent == Extent::row(extent.width) && staging::suits(&self, context) {
+        if waits && concurrent && is_row && staging::suits(&self, context) {
             stream.settle()?;
             return rosehip_trace::span(label, || staging::copy(&self, context));
         }
         if !waits && self.from.is_pageable() {
             return self.run_from_snapshot(stream);
         }
-        if small && concurrent && self.to.is_pageable() {
+        if small && is_row && concurrent && self.to.is_pageable() {
             return self.run_through_pinned(stream);
         }
         if waits { stream.complete(|| self.run(stream)) } else { self.run(stream) }
     }
 
-    fn copy_on_host(&self, to: HostRange, from: HostRange) {
-        let _pinned = self.to.pin_pages();
-        let extent = self.simple_extent();
-        if extent == Extent::row(extent.width) && !self.overlaps() {
-            return staging::copy_host_memory(to, from);
+    fn copy_on_host(&self, to: HostBox, from: HostBox) {
+        let (extent, _pinned) = (self.simple_extent(), self.to.pin_pages());
+        if self.overlaps() {
+            extent.runs(0, extent.volume()).for_each(|run| to.run(run).copy_from(from.run(run)));
+        } else {
+            to.copy_from(from, extent);
         }
-        copy_rows((to, self.to.pitch), (from, self.from.pitch), extent);
     }
 
     /// Pinned memory of the shape of one side.
@@ -177,12 +175,12 @@ fn relay(to: &Region, from: &Region, extent: Extent) -> Result {
     bytes.resize(size, 0);
     let range = HostRange::from(&mut bytes[..]);
     let buffer = Strided { place: Place::Host(range), pitch };
-    match from.host() {
-        Some(host) => copy_rows((range, pitch), (host, from.pitch), extent),
+    match from.host_box() {
+        Some(from) => HostBox { range, pitch }.copy_from(from, extent),
         None => from.serve(|queue, from| queue_copy(queue, buffer, from, extent))?,
     }
-    match to.host() {
-        Some(host) => copy_rows((host, to.pitch), (range, pitch), extent),
+    match to.host_box() {
+        Some(to) => to.copy_from(HostBox { range, pitch }, extent),
         None => to.serve(|queue, to| queue_copy(queue, to, buffer, extent))?,
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Fills.
 
-use super::{Completion, Extent, Region, SMALL, rows};
+use super::{Completion, Extent, Region, SMALL};
 use crate::stream::Stream;
 use crate::{Command, Result};
 use rosehip_hal::{self as hal, Place, Queue, Strided};
@@ -30,11 +30,7 @@ impl Fill {
         let waits = completion == Completion::Sync && !self.to.defers();
         if self.to.host().is_some_and(|range| waits || range.len() <= SMALL && stream.is_quiet()) {
             stream.settle()?;
-            let Extent { width, height, depth } = self.extent;
-            return rosehip_trace::span(
-                || Label::transfer("fill", width * height * depth),
-                || self.run_now(),
-            );
+            return rosehip_trace::span(|| Label::transfer("fill", self.extent.volume()), || self.run_now());
         }
         if waits { stream.complete(|| self.run(stream)) } else { self.run(stream) }
     }
@@ -61,9 +57,9 @@ impl Fill {
 
     /// Fills at once, without waiting for any stream.
     fn run_now(&self) -> Result {
-        let Some(range) = self.to.host() else { return self.to.serve(|queue, to| self.queue(queue, to)) };
+        let Some(to) = self.to.host_box() else { return self.to.serve(|queue, to| self.queue(queue, to)) };
         let (pattern, _pinned) = (&self.value.to_le_bytes()[..self.element_size], self.to.pin_pages());
-        rows(range, self.to.pitch, self.simple_extent()).for_each(|row| row.fill(pattern));
+        to.fill(pattern, self.simple_extent());
         Ok(())
     }
 }

@@ -12,6 +12,7 @@ pub(crate) use staging::Stages;
 use crate::memory::{self, Allocation, Lookup, MemoryKind, Owner, mapping};
 use crate::{Context, Result, fits, valid};
 use rosehip_abi::*;
+use rosehip_hal::bulk::HostBox;
 use rosehip_hal::{HostRange, Place, Queue, Strided};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -130,6 +131,10 @@ impl Region {
         }
     }
 
+    fn host_box(&self) -> Option<HostBox<'_>> {
+        self.host().map(|range| HostBox { range, pitch: self.pitch })
+    }
+
     /// To be held while the calling thread touches [`Self::host`].
     fn pin_pages(&self) -> impl Sized + '_ {
         self.allocation().map(Allocation::pin_pages)
@@ -167,9 +172,4 @@ impl Region {
         }
         Ok(())
     }
-}
-
-/// Each row of a box in host memory.
-fn rows(range: HostRange<'_>, pitch: Pitch, extent: Extent) -> impl Iterator<Item = HostRange<'_>> {
-    extent.rows(pitch).filter_map(move |offset| range.get(offset, extent.width))
 }

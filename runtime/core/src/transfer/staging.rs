@@ -1,21 +1,13 @@
-//! Large copies on several threads. Between pageable memory and a discrete GPU, each thread has a lane: a queue and
-//! two pinned buffers, one of which it copies on the host while the device copies the other.
+//! Large copies between pageable memory and a discrete GPU, on several threads. Each has a lane: a queue and two
+//! pinned buffers, one of which it copies on the host while the device copies the other.
 
 use super::Transfer;
 use crate::{Context, Result};
 use parking_lot::Mutex;
 use rosehip_abi::*;
+use rosehip_hal::bulk::{BYTES_PER_THREAD, CHUNK, Chunks, MAX_THREADS, share};
 use rosehip_hal::{self as hal, HostRange, Marker, Memory, MemoryKind, Place, Priority, Queue};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
-use std::thread;
-
-const CHUNK: usize = 2 << 20;
-/// Each thread gets at least this much, which pays for starting it.
-const BYTES_PER_THREAD: usize = 4 << 20;
-const MAX_THREADS: usize = 6;
-
-static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+use std::sync::Arc;
 
 /// The lanes that no copy is using.
 #[derive(Default)]
@@ -25,48 +17,6 @@ struct Lane {
     queue: Box<dyn Queue>,
     /// Two chunks.
     pinned: Arc<dyn Memory>,
-}
-
-/// Hands out the offset and size of each chunk of a copy once.
-struct Chunks {
-    next: AtomicUsize,
-    size: usize,
-}
-
-impl Iterator for &Chunks {
-    type Item = (usize, usize);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let offset = self.next.fetch_add(CHUNK, Ordering::Relaxed);
-        (offset < self.size).then(|| (offset, CHUNK.min(self.size - offset)))
-    }
-}
-
-/// Runs `work` on this thread and on as many more as suit `size` and can be started.
-fn share(size: usize, work: impl Fn(&Chunks) -> Result + Sync) -> Result {
-    let chunks = Chunks { next: AtomicUsize::new(0), size };
-    let threads = (size / BYTES_PER_THREAD).min(MAX_THREADS).min(*CORES);
-    thread::scope(|scope| {
-        let start =
-            |_| thread::Builder::new().name("rosehip-copy".into()).spawn_scoped(scope, || work(&chunks)).ok();
-        let helpers: Vec<_> = hal::os::with_signals_blocked(|| (1..threads).filter_map(start).collect());
-        let outcome = work(&chunks);
-        helpers
-            .into_iter()
-            .map(|helper| helper.join().unwrap_or(Err(hipErrorUnknown)))
-            .fold(outcome, Result::and)
-    })
-}
-
-pub(super) fn copy_host_memory(to: HostRange, from: HostRange) {
-    if from.len() < 2 * BYTES_PER_THREAD {
-        return to.copy_from(from);
-    }
-    let _infallible = share(from.len(), |chunks| {
-        let parts = chunks.filter_map(|(offset, size)| to.get(offset, size).zip(from.get(offset, size)));
-        parts.for_each(|(to, from)| to.copy_from(from));
-        Ok(())
-    });
 }
 
 /// The copy, which has no gaps, is a large one between pageable memory and this device.
