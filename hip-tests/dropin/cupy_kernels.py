@@ -4,6 +4,7 @@
 # ENV: CPATH=${SRC}/../../examples/cupy/include
 # ENV: ROCM_HOME=${TEST_ROOT} PATH=${TEST_ROOT}/bin:/usr/bin CUPY_CACHE_DIR=${TMPDIR}
 # DEVICES: once
+# STDERR-HAS: no portable code
 # TIMEOUT: 300
 import cupy as cp
 import numpy as np
@@ -41,3 +42,12 @@ assert_array_equal(transposed, matrix.T)
 assert pool.used_bytes() >= used + matrix.nbytes
 del transposed
 assert pool.used_bytes() == used
+
+# These kernels are AMD's machine code, and CuPy does not check their launches.
+refusal = ""
+try:
+    cp.random.default_rng(1).random(8).get()
+except cp.cuda.runtime.CUDARuntimeError as error:
+    refusal = str(error)
+assert "hipErrorNoBinaryForGpu" in refusal
+assert_array_equal(device_row + 1, row + 1)

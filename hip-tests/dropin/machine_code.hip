@@ -20,5 +20,14 @@ int main() {
   set<<<1, 1>>>(word);
   CHECK_ERROR(hipGetLastError(), hipErrorNoBinaryForGpu);
   CHECK_ERROR(hipMemcpyFromSymbol(word, variable, sizeof *word, 0, hipMemcpyDefault), hipErrorNoBinaryForGpu);
+  CHECK_HIP(hipDeviceSynchronize());
+
+  // A program that does not ask hears of it before it takes the result.
+  int result;
+  set<<<1, 1>>>(word);
+  CHECK_ERROR(hipMemcpy(&result, word, sizeof result, hipMemcpyDefault), hipErrorNoBinaryForGpu);
+  set<<<1, 1>>>(word);
+  CHECK_ERROR(hipStreamSynchronize(nullptr), hipErrorNoBinaryForGpu);
+  CHECK_HIP(hipStreamSynchronize(nullptr));
   CHECK_HIP(hipFree(word));
 }

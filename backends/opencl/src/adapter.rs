@@ -190,7 +190,7 @@ fn describe(
                 CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
                 CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL,
             )?,
-        starts_eagerly: is_nvidia,
+        starts_eagerly: is_nvidia || kind == DeviceKind::Cpu && api.name == "Intel(R) OpenCL",
         // PoCL compiles once more to make a binary, and keeps a cache of its own.
         useful_binaries: !is_pocl,
         standard,

@@ -1,6 +1,6 @@
 //! What every entry point does around its function.
 
-use crate::thread;
+use crate::{thread, unnoticed};
 use rosehip_abi::*;
 use rosehip_core::Result;
 use rosehip_core::settings::{self, SETTINGS};
@@ -21,7 +21,8 @@ pub fn status(
         return refuse_after_fork();
     }
     let start = rosehip_trace::start();
-    let (status, failed) = conclude(catch_unwind(AssertUnwindSafe(function)).unwrap_or(Err(hipErrorUnknown)));
+    let outcome = catch_unwind(AssertUnwindSafe(function)).unwrap_or(Err(hipErrorUnknown));
+    let (status, failed) = conclude(outcome.and_then(|()| unnoticed::report(name)));
     let logged = SETTINGS.log_level >= if failed { 1 } else { 3 };
     if logged || start.is_some() {
         tell(name, arguments(), status, logged, start);

@@ -1,6 +1,6 @@
 //! From a call's handles, numbers and pointers to the objects that they name.
 
-use crate::thread;
+use crate::{recent, thread};
 use rosehip_abi::*;
 use rosehip_core::code::{Function, registry};
 use rosehip_core::stream::{Kind, STREAMS, Stream};
@@ -49,11 +49,18 @@ fn own_stream(context: &Arc<Context>) -> Result<Arc<Stream>> {
 }
 
 pub fn stream(handle: hipStream_t) -> Result<Arc<Stream>> {
+    let (device, per_thread) = thread::with(|state| (state.device.get(), state.per_thread_default.get()));
+    let known = |still_serves: &dyn Fn(&Stream) -> bool, look_up: &dyn Fn() -> _| {
+        let still_serves = |stream: &Arc<Stream>| stream.is_live() && still_serves(stream);
+        recent::find(|owned| &mut owned.recent_streams, handle.0, still_serves, look_up)
+    };
     match handle {
-        hipStream_t(0) => default_stream(&context()?),
-        hipStreamLegacy => context()?.legacy_stream(),
         hipStreamPerThread => own_stream(&context()?),
-        hipStream_t(id) => STREAMS.get(id).ok_or(hipErrorContextIsDestroyed),
+        hipStream_t(0) if per_thread => own_stream(&context()?),
+        hipStream_t(0) | hipStreamLegacy => {
+            known(&|stream| stream.context.device.ordinal == device, &|| context()?.legacy_stream())
+        }
+        hipStream_t(id) => known(&|_| true, &|| STREAMS.get(id).ok_or(hipErrorContextIsDestroyed)),
     }
 }
 

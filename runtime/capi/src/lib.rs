@@ -9,7 +9,9 @@ mod api;
 mod code_object;
 mod entry;
 mod find;
+mod recent;
 mod thread;
+mod unnoticed;
 
 mod exports {
     // Every entry point has one form, whether or not it passes arguments on.

@@ -1,7 +1,9 @@
 //! Each thread's own state. It has no thread-local destructor, so the program's destructors and exit handlers can
 //! use it; what it owns is released by a pthread key, whose turn comes after theirs.
 
+use crate::recent::Recent;
 use rosehip_abi::*;
+use rosehip_core::code::Kernel;
 use rosehip_core::stream::Stream;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
@@ -26,6 +28,10 @@ pub struct Owned {
     pub streams: Vec<usize>,
     /// The devices of the contexts below the current one.
     pub contexts: Vec<i32>,
+    /// The next launch is that of a `<<<...>>>`.
+    pub is_configured: bool,
+    pub recent_kernels: Recent<Kernel>,
+    pub recent_streams: Recent<Stream>,
 }
 
 /// The `<<<...>>>` of a launch whose arguments are being worked out.

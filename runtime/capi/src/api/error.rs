@@ -1,6 +1,7 @@
 //! The last error, and errors as text.
 
 use crate::thread;
+use crate::unnoticed::noticed;
 use rosehip_abi::*;
 use rosehip_core::Result;
 use std::ffi::CStr;
@@ -8,22 +9,22 @@ use std::ffi::CStr;
 pub fn hipGetLastError() -> hipError_t {
     thread::with(|state| {
         state.last_status.take();
-        state.last_error.take()
+        noticed(state.last_error.take())
     })
 }
 
 pub fn hipPeekAtLastError() -> hipError_t {
-    thread::with(|state| state.last_error.get())
+    thread::with(|state| noticed(state.last_error.get()))
 }
 
 pub fn hipExtGetLastError() -> hipError_t {
-    thread::with(|state| state.last_status.take())
+    thread::with(|state| noticed(state.last_status.take()))
 }
 
 /// `hipPeekAtLastError` by HIP 6's rule, for `libamdhip64.so.6`.
 #[unsafe(no_mangle)]
 extern "C" fn rosehipPeekAtLastStatus() -> hipError_t {
-    thread::with(|state| state.last_status.get())
+    thread::with(|state| noticed(state.last_status.get()))
 }
 
 pub fn hipGetErrorName(error: hipError_t) -> Ptr<u8> {

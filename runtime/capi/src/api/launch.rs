@@ -1,9 +1,9 @@
 //! Kernel launches.
 
-use crate::find;
 use crate::thread::{self, Configuration};
+use crate::{find, recent, unnoticed};
 use rosehip_abi::*;
-use rosehip_core::code::{Arguments, Function, Shape};
+use rosehip_core::code::{Arguments, Function, Shape, registry};
 use rosehip_core::{Result, ensure, valid};
 use std::sync::Arc;
 
@@ -55,10 +55,29 @@ pub(super) fn with_arguments<T>(
     }))
 }
 
-fn launch(function: &Arc<Function>, shape: Shape, arguments: Arguments, stream: hipStream_t) -> Result {
-    let stream = find::stream(stream)?;
-    shape.check(stream.context.device)?;
-    stream.context.kernel(function)?.launch(&stream, shape, arguments)
+/// Launches the kernel that is registered under `key`. `unknown` is the error if there is none.
+fn launch(
+    key: usize,
+    unknown: hipError_t,
+    shape: Shape,
+    arguments: Arguments,
+    stream: hipStream_t,
+) -> Result {
+    let is_configured = thread::owned(|owned| std::mem::take(&mut owned.is_configured));
+    let function = || registry::function(key).ok_or(unknown);
+    // A bad kernel is reported ahead of a bad stream.
+    let stream = find::stream(stream).map_err(|error| function().err().unwrap_or(error))?;
+    let build = || {
+        let function = function()?;
+        shape.check(stream.context.device)?;
+        stream.context.kernel(&function).inspect_err(|&error| {
+            if is_configured {
+                unnoticed::keep(error);
+            }
+        })
+    };
+    recent::find(|owned| &mut owned.recent_kernels, key, |it| it.is_current_in(&stream.context), build)?
+        .launch(&stream, shape, arguments)
 }
 
 /// The module calls report a bad shape as a bad value.
@@ -69,9 +88,10 @@ fn launch_in_module(
     extra: Ptr<usize>,
     stream: hipStream_t,
 ) -> Result {
-    let function = find::module_function(function)?;
-    with_arguments(list, extra, |arguments| launch(&function, shape, arguments, stream))
-        .map_err(|error| if error == hipErrorInvalidConfiguration { hipErrorInvalidValue } else { error })
+    with_arguments(list, extra, |arguments| {
+        launch(function.0, hipErrorInvalidHandle, shape, arguments, stream)
+    })
+    .map_err(|error| if error == hipErrorInvalidConfiguration { hipErrorInvalidValue } else { error })
 }
 
 /// Records the events that are not null around a launch. The kernel is built first, so that they do not time that.
@@ -109,7 +129,8 @@ pub fn __hipPushCallConfiguration(grid: dim3, block: dim3, shared: usize, stream
 }
 
 fn pop_configuration() -> Result<Configuration> {
-    thread::owned(|owned| owned.configurations.pop()).ok_or(hipErrorMissingConfiguration)
+    thread::owned(|owned| owned.configurations.pop().inspect(|_| owned.is_configured = true))
+        .ok_or(hipErrorMissingConfiguration)
 }
 
 pub fn __hipPopCallConfiguration(
@@ -134,9 +155,14 @@ pub fn hipSetupArgument(argument: usize, size: usize, offset: usize) -> Result {
 }
 
 pub fn hipLaunchByPtr(function: usize) -> Result {
-    let (configuration, function) = (pop_configuration(), find::function(function)?);
-    let it = configuration?;
-    launch(&function, shape(it.grid, it.block, it.shared), Arguments::Packed(&it.arguments), it.stream)
+    let it = pop_configuration().map_err(|error| find::function(function).err().unwrap_or(error))?;
+    launch(
+        function,
+        hipErrorInvalidDeviceFunction,
+        shape(it.grid, it.block, it.shared),
+        Arguments::Packed(&it.arguments),
+        it.stream,
+    )
 }
 
 pub fn hipLaunchKernel(
@@ -147,7 +173,7 @@ pub fn hipLaunchKernel(
     shared: usize,
     stream: hipStream_t,
 ) -> Result {
-    launch(&find::function(function)?, shape(grid, block, shared), pointers(list), stream)
+    launch(function, hipErrorInvalidDeviceFunction, shape(grid, block, shared), pointers(list), stream)
 }
 
 pub fn hipLaunchCooperativeKernel(
@@ -159,14 +185,14 @@ pub fn hipLaunchCooperativeKernel(
     stream: hipStream_t,
 ) -> Result {
     let shape = Shape { cooperative: true, ..shape(grid, block, shared as usize) };
-    launch(&find::function(function)?, shape, pointers(list), stream)
+    launch(function, hipErrorInvalidDeviceFunction, shape, pointers(list), stream)
 }
 
 pub fn hipLaunchKernelExC(config: Ptr<hipLaunchConfig_t>, function: usize, list: Ptr<usize>) -> Result {
     let it = config.get()?;
     let cooperative = is_cooperative(it.attrs, it.numAttrs)?;
     let shape = Shape { cooperative, ..shape(it.gridDim, it.blockDim, it.dynamicSmemBytes) };
-    launch(&find::function(function)?, shape, pointers(list), it.stream)
+    launch(function, hipErrorInvalidDeviceFunction, shape, pointers(list), it.stream)
 }
 
 pub fn hipExtLaunchKernel(

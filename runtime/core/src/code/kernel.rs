@@ -11,6 +11,7 @@ use rosehip_hal as hal;
 use rosehip_ir::{Interface, Specialization};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The code that one context has loaded.
 #[derive(Default)]
@@ -23,7 +24,7 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn forget_kernels(&self) {
-        let _dropped_unlocked = std::mem::take(&mut *self.kernels.write());
+        let _dropped_unlocked = self.take(|_| true);
     }
 
     pub fn clear(&self) {
@@ -32,9 +33,13 @@ impl Loaded {
     }
 
     pub(super) fn remove(&self, image: &Image) -> impl Send + Sync + use<> {
-        let kernels: Vec<_> =
-            self.kernels.write().extract_if(|_, kernel| kernel.function.image.id == image.id).collect();
-        (kernels, self.variables.lock().remove(&image.id))
+        (self.take(|kernel| kernel.function.image.id == image.id), self.variables.lock().remove(&image.id))
+    }
+
+    fn take(&self, chosen: impl Fn(&Kernel) -> bool) -> Vec<Arc<Kernel>> {
+        let mut kernels = self.kernels.write();
+        let taken = kernels.extract_if(|_, kernel| chosen(kernel)).map(|entry| entry.1);
+        taken.inspect(|kernel| kernel.is_loaded.store(false, Ordering::Relaxed)).collect()
     }
 }
 
@@ -45,6 +50,9 @@ pub struct Kernel {
     pub(super) general: Arc<Build>,
     /// Builds for block sizes at which the driver refuses the general one.
     for_block: RwLock<Vec<([u32; 3], Arc<Build>)>>,
+    /// That list is not empty, which spares most launches its lock.
+    has_fitted_builds: AtomicBool,
+    is_loaded: AtomicBool,
     pub(super) variants: Variants,
 }
 
@@ -73,6 +81,8 @@ impl Context {
             context: self.clone(),
             general,
             for_block: RwLock::default(),
+            has_fitted_builds: false.into(),
+            is_loaded: true.into(),
             variants: Variants::new(recipe.key),
         };
         let mut kernels = self.loaded.kernels.write();
@@ -82,6 +92,11 @@ impl Context {
 }
 
 impl Kernel {
+    /// It is what [`Context::kernel`] would give for its function.
+    pub fn is_current_in(&self, context: &Arc<Context>) -> bool {
+        Arc::ptr_eq(&self.context, context) && self.is_loaded.load(Ordering::Relaxed)
+    }
+
     pub fn interface(&self) -> &Interface {
         &self.general.interface
     }
@@ -91,7 +106,8 @@ impl Kernel {
     }
 
     pub(super) fn known_for_block(&self, block: [u32; 3]) -> Option<Arc<Build>> {
-        self.for_block.read().iter().find(|entry| entry.0 == block).map(|entry| entry.1.clone())
+        let builds = self.has_fitted_builds.load(Ordering::Acquire).then(|| self.for_block.read())?;
+        builds.iter().find(|entry| entry.0 == block).map(|entry| entry.1.clone())
     }
 
     /// A build whose registers the driver has fitted to one block size.
@@ -103,6 +119,7 @@ impl Kernel {
         let fitted = Specialization { block: Some(block), ..Default::default() };
         let built = Recipe::new(&self.context, &self.function, fitted)?.build()?;
         self.for_block.write().push((block, built.clone()));
+        self.has_fitted_builds.store(true, Ordering::Release);
         Ok(built)
     }
 

@@ -116,6 +116,11 @@ impl Stream {
         Some(())
     }
 
+    /// Its handle is still valid.
+    pub fn is_live(&self) -> bool {
+        !self.destroyed.load(Ordering::Relaxed) && !self.context.is_closed()
+    }
+
     fn submitted(&self) -> u64 {
         self.submitted.load(Ordering::Acquire)
     }

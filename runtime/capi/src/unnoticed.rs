@@ -1,0 +1,37 @@
+//! A `<<<...>>>` launch has no status of its own. If its kernel has no code for the device and the program does not
+//! ask for the last error, the next copy or wait fails instead, so that unset memory is not taken for a result.
+
+use rosehip_abi::*;
+use rosehip_core::Result;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// The error of such a launch, or 0. Any thread may be the one that waits.
+static ERROR: AtomicU32 = AtomicU32::new(0);
+
+pub fn keep(error: hipError_t) {
+    ERROR.store(error.0, Ordering::Relaxed);
+}
+
+/// The program has been given `error` as its last one.
+pub fn noticed(error: hipError_t) -> hipError_t {
+    if error != hipSuccess {
+        let _another = ERROR.compare_exchange(error.0, 0, Ordering::Relaxed, Ordering::Relaxed);
+    }
+    error
+}
+
+/// The outcome for the API function `name`, which has done its own work.
+#[inline]
+pub fn report(name: &str) -> Result {
+    if ERROR.load(Ordering::Relaxed) == 0 || !delivers_results(name) {
+        return Ok(());
+    }
+    let error = hipError_t(ERROR.swap(0, Ordering::Relaxed));
+    rosehip_core::ensure(error == hipSuccess, error)
+}
+
+#[cold]
+fn delivers_results(name: &str) -> bool {
+    ["Memcpy", "Synchronize", "StreamQuery", "EventQuery"].iter().any(|part| name.contains(part))
+        && !name.contains("Graph")
+}
