@@ -74,7 +74,27 @@ __global__ void library(int one, const float4* loaded) {
   }
 }
 
+// Each pair of parts gives its constant to the precision of a long double.
+static void split_constants() {
+  const long double pi = acosl(-1);
+#define CHECK_PARTS(name, value)                                                                             \
+  CHECK(fabsl(((value) - HIP_##name##_HI) - HIP_##name##_LO) < 0x1p-62L * (value))
+  CHECK_PARTS(SQRT_HALF, sqrtl(0.5));
+  CHECK_PARTS(PIO4, pi / 4);
+  CHECK_PARTS(PIO2, pi / 2);
+  CHECK_PARTS(PI, pi);
+  CHECK_PARTS(SQRT_2PI, sqrtl(2 * pi));
+  CHECK_PARTS(SQRT_PIO2, sqrtl(pi / 2));
+  CHECK_PARTS(L2E, 1 / logl(2));
+  CHECK_PARTS(LG2, log10l(2));
+  CHECK_PARTS(LGE, 1 / logl(10));
+  CHECK_PARTS(LN2, logl(2));
+  CHECK_PARTS(LNT, logl(10));
+  CHECK_EQ(HIP_SQRT_HALF_LO_F, float(HIP_SQRT_HALF - HIP_SQRT_HALF_HI_F));
+}
+
 int main() {
+  split_constants();
   Buffer<float4> loaded(std::vector<float4>{{1, 2, 3, 4}});
   hipExtLaunchKernelGGL(library, 1, 1, 0, nullptr, nullptr, nullptr, 0, 1l, loaded.data);
   CHECK_KERNEL();

@@ -183,6 +183,7 @@ __global__ void the_rest() {
   const __half2 product = __hcmadd(__floats2half2_rn(one, 2), __floats2half2_rn(3, 4), __float2half2_rn(1));
   EXPECT(product == __floats2half2_rn(-4, 11));
   hip_bfloat16 stored(1.01171875f * one);
+  EXPECT(operator<(-stored, stored) && operator==(stored, stored) && !operator>=(-stored, stored));
   EXPECT(stored == 1.015625f && hip_bfloat16(1.01171875f * one, hip_bfloat16::truncate) == 1.0078125f &&
          ++stored == 2.015625f);
   const __hip_fp8x4_e4m3 packed(make_float4(one, -2, 1000, 0.3f));

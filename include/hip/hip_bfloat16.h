@@ -45,6 +45,16 @@ __ROSEHIP_DEFINE(*)
 __ROSEHIP_DEFINE(/)
 #undef __ROSEHIP_DEFINE
 
+#define __ROSEHIP_DEFINE(op)                                                                                 \
+  __ROSEHIP_HD bool operator op(hip_bfloat16 a, hip_bfloat16 b) { return float(a) op float(b); }
+__ROSEHIP_DEFINE(==)
+__ROSEHIP_DEFINE(!=)
+__ROSEHIP_DEFINE(<)
+__ROSEHIP_DEFINE(>)
+__ROSEHIP_DEFINE(<=)
+__ROSEHIP_DEFINE(>=)
+#undef __ROSEHIP_DEFINE
+
 #define __ROSEHIP_DEFINE(op, step)                                                                           \
   __ROSEHIP_HD hip_bfloat16& operator op(hip_bfloat16& a) { return a = float(a) + step; }                    \
   __ROSEHIP_HD hip_bfloat16 operator op(hip_bfloat16& a, int) {                                              \
