@@ -1,4 +1,5 @@
-// A device that fails wakes every waiter with an error, once the callbacks that it waited for have returned.
+// A device that fails wakes every waiter with an error, once the callbacks that it waited for have returned,
+// on whichever stream.
 // FLAGS: -pthread
 // DEVICES: cpu level-zero level-zero-old
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
@@ -10,11 +11,12 @@
 #include <unistd.h>
 
 int main() {
-  hipStream_t failing, dependent, polling;
-  hipEvent_t event, after_callback;
+  hipStream_t failing, dependent, polling, follower, last;
+  hipEvent_t event, after_callback, followed;
   int *device = nullptr, host = 0;
-  for (hipStream_t* stream : {&failing, &dependent, &polling}) CHECK_HIP(hipStreamCreate(stream));
-  for (hipEvent_t* each : {&event, &after_callback}) CHECK_HIP(hipEventCreate(each));
+  for (hipStream_t* stream : {&failing, &dependent, &polling, &follower, &last})
+    CHECK_HIP(hipStreamCreate(stream));
+  for (hipEvent_t* each : {&event, &after_callback, &followed}) CHECK_HIP(hipEventCreate(each));
   CHECK_HIP(hipMalloc(&device, 2 * kBlock * sizeof(int)));
   copy_round_trip(device + kBlock, 0);
   round_trip(1);
@@ -35,6 +37,13 @@ int main() {
   CHECK_HIP(hipStreamAddCallback(dependent, slow_callback, nullptr, 0));
   CHECK_HIP(hipEventRecord(after_callback, dependent));
   add<<<1, kBlock, 0, dependent>>>(device, 1);
+  CHECK_HIP(hipStreamWaitEvent(follower, after_callback));
+  CHECK_HIP(hipEventRecord(followed, follower));
+  CHECK_HIP(hipStreamWaitEvent(last, followed));
+  auto later_callback = [](hipStream_t, hipError_t, void*) {
+    CHECK_ERROR(told.load(), hipErrorLaunchFailure);
+  };
+  CHECK_HIP(hipStreamAddCallback(last, later_callback, nullptr, 0));
   // Nothing will ever write this value.
   CHECK_HIP(hipStreamWaitValue32(polling, device + kBlock, 1, hipStreamWaitValueEq));
 
@@ -44,8 +53,12 @@ int main() {
       std::async(std::launch::async, [&] { return hipStreamSynchronize(polling); }),
       std::async(std::launch::async, [&] { return hipEventSynchronize(event); }),
       std::async(std::launch::async, [&] { return once_told(hipEventSynchronize(after_callback)); }),
+      std::async(std::launch::async, [&] { return once_told(hipStreamSynchronize(follower)); }),
+      std::async(std::launch::async, [&] { return once_told(hipEventSynchronize(followed)); }),
+      std::async(std::launch::async, [&] { return once_told(hipStreamSynchronize(0)); }),
       std::async(std::launch::async, [&] { return once_told(hipDeviceSynchronize()); }),
-      std::async(std::launch::async, [&] { return hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost); }),
+      std::async(std::launch::async,
+                 [&] { return once_told(hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost)); }),
   };
   usleep(50000);
   for (auto& waiter : waiters) CHECK(waiter.wait_for(std::chrono::seconds(0)) == std::future_status::timeout);

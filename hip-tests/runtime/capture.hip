@@ -80,6 +80,18 @@ static void dependencies() {
   append(origin, 3);
   CHECK_HIP(hipGraphLaunch(exec, origin));
   CHECK_EQ(outcome(end(), number), 12312);
+
+  // A stream that was joined stays so when the dependencies are replaced.
+  hipStream_t side = new_stream();
+  hipEvent_t event = new_event();
+  begin();
+  CHECK_HIP(hipEventRecord(event, origin));
+  CHECK_HIP(hipStreamWaitEvent(side, event));
+  append(side, 1);
+  CHECK_HIP(hipEventRecord(event, side));
+  CHECK_HIP(hipStreamWaitEvent(origin, event));
+  CHECK_HIP(hipStreamUpdateCaptureDependencies(origin, nullptr, 0, hipStreamSetCaptureDependencies));
+  CHECK_EQ(node_count(end()), 1);
 }
 
 static void mistakes() {

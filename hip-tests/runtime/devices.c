@@ -134,9 +134,9 @@ static void contexts(void) {
   CHECK_HIP(hipDevicePrimaryCtxRetain(&primary, 0));
   CHECK_HIP(hipDevicePrimaryCtxGetState(0, &flags, &value));
   CHECK(value);
-  CHECK_HIP(hipCtxCreate(&made, hipDeviceScheduleYield, 0));
+  CHECK_HIP(hipCtxCreate(&made, hipDeviceScheduleYield | hipDeviceMapHost, 0));
   CHECK_HIP(hipCtxGetFlags(&flags));
-  CHECK_EQ(flags, hipDeviceScheduleYield);
+  CHECK_EQ(flags, hipDeviceScheduleYield | hipDeviceMapHost);
   CHECK_HIP(hipCtxPopCurrent(&current));
   CHECK_EQ(current, made);
   CHECK_ERROR(hipCtxPopCurrent(&current), hipErrorInvalidContext);

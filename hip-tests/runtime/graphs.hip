@@ -253,10 +253,13 @@ static void memory_nodes() {
   request.poolProps.allocType = hipMemAllocationTypePinned;
   request.poolProps.location = {hipMemLocationTypeDevice, 0};
   request.bytesize = 1024;
+  hipMemAccessDesc access = {request.poolProps.location, hipMemAccessFlagsProtReadWrite};
+  request.accessDescs = &access, request.accessDescCount = 1;
   hipGraphNode_t allocation, node;
   CHECK_HIP(hipGraphAddMemAllocNode(&allocation, graph, nullptr, 0, &request));
   CHECK_HIP(hipGraphMemAllocNodeGetParams(allocation, &given));
   CHECK(given.dptr == request.dptr && given.bytesize == 1024);
+  CHECK(given.accessDescs == &access && given.accessDescCount == 1);
   int *memory = (int*)request.dptr, *found;
   hipMemsetParams fill = {memory, 4, 1, 0, 42, 256};
   CHECK_HIP(hipGraphAddMemsetNode(&node, graph, &allocation, 1, &fill));
@@ -315,6 +318,86 @@ static void user_objects() {
   CHECK_EQ(destroyed, 1);
 }
 
+// An executable graph whose one user object calls `destructor`.
+static hipGraphExec_t owner_of(hipHostFn_t destructor, void* data) {
+  hipUserObject_t object;
+  CHECK_HIP(hipUserObjectCreate(&object, data, destructor, 1, hipUserObjectNoDestructorSync));
+  hipGraph_t graph = new_graph();
+  add_digit(graph, 1);
+  CHECK_HIP(hipGraphRetainUserObject(graph, object, 1, hipGraphUserObjectMove));
+  // Releasing more than are held does nothing.
+  CHECK_HIP(hipGraphReleaseUserObject(graph, object, 2));
+  hipGraphExec_t exec = instantiate(graph);
+  CHECK_HIP(hipGraphDestroy(graph));
+  return exec;
+}
+
+static void user_objects_in_a_capture() {
+  int destroyed = 0;
+  hipGraphExec_t exec = owner_of([](void* count) { ++*(int*)count; }, &destroyed);
+  hipStream_t stream = new_stream();
+  hipGraph_t captured;
+  CHECK_HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  CHECK_HIP(hipGraphLaunch(exec, stream));
+  CHECK_HIP(hipStreamEndCapture(stream, &captured));
+  CHECK_HIP(hipGraphExecDestroy(exec));
+  CHECK_EQ(destroyed, 0);
+  CHECK_HIP(hipGraphDestroy(captured));
+  CHECK_EQ(destroyed, 1);
+}
+
+// A launch that is long enough to wait for its stream lets go of an earlier one's object, whose destructor
+// uses the graph that is being launched.
+static void destructor_under_no_lock() {
+  static hipGraphExec_t long_one;
+  static hipGraphNode_t node;
+  static unsigned enabled = 0;
+  hipGraph_t graph = new_graph();
+  node = add_digit(graph, 0);
+  int* word = new_zeroed<int>();
+  hipMemsetParams fill = {word, 4, 1, 0, 0, 1};
+  for (int i = 0; i < 5000; i++) {
+    hipGraphNode_t other;
+    CHECK_HIP(hipGraphAddMemsetNode(&other, graph, nullptr, 0, &fill));
+  }
+  long_one = instantiate(graph);
+  hipGraphExec_t owner =
+      owner_of([](void*) { CHECK_HIP(hipGraphNodeGetEnabled(long_one, node, &enabled)); }, nullptr);
+  CHECK_HIP(hipGraphLaunch(owner, 0));
+  CHECK_HIP(hipGraphExecDestroy(owner));
+  CHECK_HIP(hipGraphLaunch(long_one, 0));
+  CHECK_EQ(enabled, 1);
+  CHECK_HIP(hipDeviceSynchronize());
+}
+
+// A graph and its executable graphs go their own ways, also in nested graphs and after most nodes were
+// removed.
+static void changes_on_either_side() {
+  hipGraph_t inner = new_graph(), middle = new_graph(), graph = new_graph();
+  hipGraphNode_t child, nested;
+  add_digit(inner, 2);
+  CHECK_HIP(hipGraphAddChildGraphNode(&child, middle, nullptr, 0, inner));
+  Nodes spare(10);
+  for (auto& node : spare) node = add_digit(graph, 9);
+  hipGraphNode_t first = add_digit(graph, 1);
+  CHECK_HIP(hipGraphAddChildGraphNode(&child, graph, &first, 1, middle));
+  for (auto node : spare) CHECK_HIP(hipGraphDestroyNode(node));
+  hipGraphExec_t exec = instantiate(graph), twin = instantiate(graph);
+  size_t count = 1;
+  nested = child;
+  for (int depth = 0; depth < 2; depth++) {
+    CHECK_HIP(hipGraphChildGraphNodeGetGraph(nested, &inner));
+    CHECK_HIP(hipGraphGetNodes(inner, &nested, &count));
+  }
+  CHECK_HIP(hipGraphExecKernelNodeSetParams(exec, first, appending(3)));
+  CHECK_HIP(hipGraphExecKernelNodeSetParams(exec, nested, appending(4)));
+  CHECK_EQ(outcome(graph, number), 12);
+  CHECK_HIP(hipGraphKernelNodeSetParams(nested, appending(5)));
+  hipGraphNode_t later = add_digit(graph, 6, {child});
+  CHECK_ERROR(hipGraphExecKernelNodeSetParams(exec, later, appending(7)), hipErrorInvalidValue);
+  CHECK(outcome(exec, number) == 34 && outcome(twin, number) == 12 && outcome(graph, number) == 156);
+}
+
 static void fixed_by_instantiation() {
   hipGraph_t graph;
   hipGraphNode_t node;
@@ -336,6 +419,10 @@ static void fixed_by_instantiation() {
   CHECK_ERROR(hipGraphExecMemcpyNodeSetParams1D(exec, node, &host, number, 4, hipMemcpyHostToHost),
               hipErrorInvalidValue);
   CHECK_HIP(hipGraphExecMemcpyNodeSetParams1D(exec, node, &host, number, 2, hipMemcpyDeviceToHost));
+  hipMemcpy3DParms too_wide;
+  CHECK_HIP(hipGraphMemcpyNodeGetParams(node, &too_wide));
+  too_wide.dstPtr.pitch = 1;
+  CHECK_ERROR(hipGraphExecMemcpyNodeSetParams(exec, node, &too_wide), hipErrorInvalidValue);
 }
 
 static void cooperative_nodes_stay_so() {
@@ -362,5 +449,8 @@ int main() {
   cooperative_nodes_stay_so();
   events();
   memory_nodes();
+  changes_on_either_side();
   user_objects();
+  user_objects_in_a_capture();
+  destructor_under_no_lock();
 }

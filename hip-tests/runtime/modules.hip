@@ -65,7 +65,9 @@ static void queries(hipModule_t module, hipFunction_t function) {
   CHECK_HIP(hipModuleOccupancyMaxPotentialBlockSizeWithFlags(&value, &threads, function, 0, 64, 0));
   CHECK(threads == 64 && grid == value);
   CHECK_ERROR(hipModuleGetFunction(&function, module, "missing"), hipErrorNotFound);
-  CHECK_ERROR(hipModuleGetGlobal(nullptr, nullptr, module, "missing"), hipErrorNotFound);
+  size_t bytes;
+  CHECK_ERROR(hipModuleGetGlobal(nullptr, &bytes, module, "missing"), hipErrorNotFound);
+  CHECK_ERROR(hipModuleGetGlobal(nullptr, nullptr, module, "scale"), hipErrorInvalidValue);
 }
 
 // Each load has its own variables, and needs the image no longer.

@@ -87,6 +87,14 @@ static void exporter(int socket) {
     CHECK_HIP(hipMallocFromPoolAsync(&pooled, 4, pool, 0));
     CHECK_HIP(hipMemPoolExportToShareableHandle(message.descriptor(), pool, descriptor_kind, 0));
     CHECK_HIP(hipMemPoolExportPointer(&message.handles.pooled, pooled));
+    // The exporter may import too, and only the low half of the handle counts.
+    hipMemPool_t own;
+    int* alias;
+    CHECK_HIP(hipMemPoolImportFromShareableHandle(&own, (void*)(1ul << 60 | *message.descriptor()),
+                                                  descriptor_kind, 0));
+    CHECK_HIP(hipMemPoolImportPointer((void**)&alias, own, &message.handles.pooled));
+    CHECK_HIP(hipMemset(alias, 1, 4));
+    CHECK_EQ(fetch(pooled), 0x01010101);
   } else {
     CHECK_ERROR(hipIpcGetMemHandle(&message.handles.memory, memory), hipErrorNotSupported);
     CHECK_ERROR(create_pool(&pool), hipErrorNotSupported);

@@ -102,6 +102,15 @@ static void host_functions() {
   append_digit<<<1, 1, 0, first>>>(pinned, 3);
   CHECK_HIP(hipStreamSynchronize(first));
   CHECK_EQ(*pinned, 123);
+
+  // A copy from host memory to host memory is complete on return, even if both are pinned.
+  int* copy;
+  CHECK_HIP(hipHostMalloc(&copy, 4));
+  *copy = 0;
+  CHECK_HIP(hipLaunchHostFunc(
+      first, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }, nullptr));
+  CHECK_HIP(hipMemcpyAsync(copy, pinned, 4, hipMemcpyHostToHost, first));
+  CHECK_EQ(*copy, 123);
 }
 
 static void values() {

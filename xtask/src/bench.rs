@@ -27,6 +27,8 @@ pub enum Benchmark {
     Rtc,
     /// The first result of a program with 5,000 kernels
     LargeModule,
+    /// Lookups of pointers, and graphs, at 1,000 items and at 100,000
+    Scaling,
 }
 
 impl Benchmark {

@@ -21,7 +21,7 @@ pub fn status(
         return refuse_after_fork();
     }
     let start = rosehip_trace::start();
-    let outcome = catch_unwind(AssertUnwindSafe(function)).unwrap_or(Err(hipErrorUnknown));
+    let outcome = guarded(function).unwrap_or(Err(hipErrorUnknown));
     let (status, failed) = conclude(outcome.and_then(|()| unnoticed::report(name)));
     let logged = SETTINGS.log_level >= if failed { 1 } else { 3 };
     if logged || start.is_some() {
@@ -44,7 +44,15 @@ pub fn status_per_thread(
 
 /// Runs a function that returns no status. After a panic it gives zero.
 pub fn value<T: Default>(function: impl FnOnce() -> T) -> T {
-    catch_unwind(AssertUnwindSafe(function)).unwrap_or_default()
+    guarded(function).unwrap_or_default()
+}
+
+/// `None` after a panic.
+#[inline]
+fn guarded<T>(function: impl FnOnce() -> T) -> Option<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(function)).ok();
+    rosehip_core::graph::run_due_destructors();
+    outcome
 }
 
 /// Returns the status, and whether it is a failure.

@@ -35,10 +35,14 @@ impl Description {
         Ok(handle)
     }
 
-    /// Reads a handle that another process made.
     fn of(kind: [u8; 4], handle: &Handle) -> Result<Self> {
         let description: Self = postcard::from_bytes(handle).or(Err(hipErrorInvalidValue))?;
-        valid(description.kind == kind)?;
+        valid(description.kind == kind).map(|()| description)
+    }
+
+    /// Reads a handle that another process must have made.
+    fn of_another(kind: [u8; 4], handle: &Handle) -> Result<Self> {
+        let description = Self::of(kind, handle)?;
         ensure(description.name.0 != std::process::id(), hipErrorInvalidContext).map(|()| description)
     }
 
@@ -67,7 +71,15 @@ pub fn export_memory(address: u64) -> Result<Handle> {
 }
 
 pub fn open_memory(context: &Arc<Context>, handle: &Handle) -> Result<u64> {
-    let description = Description::of(MEMORY, handle)?;
+    open(context, Description::of_another(MEMORY, handle)?)
+}
+
+/// The same for a pool's allocation, which the exporting process may open too.
+pub fn open_pool_memory(context: &Arc<Context>, handle: &Handle) -> Result<u64> {
+    open(context, Description::of(MEMORY, handle)?)
+}
+
+fn open(context: &Arc<Context>, description: Description) -> Result<u64> {
     ensure(context.device.uses_host_pages(), hipErrorNotSupported)?;
     let mut imports = IMPORTS.lock();
     if let Some(import) = imports.iter_mut().find(|import| import.description == description) {
@@ -105,7 +117,7 @@ impl SharedEvent {
     }
 
     pub fn open(handle: &Handle) -> Result<Self> {
-        Counters::on(Description::of(EVENT, handle)?.open()?).map(Self).or(Err(hipErrorInvalidHandle))
+        Counters::on(Description::of_another(EVENT, handle)?.open()?).map(Self).or(Err(hipErrorInvalidHandle))
     }
 
     pub fn handle(&self) -> Result<Handle> {

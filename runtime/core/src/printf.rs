@@ -111,10 +111,7 @@ impl<'a> Parser<'a> {
             _ if b"aAeEfFgG".contains(&letter) => Value::Float(letter, f64::from_bits(argument()?)),
             b'c' => Value::Character(argument()? as u8),
             b'p' => Value::Pointer(argument()?),
-            b's' => {
-                let (address, text) = (argument()?, *self.strings.next()?);
-                Value::Text(CString::new(if address == 0 { b"(null)" } else { text }).ok()?)
-            }
+            b's' => argument().and_then(|_| CString::new(*self.strings.next()?).ok()).map(Value::Text)?,
             // Nothing can be stored for `%n` by now.
             b'n' => return argument().map(|_| (Field::default(), Value::Text(CString::default()))),
             _ => return None,
@@ -158,7 +155,7 @@ mod tests {
             b"-1 4294967295 -1 -1%"
         );
         assert_eq!(format(b"[%*d][%.*f]", &[minus(4), 7, 2, 1.5f64.to_bits()], &[]), b"[7   ][1.50]");
-        assert_eq!(format(b"%5s|%s|%c|%#x", &[8, 0, 65, 255], &[b"abc", b""]), b"  abc|(null)|A|0xff");
+        assert_eq!(format(b"%5s|%s|%c|%#x", &[8, 0, 65, 255], &[b"abc", b""]), b"  abc||A|0xff");
         assert_eq!(format(b"%100d", &[1], &[]).len(), 100);
         assert_eq!(format(b"%y %d %", &[], &[]), b"%y %d %");
     }

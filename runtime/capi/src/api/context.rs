@@ -24,6 +24,8 @@ fn device_of(context: hipCtx_t) -> Result<&'static Device> {
 pub fn hipCtxCreate(context: Ptr<hipCtx_t>, flags: u32, ordinal: hipDevice_t) -> Result {
     let device = context.required().and(find::device(ordinal))?;
     device::set_flags(device, flags)?;
+    // Unlike a device, a context also keeps the flags that have no effect.
+    device.flags.store(flags, Ordering::Relaxed);
     context.set(handle_of(device))?;
     hipCtxPushCurrent(handle_of(device))
 }

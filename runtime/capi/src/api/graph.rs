@@ -84,11 +84,11 @@ pub fn hipGraphRemoveDependencies(
 }
 
 pub fn hipGraphGetNodes(graph: hipGraph_t, nodes: Ptr<hipGraphNode_t>, count: Ptr<usize>) -> Result {
-    set_nodes(nodes, count, find_graph(graph)?.nodes(|_| true))
+    set_nodes(nodes, count, find_graph(graph)?.nodes(false))
 }
 
 pub fn hipGraphGetRootNodes(graph: hipGraph_t, nodes: Ptr<hipGraphNode_t>, count: Ptr<usize>) -> Result {
-    set_nodes(nodes, count, find_graph(graph)?.nodes(|node| node.dependencies.is_empty()))
+    set_nodes(nodes, count, find_graph(graph)?.nodes(true))
 }
 
 pub fn hipGraphGetEdges(
@@ -109,7 +109,7 @@ pub fn hipGraphNodeGetDependencies(
     nodes: Ptr<hipGraphNode_t>,
     count: Ptr<usize>,
 ) -> Result {
-    graph::with_node(node.0, |node| set_nodes(nodes, count, node.dependencies.iter().copied()))
+    set_nodes(nodes, count, graph::graph_of(node.0)?.dependencies(node.0)?)
 }
 
 pub fn hipGraphNodeGetDependentNodes(
@@ -117,11 +117,11 @@ pub fn hipGraphNodeGetDependentNodes(
     nodes: Ptr<hipGraphNode_t>,
     count: Ptr<usize>,
 ) -> Result {
-    graph::with_node(node.0, |node| set_nodes(nodes, count, node.dependents.iter().copied()))
+    set_nodes(nodes, count, graph::graph_of(node.0)?.dependents(node.0)?)
 }
 
 pub fn hipGraphNodeGetType(node: hipGraphNode_t, kind: Ptr<hipGraphNodeType>) -> Result {
-    graph::with_node(node.0, |node| kind.set(node.content.command.node_type()))
+    kind.set(graph::content_of(node.0)?.command.node_type())
 }
 
 pub fn hipGraphDebugDotPrint(graph: hipGraph_t, name: Ptr<u8>, flags: u32) -> Result {

@@ -33,14 +33,15 @@ fn set(node: hipGraphNode_t, make: impl FnOnce() -> Result<Content>) -> Result {
 }
 
 fn set_in_exec(exec: hipGraphExec_t, node: hipGraphNode_t, make: impl FnOnce() -> Result<Content>) -> Result {
-    let (exec, new) = (find_exec(exec)?, make()?);
+    let invalid = |error| if error == hipErrorInvalidPitchValue { hipErrorInvalidValue } else { error };
+    let (exec, new) = (find_exec(exec)?, make().map_err(invalid)?);
     // An instantiated copy keeps its direction.
     valid(content(node)?.given.zip(new.given).is_none_or(|(old, new)| old.kind == new.kind))?;
     exec.set_command(node.0, new.command)
 }
 
 fn content(node: hipGraphNode_t) -> Result<Content> {
-    graph::with_node(node.0, |node| Ok(node.content.clone()))
+    graph::content_of(node.0)
 }
 
 /// The calls that add, set, and set in an executable graph, with one list of parameters.
@@ -174,7 +175,8 @@ fn on_event(command: fn(Arc<rosehip_core::Event>) -> Command, event: hipEvent_t)
 fn allocate(parameters: Ptr<hipMemAllocNodeParams>) -> Result<Content> {
     let it = parameters.get()?;
     valid(it.bytesize > 0)?;
-    let memory = GraphMemory::new(&pool::pool_device(&it.poolProps)?.context()?, it.bytesize)?;
+    let accesses = (it.accessDescs.address(), it.accessDescCount);
+    let memory = GraphMemory::new(&pool::pool_device(&it.poolProps)?.context()?, it.bytesize, accesses)?;
     parameters.set(hipMemAllocNodeParams { dptr: memory.address() as usize, ..it })?;
     Ok(Command::Allocate(memory).into())
 }
@@ -245,7 +247,8 @@ node_queries! {
         let allocation = memory::find(memory.address()).ok_or(hipErrorInvalidValue)?;
         let location = hipMemLocation { r#type: hipMemLocationTypeDevice, id: allocation.context().device.ordinal };
         let poolProps = hipMemPoolProps { allocType: hipMemAllocationTypePinned, location, ..Default::default() };
-        hipMemAllocNodeParams { poolProps, bytesize: allocation.size, dptr: allocation.address as usize, ..Default::default() }
+        let (accessDescs, accessDescCount) = (find::typed(memory.accesses.0), memory.accesses.1);
+        hipMemAllocNodeParams { poolProps, accessDescs, accessDescCount, bytesize: allocation.size, dptr: allocation.address as usize }
     };
 }
 

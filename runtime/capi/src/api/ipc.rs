@@ -66,5 +66,7 @@ pub fn hipMemPoolImportPointer(
     pool: hipMemPool_t,
     handle: Ptr<hipMemPoolPtrExportData>,
 ) -> Result {
-    address.required()?.set(ipc::open_memory(&find_pool(pool)?.context, &handle.get()?.reserved)? as usize)
+    address
+        .required()?
+        .set(ipc::open_pool_memory(&find_pool(pool)?.context, &handle.get()?.reserved)? as usize)
 }

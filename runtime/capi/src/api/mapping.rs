@@ -36,7 +36,8 @@ pub(super) fn import(handle: usize, kind: hipMemAllocationHandleType) -> Result<
     valid(kind == hipMemHandleTypePosixFileDescriptor)?;
     let pointed_to =
         || valid(crate::code_object::is_readable(handle, 4)).and_then(|()| find::typed(handle).get());
-    Pages::import(i32::try_from(handle).or_else(|_| pointed_to())?).or(Err(hipErrorInvalidValue))
+    // ROCm reads only an `int`'s worth of the handle, and programs leave the rest undefined.
+    Pages::import(handle as i32).or_else(|_| Pages::import(pointed_to()?).or(Err(hipErrorInvalidValue)))
 }
 
 pub fn hipMemGetAllocationGranularity(

@@ -67,7 +67,7 @@ pub fn hipModuleGetGlobal(
     module: hipModule_t,
     name: Ptr<u8>,
 ) -> Result {
-    valid(!name.c_str()?.is_empty())?;
+    valid(!(name.c_str()?.is_empty() || address.is_null() && size.is_null()))?;
     let symbol = find_module(module.0)?.symbol(name.c_str()?);
     let (allocation, offset, bytes) = symbol.locate(&find::context()?)?.ok_or(hipErrorNotFound)?;
     address.set_optional(allocation.address as usize + offset);

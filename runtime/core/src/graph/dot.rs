@@ -44,11 +44,15 @@ impl Graph {
     fn cluster(&self, verbose: bool) -> String {
         let mut text = format!("subgraph cluster_{} {{\n", self.id);
         let mut children = String::new();
-        for (id, node) in &self.body.lock().nodes {
+        let table = self.body.lock().table.clone();
+        for (slot, node) in table.iter() {
+            let id = table.id(slot);
             let (kind, details) = describe(&node.content.command);
             let label = if verbose && !details.is_empty() { format!("{kind}\n{details}") } else { kind };
             text += &format!("node_{id} [label={label:?}];\n");
-            text.extend(node.dependencies.iter().map(|from| format!("node_{from} -> node_{id};\n")));
+            text.extend(
+                table.dependencies(slot).map(|from| format!("node_{} -> node_{id};\n", table.id(from))),
+            );
             if let Command::Graph(child) = &node.content.command {
                 children += &child.cluster(verbose);
             }

@@ -15,14 +15,16 @@ pub struct MemoryUse {
 }
 
 pub struct GraphMemory {
+    /// The address and length of the list of accesses that its node was given, for queries.
+    pub accesses: (usize, usize),
     buffer: OnceLock<Buffer>,
     /// Itself, from when a launch allocates it until it is freed.
     live: Mutex<Option<Arc<Self>>>,
 }
 
 impl GraphMemory {
-    pub fn new(context: &Arc<Context>, size: usize) -> Result<Arc<Self>> {
-        let memory = Arc::new(Self { buffer: OnceLock::new(), live: Mutex::default() });
+    pub fn new(context: &Arc<Context>, size: usize, accesses: (usize, usize)) -> Result<Arc<Self>> {
+        let memory = Arc::new(Self { accesses, buffer: OnceLock::new(), live: Mutex::default() });
         let buffer = Buffer::requested(context, size, Owner::Graph(Arc::downgrade(&memory)))?;
         let mut total = context.device.graph_memory.lock();
         total.current += buffer.size as u64;

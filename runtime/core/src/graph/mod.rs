@@ -3,19 +3,23 @@
 mod dot;
 mod exec;
 mod memory;
+mod plan;
+mod table;
 mod user_object;
 
-pub use exec::{EXECS, Exec, UpdateFailure};
+pub use exec::{EXECS, Exec};
 pub use memory::{GraphMemory, MemoryUse};
-pub use user_object::UserObject;
+pub use plan::UpdateFailure;
+pub use user_object::{UserObject, run_due_destructors};
 
 use crate::code::Attributes;
 use crate::{Command, Device, Handles, Result, ensure, new_id, valid};
 use parking_lot::Mutex;
 use rosehip_abi::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use table::Table;
 
 pub static GRAPHS: Handles<Graph> = Handles::new();
 /// The graph of each node.
@@ -30,13 +34,14 @@ pub struct Graph {
     device: &'static Device,
     /// How many graphs it is nested in.
     depth: u32,
+    /// The node whose child it is, or 0.
+    parent: AtomicUsize,
     body: Mutex<Body>,
 }
 
 #[derive(Default)]
 struct Body {
-    /// By their handles, which is the order in which they were made.
-    nodes: BTreeMap<usize, Node>,
+    table: Arc<Table>,
     /// For a clone, its node for each node of the original.
     clones: FxHashMap<usize, usize>,
     references: user_object::References,
@@ -62,31 +67,11 @@ impl From<Command> for Content {
 pub struct Node {
     pub content: Content,
     pub attributes: Attributes,
-    pub dependencies: BTreeSet<usize>,
-    pub dependents: BTreeSet<usize>,
 }
 
-impl Body {
-    fn node(&mut self, id: usize) -> Result<&mut Node> {
-        self.nodes.get_mut(&id).ok_or(hipErrorInvalidValue)
-    }
-
-    fn has_edge(&self, (from, to): (usize, usize)) -> Result<bool> {
-        valid(from != to && self.nodes.contains_key(&from))?;
-        Ok(self.nodes.get(&to).ok_or(hipErrorInvalidValue)?.dependencies.contains(&from))
-    }
-
-    fn set_edge(&mut self, (from, to): (usize, usize), present: bool) -> Result {
-        let set = |ids: &mut BTreeSet<usize>, id| if present { ids.insert(id) } else { ids.remove(&id) };
-        set(&mut self.node(from)?.dependents, to);
-        set(&mut self.node(to)?.dependencies, from);
-        Ok(())
-    }
-
-    fn has_memory_nodes(&self) -> bool {
-        self.nodes
-            .values()
-            .any(|node| matches!(node.content.command, Command::Allocate(_) | Command::Free(_)))
+impl Node {
+    fn new(content: Content) -> Self {
+        Self { content, attributes: Attributes::default() }
     }
 }
 
@@ -95,9 +80,16 @@ pub fn graph_of(node: usize) -> Result<Arc<Graph>> {
     NODES.get(node).ok_or(hipErrorInvalidValue)
 }
 
-/// Reads or changes a node in place.
+pub fn content_of(node: usize) -> Result<Content> {
+    graph_of(node)?.content(node)
+}
+
+/// Changes a node in place. It must keep its type.
 pub fn with_node<T>(id: usize, action: impl FnOnce(&mut Node) -> Result<T>) -> Result<T> {
-    action(graph_of(id)?.body.lock().node(id)?)
+    let graph = graph_of(id)?;
+    let table = &mut graph.body.lock().table;
+    let slot = table.slot(id)?;
+    action(Arc::make_mut(table).node_mut(slot))
 }
 
 pub(crate) fn destroy_all(device: &Device) {
@@ -114,7 +106,7 @@ impl Graph {
     }
 
     fn nested(device: &'static Device, depth: u32) -> Arc<Self> {
-        let graph = Arc::new(Self { id: new_id(), device, depth, body: Mutex::default() });
+        let graph = Arc::new(Self { id: new_id(), device, depth, parent: 0.into(), body: Mutex::default() });
         GRAPHS.insert(graph.id, graph.clone());
         graph
     }
@@ -130,10 +122,19 @@ impl Graph {
     fn dismantle(&self) {
         GRAPHS.remove(self.id);
         let body = std::mem::take(&mut *self.body.lock());
-        for (id, node) in body.nodes {
-            NODES.remove(id);
+        for (slot, node) in body.table.iter() {
+            NODES.remove(body.table.id(slot));
             dismantle_child(&node.content);
         }
+    }
+
+    fn parent(&self) -> usize {
+        self.parent.load(Ordering::Relaxed)
+    }
+
+    fn content(&self, id: usize) -> Result<Content> {
+        let table = &self.body.lock().table;
+        Ok(table.node(table.slot(id)?).content.clone())
     }
 
     /// Makes `content` fit to be this graph's: a child graph is cloned.
@@ -144,94 +145,106 @@ impl Graph {
         Ok(content)
     }
 
+    /// Lets a node's handle, and its child graph, lead to this graph.
+    fn publish(self: &Arc<Self>, id: usize, content: &Content) {
+        if let Command::Graph(child) = &content.command {
+            child.parent.store(id, Ordering::Relaxed);
+        }
+        NODES.insert(id, self.clone());
+    }
+
     /// Adds a node, and returns its handle.
     pub fn add(self: &Arc<Self>, content: impl Into<Content>, dependencies: &[usize]) -> Result<usize> {
-        let sources = BTreeSet::from_iter(dependencies.iter().copied());
-        valid(sources.len() == dependencies.len())?;
-        self.check_nodes(dependencies)?;
-        let (id, content) = (new_id(), self.adopt(content.into())?);
-        let node = Node {
-            content,
-            attributes: Attributes::default(),
-            dependencies: sources,
-            dependents: BTreeSet::new(),
-        };
-        let mut body = self.body.lock();
-        for &source in dependencies {
-            body.node(source)?.dependents.insert(id);
-        }
-        body.nodes.insert(id, node);
-        NODES.insert(id, self.clone());
-        Ok(id)
+        let content = self.adopt(content.into())?;
+        let table = &mut self.body.lock().table;
+        let distinct = table.slots(dependencies).and_then(|mut sources| {
+            sources.sort_unstable();
+            valid(sources.is_sorted_by(|first, second| first < second)).map(|()| sources)
+        });
+        let sources = distinct.inspect_err(|_| dismantle_child(&content))?;
+        let table = Arc::make_mut(table);
+        let slot = table.add(Node::new(content));
+        sources.into_iter().for_each(|source| table.set_edge((source, slot), true));
+        self.publish(table.id(slot), &table.node(slot).content);
+        Ok(table.id(slot))
     }
 
     /// Gives a node other content of the same type.
-    pub fn replace(&self, id: usize, content: Content) -> Result {
-        let old = self.body.lock().node(id)?.content.command.clone();
+    pub fn replace(self: &Arc<Self>, id: usize, content: Content) -> Result {
+        let old = self.content(id)?.command;
         valid(old.node_type() == content.command.node_type())?;
         let content = self.adopt(Content { command: content.command.in_place_of(&old)?, ..content })?;
-        let old = std::mem::replace(&mut self.body.lock().node(id)?.content, content);
-        dismantle_child(&old);
-        Ok(())
+        with_node(id, |node| {
+            self.publish(id, &content);
+            Ok(std::mem::replace(&mut node.content, content))
+        })
+        .map(|old| dismantle_child(&old))
     }
 
     pub fn remove(&self, id: usize) -> Result {
-        let mut body = self.body.lock();
-        let node = body.node(id)?.clone();
-        ensure(
-            !matches!(node.content.command, Command::Allocate(_) | Command::Free(_)),
-            hipErrorNotSupported,
-        )?;
-        let edges = node
-            .dependencies
-            .iter()
-            .map(|&from| (from, id))
-            .chain(node.dependents.iter().map(|&to| (id, to)));
-        edges.into_iter().try_for_each(|edge| body.set_edge(edge, false))?;
-        body.nodes.remove(&id);
-        drop(body);
+        let table = &mut self.body.lock().table;
+        let slot = table.slot(id)?;
+        let content = &table.node(slot).content;
+        ensure(!matches!(content.command, Command::Allocate(_) | Command::Free(_)), hipErrorNotSupported)?;
         NODES.remove(id);
-        dismantle_child(&node.content);
+        dismantle_child(content);
+        Arc::make_mut(table).remove(slot);
         Ok(())
     }
 
     /// Adds edges that are all new, or removes ones that are all there.
     pub fn set_edges(&self, edges: &[(usize, usize)], present: bool) -> Result {
-        let mut body = self.body.lock();
-        let mut seen = FxHashSet::default();
-        edges.iter().try_for_each(|&edge| valid(body.has_edge(edge)? != present && seen.insert(edge)))?;
-        edges.iter().try_for_each(|&edge| body.set_edge(edge, present))
+        let table = &mut self.body.lock().table;
+        let mut changed = FxHashSet::default();
+        for &(from, to) in edges {
+            let edge = (table.slot(from)?, table.slot(to)?);
+            valid(from != to && table.has_edge(edge) != present && changed.insert(edge))?;
+        }
+        let table = Arc::make_mut(table);
+        changed.into_iter().for_each(|edge| table.set_edge(edge, present));
+        Ok(())
     }
 
     pub(crate) fn check_nodes(&self, nodes: &[usize]) -> Result {
-        let body = self.body.lock();
-        valid(nodes.iter().all(|id| body.nodes.contains_key(id)))
+        self.body.lock().table.slots(nodes).map(drop)
     }
 
-    /// The handles of the chosen nodes, in the order in which they were made.
-    pub fn nodes(&self, chosen: impl Fn(&Node) -> bool) -> Vec<usize> {
-        self.body.lock().nodes.iter().filter(|entry| chosen(entry.1)).map(|entry| *entry.0).collect()
+    /// The nodes' handles, or only those of nodes with no dependencies. Like the next three, it gives the oldest first.
+    pub fn nodes(&self, only_roots: bool) -> Vec<usize> {
+        let table = &self.body.lock().table;
+        let is_chosen = |&slot: &_| !only_roots || table.dependencies(slot).next().is_none();
+        table.iter().map(|entry| entry.0).filter(is_chosen).map(|slot| table.id(slot)).collect()
     }
 
     pub fn edges(&self) -> Vec<(usize, usize)> {
-        let body = self.body.lock();
-        body.nodes
-            .iter()
-            .flat_map(|(&from, node)| node.dependents.iter().map(move |&to| (from, to)))
-            .collect()
+        let table = &self.body.lock().table;
+        table.edges().map(|(from, to)| (table.id(from), table.id(to))).collect()
+    }
+
+    pub fn dependencies(&self, node: usize) -> Result<Vec<usize>> {
+        let table = &self.body.lock().table;
+        Ok(table.dependencies(table.slot(node)?).map(|slot| table.id(slot)).collect())
+    }
+
+    pub fn dependents(&self, node: usize) -> Result<Vec<usize>> {
+        let table = &self.body.lock().table;
+        Ok(table.dependents(table.slot(node)?).map(|slot| table.id(slot)).collect())
     }
 
     /// Each of `nodes` is one of `ends`, or comes before one.
     pub(crate) fn leads_to(&self, nodes: &[usize], ends: &[usize]) -> bool {
-        let body = self.body.lock();
-        let (mut seen, mut next) =
-            (FxHashSet::default(), if nodes.is_empty() { Vec::new() } else { ends.to_vec() });
-        while let Some(id) = next.pop() {
-            if seen.insert(id) {
-                next.extend(body.nodes.get(&id).into_iter().flat_map(|node| &node.dependencies));
+        if nodes.is_empty() {
+            return true;
+        }
+        let table = &self.body.lock().table;
+        let mut seen = vec![false; table.slot_count()];
+        let mut next: Vec<_> = ends.iter().filter_map(|&id| table.slot(id).ok()).collect();
+        while let Some(slot) = next.pop() {
+            if !std::mem::replace(&mut seen[slot as usize], true) {
+                next.extend(table.dependencies(slot));
             }
         }
-        nodes.iter().all(|id| seen.contains(id))
+        nodes.iter().filter_map(|&id| table.slot(id).ok()).all(|slot| seen[slot as usize])
     }
 
     pub fn duplicate(&self) -> Result<Arc<Self>> {
@@ -241,26 +254,22 @@ impl Graph {
     fn clone_at(&self, depth: u32) -> Result<Arc<Self>> {
         valid(depth <= MAX_DEPTH)?;
         let body = self.body.lock();
-        ensure(!body.has_memory_nodes(), hipErrorNotSupported)?;
-        let originals = body.nodes.clone();
+        ensure(!body.table.has_memory_nodes, hipErrorNotSupported)?;
+        let mut clones = FxHashMap::default();
+        let mut table = body.table.copy(|original| *clones.entry(original).or_insert_with(new_id));
         let references = body.references.clone();
         drop(body);
-        let clones: FxHashMap<_, _> = originals.keys().map(|&id| (id, new_id())).collect();
         let graph = Self::nested(self.device, depth);
-        for (original, node) in originals {
-            let translate = |ids: BTreeSet<usize>| ids.iter().map(|id| clones[id]).collect();
-            let content = graph.adopt(node.content).inspect_err(|_| graph.dismantle())?;
-            let (dependencies, dependents) = (translate(node.dependencies), translate(node.dependents));
-            graph
-                .body
-                .lock()
-                .nodes
-                .insert(clones[&original], Node { content, dependencies, dependents, ..node });
-            NODES.insert(clones[&original], graph.clone());
+        let children: Vec<_> = table.children().collect();
+        for (done, &slot) in children.iter().enumerate() {
+            let adopted = graph.adopt(table.node(slot).content.clone()).inspect_err(|_| {
+                children[..done].iter().for_each(|&slot| dismantle_child(&table.node(slot).content));
+                graph.dismantle();
+            });
+            table.node_mut(slot).content = adopted?;
         }
-        let mut body = graph.body.lock();
-        (body.clones, body.references) = (clones, references);
-        drop(body);
+        table.iter().for_each(|(slot, node)| graph.publish(table.id(slot), &node.content));
+        *graph.body.lock() = Body { table: Arc::new(table), clones, references, exec: 0 };
         Ok(graph)
     }
 
@@ -268,11 +277,8 @@ impl Graph {
     pub fn clone_of(&self, original: usize) -> Result<usize> {
         graph_of(original)?;
         let body = self.body.lock();
-        body.clones
-            .get(&original)
-            .copied()
-            .filter(|id| body.nodes.contains_key(id))
-            .ok_or(hipErrorInvalidValue)
+        let &id = body.clones.get(&original).ok_or(hipErrorInvalidValue)?;
+        body.table.slot(id).map(|_| id)
     }
 }
 

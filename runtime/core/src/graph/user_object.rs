@@ -5,10 +5,27 @@ use crate::{Result, new_id, valid};
 use parking_lot::Mutex;
 use rosehip_abi::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Weak};
 
 /// Each live object, with the references that the program itself holds.
 static OBJECTS: Mutex<FxHashMap<usize, Entry>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+/// A function of the program's, and its argument.
+type Destructor = (extern "C" fn(usize), usize);
+
+thread_local! {
+    /// Of the objects whose last reference this thread has dropped, perhaps under a lock. Exit handlers use it too, so
+    /// it has no destructor of its own.
+    static DUE: ManuallyDrop<RefCell<Vec<Destructor>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+/// Every thread calls this before it returns to the program or waits for more work. It must hold no lock.
+#[inline]
+pub fn run_due_destructors() {
+    DUE.with(|due| due.take()).into_iter().for_each(|(function, data)| function(data));
+}
 
 struct Entry {
     object: Weak<UserObject>,
@@ -17,8 +34,7 @@ struct Entry {
 
 pub struct UserObject {
     id: usize,
-    destructor: extern "C" fn(usize),
-    data: usize,
+    destructor: Destructor,
 }
 
 /// Counts of references to objects.
@@ -34,21 +50,27 @@ impl References {
         self.0.entry(object.id).or_insert((object.clone(), 0)).1 += u64::from(count);
     }
 
-    /// Releases up to `count`. The caller holds the object, so its destructor does not run here.
-    fn release(&mut self, object: &UserObject, count: u32) {
-        let left = self.0.get_mut(&object.id).map(|entry| {
-            entry.1 = entry.1.saturating_sub(count.into());
-            entry.1
-        });
-        if left == Some(0) {
-            self.0.remove(&object.id);
+    pub fn merge(&mut self, other: &Self) {
+        other.0.values().for_each(|(object, _)| self.add(object, 1));
+    }
+
+    fn count(&self, object: &UserObject) -> u64 {
+        self.0.get(&object.id).map_or(0, |entry| entry.1)
+    }
+
+    /// As on ROCm, releasing more than are held does nothing. The caller holds the object, so it is not dropped here.
+    fn release(&mut self, object: &UserObject, count: u64) {
+        match self.count(object).checked_sub(count) {
+            Some(0) => _ = self.0.remove(&object.id),
+            Some(left) => _ = self.0.entry(object.id).and_modify(|entry| entry.1 = left),
+            None => {}
         }
     }
 }
 
 impl UserObject {
     pub fn create(destructor: extern "C" fn(usize), data: usize, count: u32) -> usize {
-        let object = Arc::new(Self { id: new_id(), destructor, data });
+        let object = Arc::new(Self { id: new_id(), destructor: (destructor, data) });
         let mut held = References::default();
         held.add(&object, count);
         OBJECTS.lock().insert(object.id, Entry { object: Arc::downgrade(&object), held });
@@ -59,19 +81,23 @@ impl UserObject {
         OBJECTS.lock().get(&id).and_then(|entry| entry.object.upgrade()).ok_or(hipErrorInvalidValue)
     }
 
+    fn with_held(&self, action: impl FnOnce(&mut References)) {
+        OBJECTS.lock().entry(self.id).and_modify(|entry| action(&mut entry.held));
+    }
+
     pub fn retain(self: &Arc<Self>, count: u32) {
-        OBJECTS.lock().entry(self.id).and_modify(|entry| entry.held.add(self, count));
+        self.with_held(|held| held.add(self, count));
     }
 
     pub fn release(&self, count: u32) {
-        OBJECTS.lock().entry(self.id).and_modify(|entry| entry.held.release(self, count));
+        self.with_held(|held| held.release(self, count.into()));
     }
 }
 
 impl Drop for UserObject {
     fn drop(&mut self) {
         OBJECTS.lock().remove(&self.id);
-        (self.destructor)(self.data);
+        DUE.with(|due| due.borrow_mut().push(self.destructor));
     }
 }
 
@@ -81,12 +107,12 @@ impl Graph {
         valid(count > 0)?;
         self.body.lock().references.add(object, count);
         if moved {
-            object.release(count);
+            object.with_held(|held| held.release(object, held.count(object).min(count.into())));
         }
         Ok(())
     }
 
     pub fn release(&self, object: &UserObject, count: u32) -> Result {
-        valid(count > 0).map(|()| self.body.lock().references.release(object, count))
+        valid(count > 0).map(|()| self.body.lock().references.release(object, count.into()))
     }
 }

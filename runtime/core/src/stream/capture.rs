@@ -26,6 +26,8 @@ struct Capture {
     origin: usize,
     invalid: AtomicBool,
     members: Mutex<Vec<Arc<Stream>>>,
+    /// Dependencies that the program has replaced. What leads to them has been joined all the same.
+    replaced: Mutex<Vec<usize>>,
 }
 
 /// A stream's part in a capture.
@@ -110,7 +112,7 @@ impl Capture {
     fn end(&self) -> Result<Arc<Graph>> {
         let ended = CAPTURES.lock().extract_if(.., |capture| capture.id == self.id).count();
         CAPTURE_COUNT.fetch_sub(ended, Ordering::Relaxed);
-        let (mut last, mut others) = (Vec::new(), Vec::new());
+        let (mut last, mut others) = (std::mem::take(&mut *self.replaced.lock()), Vec::new());
         let members = std::mem::take(&mut *self.members.lock());
         for stream in members {
             let mut member = stream.capture.member.lock();
@@ -156,7 +158,10 @@ impl Stream {
 
     /// Fails if the stream can run no command now.
     pub fn check_usable(&self) -> Result {
-        self.context.check()?;
+        self.context.check().and_then(|()| self.forbid_if_implied())
+    }
+
+    pub(super) fn forbid_if_implied(&self) -> Result {
         if CAPTURE_COUNT.load(Ordering::Relaxed) == 0 {
             return Ok(());
         }
@@ -187,8 +192,9 @@ impl Stream {
         let (graph, frontier) = target.unwrap_or_else(|| (Graph::create(self.context.device), Vec::new()));
         graph.check_nodes(&frontier)?;
         let (id, thread, origin) = (new_id(), this_thread(), self.id);
-        let (invalid, members) = (AtomicBool::new(false), Mutex::default());
-        let capture = Arc::new(Capture { id, graph, owns_graph, mode, thread, origin, invalid, members });
+        let (invalid, members, replaced) = Default::default();
+        let capture =
+            Arc::new(Capture { id, graph, owns_graph, mode, thread, origin, invalid, members, replaced });
         CAPTURES.lock().push(capture.clone());
         CAPTURE_COUNT.fetch_add(1, Ordering::Relaxed);
         self.enter(&mut slot, capture, frontier);
@@ -226,6 +232,10 @@ impl Stream {
         })
     }
 
+    pub(crate) fn captured_graph(&self) -> Result<Arc<Graph>> {
+        self.with_member(|member| Ok(member.capture.graph.clone()))
+    }
+
     pub(crate) fn capture_point(&self) -> Result<Option<CapturePoint>> {
         let point = |member: &mut Member| {
             Ok(CapturePoint { capture: Arc::downgrade(&member.capture), frontier: member.frontier.clone() })
@@ -252,7 +262,7 @@ impl Stream {
         self.with_member(|member| {
             member.capture.graph.check_nodes(nodes)?;
             if replace {
-                member.frontier.clear();
+                member.capture.replaced.lock().append(&mut member.frontier);
             }
             member.depend_on(nodes);
             Ok(())

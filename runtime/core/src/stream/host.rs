@@ -7,6 +7,7 @@ use parking_lot::{Condvar, Mutex};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, Gate};
 use std::cell::Cell;
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -44,9 +45,36 @@ pub(super) struct Worker {
 #[derive(Default)]
 struct State {
     tasks: VecDeque<Task>,
-    /// For each task that has not ended, the count of commands before it.
-    positions: VecDeque<u64>,
+    submitted: u64,
+    ended: u64,
     running: bool,
+}
+
+/// The host work that comes before some point, on any stream: how many tasks of each worker. A lost device ends a wait
+/// without regard to gates, but the caller may then free what that work uses, so a failed wait goes on to wait for this.
+#[derive(Clone, Default)]
+pub(super) struct EarlierWork(Vec<(Arc<Worker>, u64)>);
+
+impl EarlierWork {
+    fn add(&mut self, other: &Self) {
+        self.0.extend(other.0.iter().cloned());
+        self.0.retain(|(worker, count)| worker.state.lock().ended < *count);
+        self.0.sort_by_key(|(worker, count)| (Arc::as_ptr(worker), Reverse(*count)));
+        self.0.dedup_by_key(|entry| Arc::as_ptr(&entry.0));
+    }
+
+    pub fn wait(&self) {
+        for (worker, count) in &self.0 {
+            worker.progress.wait_while(&mut worker.state.lock(), |state| state.ended < *count);
+        }
+    }
+
+    /// For a call of the program's. Host work that gives up by calling `exit` must not wait for itself.
+    pub fn wait_unless_inside(&self) {
+        if !IS_WORKER.get() {
+            self.wait();
+        }
+    }
 }
 
 impl Worker {
@@ -64,8 +92,9 @@ impl Worker {
             if let Err(error) = outcome.unwrap_or(Err(hipErrorUnknown)) {
                 context.fail(error);
             }
+            crate::graph::run_due_destructors();
             PENDING_TASKS.fetch_sub(1, Ordering::Relaxed);
-            self.state.lock().positions.pop_front();
+            self.state.lock().ended += 1;
             self.progress.notify_all();
             drop((context, gate));
         }
@@ -73,13 +102,15 @@ impl Worker {
 }
 
 impl Stream {
-    /// A lost device ends a wait without regard to gates. This holds such a wait until the host work among the first
-    /// `sequence` commands has ended, as its caller may then free what that work uses. Host work that gives up by
-    /// calling `exit` must not wait for itself.
-    pub(super) fn outlast_host_work(&self, sequence: u64) {
-        if self.context.fault().is_err() && !IS_WORKER.get() {
-            let is_due = |state: &mut State| state.positions.front().is_some_and(|&first| first < sequence);
-            self.host.progress.wait_while(&mut self.host.state.lock(), is_due);
+    /// What comes before a command that is submitted now.
+    pub(super) fn earlier_work(&self) -> EarlierWork {
+        if any_pending() { self.earlier_work.lock().clone() } else { EarlierWork::default() }
+    }
+
+    /// Notes that the commands from now on follow `work`.
+    pub(super) fn come_after(&self, work: &EarlierWork) {
+        if !work.0.is_empty() {
+            self.earlier_work.lock().add(work);
         }
     }
 
@@ -100,9 +131,12 @@ impl Stream {
                 state.running = true;
             }
             PENDING_TASKS.fetch_add(1, Ordering::Relaxed);
-            state.positions.push_back(self.submitted());
+            state.submitted += 1;
+            let own = EarlierWork(vec![(self.host.clone(), state.submitted)]);
             state.tasks.push_back(Task { context: self.context.clone(), after, work: Box::new(work), gate });
             self.host.wake.notify_one();
+            drop(state);
+            self.come_after(&own);
             Ok(())
         })
     }

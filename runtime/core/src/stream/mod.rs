@@ -54,6 +54,7 @@ pub struct Stream {
     latest: Mutex<Option<Point>>,
     capture: capture::Membership,
     host: Arc<host::Worker>,
+    earlier_work: Mutex<host::EarlierWork>,
 }
 
 /// Held while a command is submitted.
@@ -97,6 +98,7 @@ impl Stream {
             latest: Mutex::default(),
             capture: capture::Membership::default(),
             host: Arc::default(),
+            earlier_work: Mutex::default(),
         }))
     }
 
@@ -253,9 +255,9 @@ impl Stream {
             // The sealed log must not also be that of a launch which another thread is submitting.
             let between_commands = self.state.lock();
             self.pending.lock().output.seal();
-            let sequence = self.submitted();
+            let (sequence, earlier_work) = (self.submitted(), self.earlier_work());
             drop(between_commands);
-            self.context.status(self.queue.finish()).inspect_err(|_| self.outlast_host_work(sequence))?;
+            self.context.status(self.queue.finish()).inspect_err(|_| earlier_work.wait_unless_inside())?;
             self.retire(sequence);
         }
         self.context.check()
@@ -273,15 +275,18 @@ impl Stream {
 
     /// Waits until a command submitted now would start at once.
     pub(crate) fn settle(&self) -> Result {
-        self.check_usable()?;
-        self.busy_predecessors().iter().try_for_each(|other| other.finish())?;
-        self.finish()
+        self.forbid_if_implied()?;
+        self.busy_predecessors()
+            .iter()
+            .map(|other| other.finish())
+            .fold(Ok(()), Result::and)
+            .and(self.finish())
     }
 
     pub fn synchronize(&self) -> Result {
         self.forbid_if_capturing()?;
         if self.kind == Kind::Legacy {
-            self.settle().inspect_err(|_| self.outlast_host_work(self.submitted()))?
+            self.settle()?
         } else {
             self.finish()?
         }

@@ -118,4 +118,5 @@ extern "C" fn print_at_exit() {
             }
         }
     }
+    crate::graph::run_due_destructors();
 }

@@ -1,6 +1,7 @@
 //! Points in a stream that the host, or another stream, can wait for.
 
 use super::Stream;
+use super::host::EarlierWork;
 use crate::{Context, Result};
 use rosehip_hal::Marker;
 use std::sync::{Arc, Weak};
@@ -16,6 +17,7 @@ pub(crate) struct Point {
     /// How many of the stream's commands are sure to come before it.
     sequence: u64,
     marker: Arc<dyn Marker>,
+    earlier_work: EarlierWork,
 }
 
 impl Point {
@@ -26,20 +28,21 @@ impl Point {
         }
     }
 
-    fn arrive(&self) -> Result {
-        self.context.status(self.marker.wait()).map(|()| self.reached())
+    /// Waits for the marker, or if that fails, in the given way for the host work before it.
+    fn arrive(&self, outlast: fn(&EarlierWork)) -> Result {
+        self.context.status(self.marker.wait()).inspect_err(|_| outlast(&self.earlier_work))?;
+        self.reached();
+        Ok(())
     }
 
     pub fn wait(&self) -> Result {
-        let outlast =
-            |_: &_| _ = self.stream.upgrade().inspect(|stream| stream.outlast_host_work(self.sequence));
-        self.arrive().inspect_err(outlast).and_then(|()| self.context.check())
+        self.arrive(EarlierWork::wait_unless_inside).and_then(|()| self.context.check())
     }
 
     /// Waits for a point at which a gate holds its stream, and tells how the work before it went. A reset lets
     /// that work complete, so it is no failure.
     pub(super) fn wait_at_gate(&self) -> Result {
-        self.arrive()?;
+        self.arrive(EarlierWork::wait)?;
         self.stream.upgrade().inspect(|stream| stream.print_while_held());
         self.context.fault()
     }
@@ -59,8 +62,15 @@ impl Point {
 
 impl Stream {
     pub(super) fn point(self: &Arc<Self>, sequence: u64, timed: bool) -> Result<Point> {
+        let earlier_work = self.earlier_work();
         let marker = self.context.status(self.queue.marker(timed))?;
-        Ok(Point { context: self.context.clone(), stream: Arc::downgrade(self), sequence, marker })
+        Ok(Point {
+            context: self.context.clone(),
+            stream: Arc::downgrade(self),
+            sequence,
+            marker,
+            earlier_work,
+        })
     }
 
     fn current_mark(&self) -> Option<Point> {
@@ -107,7 +117,7 @@ impl Stream {
         if Arc::ptr_eq(&point.context, &self.context) {
             self.enqueue(|_, _| self.queue_wait(&other, &point))
         } else {
-            self.run_on_host(move |_| point.arrive().and_then(|()| point.context.fault()))
+            self.run_on_host(move |_| point.arrive(EarlierWork::wait).and_then(|()| point.context.fault()))
         }
     }
 
@@ -115,6 +125,7 @@ impl Stream {
     pub(super) fn queue_wait(&self, other: &Arc<Self>, point: &Point) -> Result {
         self.context.status(self.queue.wait_for(&*point.marker))?;
         self.print_after(other, point.sequence);
+        self.come_after(&point.earlier_work);
         Ok(())
     }
 

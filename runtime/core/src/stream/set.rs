@@ -7,11 +7,14 @@ use rosehip_abi::*;
 use rosehip_hal::{Priority, Queue};
 use smallvec::SmallVec;
 use std::any::Any;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 /// How many queues of destroyed streams are kept for new ones.
 const SPARE_QUEUES: usize = 16;
+
+/// On average, destroying a stream looks at no more than this many others.
+const STREAMS_FOR_EACH_REAP: usize = 4;
 
 type List = SmallVec<[Arc<Stream>; 4]>;
 
@@ -22,6 +25,7 @@ pub(crate) struct Streams {
     for_graphs: RwLock<Option<Arc<Stream>>>,
     /// Every stream that may have unfinished work. This keeps a destroyed one until it has none.
     active: Mutex<Vec<Arc<Stream>>>,
+    reaps_put_off: AtomicUsize,
     legacy_submissions: AtomicU64,
     blocking_submissions: AtomicU64,
     spare_queues: Mutex<Vec<(Priority, Arc<dyn Queue>)>>,
@@ -147,8 +151,14 @@ impl Context {
         Ok(())
     }
 
-    /// Releases the destroyed streams whose work has completed.
+    /// Releases the destroyed streams whose work has completed. That means asking about each, so among many it is
+    /// done only once in so many calls.
     pub(super) fn reap_streams(&self) {
+        let calls = self.streams.reaps_put_off.fetch_add(1, Ordering::Relaxed);
+        if calls < self.streams.active.lock().len() / STREAMS_FOR_EACH_REAP {
+            return;
+        }
+        self.streams.reaps_put_off.store(0, Ordering::Relaxed);
         let destroyed = self.streams.busy(|stream| stream.destroyed.load(Ordering::Relaxed));
         if destroyed.iter().filter(|stream| stream.poll(false) == Ok(true)).count() > 0 {
             self.streams.busy(|_| false);

@@ -63,6 +63,7 @@ impl Transfer {
             (self.to.span.max(self.from.span) <= SMALL, extent == Extent::row(extent.width));
         let must_wait = completion == Completion::Sync && !(self.to.defers() && self.from.defers())
             || self.to.is_pageable()
+            || self.to.is_host_memory() && self.from.is_host_memory()
             || SETTINGS.copy_blocking;
         // The caller may reuse a pageable source as soon as the call returns.
         let concurrent = context.info().capabilities.concurrent_host_access;

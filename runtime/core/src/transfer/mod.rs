@@ -100,6 +100,11 @@ impl Region {
         matches!(self.base, Base::Host { registered: false, .. })
     }
 
+    /// Pageable, pinned or registered.
+    fn is_host_memory(&self) -> bool {
+        self.allocation().is_none_or(|allocation| allocation.kind() == MemoryKind::Host)
+    }
+
     pub fn is_device_memory(&self) -> bool {
         self.allocation().is_some_and(|allocation| allocation.kind() == MemoryKind::Device)
     }
