@@ -37,6 +37,7 @@ pub fn symbols() -> Vec<(&'static CStr, usize)> {
         (c"srand", own_seed as _),
         (c"srandom", own_seed as _),
         (c"strtok", own_token as _),
+        (c"getenv", safe_setting as _),
     ];
     hooks.map(|(name, hook)| (name, hook as usize)).into()
 }
@@ -57,6 +58,15 @@ unsafe extern "C" fn own_token(text: *mut c_char, separators: *const c_char) -> 
     }
     // SAFETY: the caller keeps to `strtok`'s contract, and the cell is this thread's.
     REST.with(|rest| unsafe { libc::strtok_r(text, separators, rest.as_ptr()) })
+}
+
+/// Turns off an optimisation of PoCL 7 that repeats loads after a barrier, when the memory may have changed. Only a
+/// variable does that, and setting one would race with the host's threads.
+unsafe extern "C" fn safe_setting(name: *const c_char) -> *const c_char {
+    // SAFETY: the caller keeps to `getenv`'s contract.
+    unsafe {
+        if CStr::from_ptr(name) == c"POCL_PREGION_VALUE_REMAT" { c"0".as_ptr() } else { libc::getenv(name) }
+    }
 }
 
 /// The addresses of all isolated objects.
