@@ -116,7 +116,82 @@ __global__ void rejoins_after_returns(int* out, int rounds) {
   for (int round = 0; round <= rounds; round++) out[t] += 10000 * __popcll(__ballot(1));
 }
 
+// Each warp transposes a tile through plain shared memory, with nothing but lockstep to order the steps.
+__global__ void transposes_in_lockstep(int* out, int tiles) {
+  __shared__ int tile[3][32][32];
+  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+  for (int number = warp; number < tiles; number += 3) {
+    for (int row = 0; row < 32; row++) tile[warp][row][lane] = 1024 * number + 32 * row + lane;
+    for (int row = 0; row < 32; row++) out[1024 * number + 32 * row + lane] = tile[warp][lane][row];
+  }
+}
+
+__global__ void reads_neighbours_in_lockstep(int* out) {
+  __shared__ int values[33], last;
+  const int t = threadIdx.x;
+  values[t] = t * t;
+  const int next = t < 31 ? values[t + 1] : 0;
+  if (t == 31) last = 1000;
+  out[t] = next + last;
+}
+
+// What a warp stores on its way out is seen after the barrier that it never reaches.
+__global__ void stores_before_returning(int* out, int rounds) {
+  __shared__ int parting[192];
+  const int t = threadIdx.x;
+  int sum = 0;
+  for (int round = 0; round < rounds; round++) {
+    if (t / 32 == round) break;
+    __syncthreads();
+    sum += parting[32 * round];
+  }
+  parting[t] = out[t] = sum + 1;
+}
+
+// The first warp polls, with a shuffle in its loop, for what the second only stores further down.
+__global__ void polls_for_later_code(int* out) {
+  __shared__ volatile int flag;
+  if (threadIdx.x == 0) flag = 0;
+  __syncthreads();
+  int seen = 0;
+  while (threadIdx.x < 32 && (seen = __shfl(flag, 0)) == 0) continue;
+  if (__shfl(threadIdx.x, 0) == 32) flag = 7;
+  out[threadIdx.x] = seen;
+}
+
+// A value that was loaded before a barrier stays as it was, whatever is stored after.
+__global__ void keeps_what_it_loaded(int* out) {
+  __shared__ int values[64];
+  values[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  const int loaded = values[63 - threadIdx.x];
+  __syncthreads();
+  values[threadIdx.x] = 1000;
+  __syncthreads();
+  out[threadIdx.x] = loaded + values[threadIdx.x / 2];
+}
+
 int main() {
+  Outputs<int> kept(64);
+  keeps_what_it_loaded<<<1, 64>>>(kept.data);
+  kept.expect("kept", [](int t) { return 1063 - t; });
+
+  Outputs<int> tiles(7 * 1024);
+  transposes_in_lockstep<<<1, 96>>>(tiles.data, 7);
+  tiles.expect("tiles", [](int i) { return i / 1024 * 1024 + i % 32 * 32 + i / 32 % 32; });
+
+  Outputs<int> neighbours(32);
+  reads_neighbours_in_lockstep<<<1, 32>>>(neighbours.data);
+  neighbours.expect("neighbours", [](int t) { return 1000 + (t < 31 ? (t + 1) * (t + 1) : 0); });
+
+  Outputs<int> parted(192);
+  stores_before_returning<<<1, 192>>>(parted.data, 4);
+  parted.expect("parted", [](int t) { return 1 << std::min(t / 32, 4); });
+
+  Outputs<int> polled(64);
+  polls_for_later_code<<<1, 64>>>(polled.data);
+  polled.expect("polled", [](int t) { return t < 32 ? 7 : 0; });
+
   const auto leaves_loop = [](int t) { return t % 7 >= t % 4; };
   int odd = 0, all = 0;
   for (int t = 0; t < 32; t++) odd += leaves_loop(t) && t % 2, all += leaves_loop(t) && t % 12 != 0;

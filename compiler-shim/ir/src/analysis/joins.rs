@@ -2,7 +2,9 @@
 
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashSet;
 
+use super::loops::Loop;
 use crate::ir::{BlockId, Function};
 
 /// The root, one past the last block, is the end of the kernel.
@@ -14,16 +16,24 @@ pub struct Joins {
 
 impl Joins {
     pub fn new(function: &Function) -> Self {
-        Self::among(function, |_| true, &[])
+        Self::among(function, &[], &vec![true; function.blocks.len()])
     }
 
-    /// Follows only the edges to blocks that `count`, and lets the kernel also end at `last_blocks`.
-    pub fn among(function: &Function, count: impl Fn(BlockId) -> bool, last_blocks: &[BlockId]) -> Self {
+    /// Follows only the edges to blocks that `count`.
+    pub fn among(function: &Function, loops: &[Loop], count: &[bool]) -> Self {
+        // No exit of a last loop counts, yet its paths need an end to meet before.
+        let is_last = |each: &&Loop| {
+            let inside: FxHashSet<_> = each.blocks.iter().collect();
+            let mut targets =
+                each.blocks.iter().flat_map(|&block| function.blocks[block].terminator.targets());
+            targets.all(|to| inside.contains(&to) || !count[to])
+        };
         let end = function.blocks.len();
-        let mut edges: Vec<_> = last_blocks.iter().chain([&end]).map(|&id| (end as u32, id as u32)).collect();
+        let last_headers = loops.iter().filter(is_last).map(|each| each.entries[0]);
+        let mut edges: Vec<_> = last_headers.chain([end]).map(|id| (end as u32, id as u32)).collect();
         for (id, block) in function.blocks.iter().enumerate() {
             let mut targets = block.terminator.targets();
-            targets.retain(|&mut target| count(target));
+            targets.retain(|&mut target| count[target]);
             edges.extend(
                 targets.iter().chain(targets.is_empty().then_some(&end)).map(|&to| (to as u32, id as u32)),
             );

@@ -23,9 +23,13 @@ pub struct Nest {
 impl Nest {
     /// The function must have no unreachable blocks.
     pub fn new(function: &Function) -> Result<Self> {
+        Self::among(&function.predecessors(), &Vec::from_iter(0..function.blocks.len()))
+    }
+
+    /// Of these blocks, and the edges between them.
+    pub fn among(predecessors: &[Vec<BlockId>], blocks: &[BlockId]) -> Result<Self> {
         let mut nest = Self { order: Vec::new(), loops: Vec::new() };
-        let blocks: Vec<_> = (0..function.blocks.len()).collect();
-        nest.decompose(&function.predecessors(), &blocks, &FxHashSet::default(), 0)?;
+        nest.decompose(predecessors, blocks, &FxHashSet::default(), 0)?;
         Ok(nest)
     }
 

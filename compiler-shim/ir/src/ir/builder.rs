@@ -173,6 +173,13 @@ impl Builder {
         self.current_block()
     }
 
+    /// Goes on in a new block.
+    pub fn go_on(&self) {
+        let next = self.new_block();
+        self.jump(next);
+        self.move_to(next);
+    }
+
     pub fn when(&self, condition: impl Into<Value>, then: impl FnOnce()) {
         let targets @ [body, after] = [self.new_block(), self.new_block()];
         self.terminate(Terminator::Branch(condition.into(), targets));

@@ -216,6 +216,12 @@ pub struct Block {
     pub terminator: Terminator,
 }
 
+impl Block {
+    pub fn has(&self, wanted: impl Fn(Op) -> bool) -> bool {
+        self.insts.iter().any(|inst| wanted(inst.op))
+    }
+}
+
 /// A piece of private or shared memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Allocation {

@@ -1,8 +1,13 @@
 //! Warp operations on NVIDIA's hardware, where each is an instruction that takes a mask.
 
+use crate::analysis::uniformity::Divergence;
 use crate::ir::{Function, Intrinsic, Op, Outcome, Shuffle, Type, Value, WarpOp};
 
-pub fn lower(function: &mut Function, divergent: &[bool]) {
+pub fn lower(function: &mut Function) {
+    if !function.insts().any(|inst| matches!(inst.op, Op::Warp { .. })) {
+        return;
+    }
+    let divergent = Divergence::new(function).blocks;
     function.rewrite(|b, inst| {
         if let Op::Warp { op, masked } = &mut inst.op {
             if !std::mem::replace(masked, true) {

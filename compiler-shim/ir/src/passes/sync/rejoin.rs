@@ -13,8 +13,9 @@ use rustc_hash::FxHashSet;
 use super::{may_hold_locks, turns};
 use crate::Result;
 use crate::analysis::joins::Joins;
-use crate::analysis::loops::{Loop, Nest};
-use crate::analysis::uniformity::divergent_blocks;
+use crate::analysis::loops::Nest;
+use crate::analysis::reach::reaching;
+use crate::analysis::uniformity::Divergence;
 use crate::ir::{BlockId, Function, Inst, Intrinsic, Op, Type, Value, WarpOp};
 
 pub fn run(function: &mut Function) -> Result<()> {
@@ -25,15 +26,8 @@ pub fn run(function: &mut Function) -> Result<()> {
     separate_loop_edges(function)?;
     let (goes_on, needs_lanes) = (reaching(function, Op::is_sync_point), reaching(function, is_unmasked));
     let loops = Nest::new(function)?.loops;
-    // No exit of a last loop leads to a sync point, yet its paths need an end to meet before.
-    let is_last = |each: &&Loop| {
-        let inside: FxHashSet<_> = each.blocks.iter().collect();
-        let mut targets = each.blocks.iter().flat_map(|&block| function.blocks[block].terminator.targets());
-        targets.all(|to| inside.contains(&to) || !goes_on[to])
-    };
-    let last_headers: Vec<_> = loops.iter().filter(is_last).map(|each| each.entries[0]).collect();
-    let (hardware, wanted) = (Joins::new(function), Joins::among(function, |to| goes_on[to], &last_headers));
-    let divergent = divergent_blocks(function);
+    let (hardware, wanted) = (Joins::new(function), Joins::among(function, &loops, &goes_on));
+    let divergent = Divergence::new(function).blocks;
     let splits = |&id: &BlockId| {
         let targets = function.blocks[id].terminator.targets();
         targets.iter().filter(|&&to| goes_on[to]).count() > 1 && targets.iter().any(|&to| divergent[to])
@@ -109,19 +103,4 @@ fn separate_loop_edges(function: &mut Function) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// For each block, whether an operation that is `wanted` can run in it or after it.
-fn reaching(function: &Function, wanted: impl Fn(Op) -> bool) -> Vec<bool> {
-    let predecessors = function.predecessors();
-    let mut reaches = vec![false; function.blocks.len()];
-    let mut pending: Vec<_> = (0..reaches.len())
-        .filter(|&id| function.blocks[id].insts.iter().any(|inst| wanted(inst.op)))
-        .collect();
-    while let Some(block) = pending.pop() {
-        if !std::mem::replace(&mut reaches[block], true) {
-            pending.extend(&predecessors[block]);
-        }
-    }
-    reaches
 }

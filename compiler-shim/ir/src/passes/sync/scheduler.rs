@@ -104,9 +104,8 @@ pub fn lower(function: &mut Function) -> Result<()> {
 /// Makes a loop's lanes wait for one another before they go round, so that none gets a turn ahead.
 pub fn meet_at_loop_ends(function: &mut Function) -> Result<()> {
     let predecessors = function.predecessors();
-    let is_unmasked = |inst: &Inst| matches!(inst.op, Op::Warp { masked: false, .. });
-    let has_unmasked: Vec<_> =
-        function.blocks.iter().map(|block| block.insts.iter().any(is_unmasked)).collect();
+    let is_unmasked = |op| matches!(op, Op::Warp { masked: false, .. });
+    let has_unmasked: Vec<_> = function.blocks.iter().map(|block| block.has(is_unmasked)).collect();
     for each in Nest::new(function)?.loops {
         if each.blocks.len() == 1 || !each.blocks.iter().any(|&block| has_unmasked[block]) {
             continue;

@@ -1,0 +1,79 @@
+//! Decides whether a walk in program order lets threads meet as they would on a GPU.
+
+use rustc_hash::FxHashSet;
+
+use crate::analysis::loops::Loop;
+use crate::analysis::reach::{computed_from, reaching, reaching_before};
+use crate::analysis::uniformity::Divergence;
+use crate::ir::{BlockId, Function, Inst, Op};
+
+fn is_barrier(op: Op) -> bool {
+    matches!(op, Op::Barrier | Op::BarrierCount)
+}
+
+fn is_masked(op: Op) -> bool {
+    matches!(op, Op::Warp { masked: true, .. })
+}
+
+/// If it does, the edges by which a thread sets out to return while others will wait for that.
+///
+/// Each sync point must be a block of its own.
+pub fn early_exits(function: &Function, loops: &[Loop]) -> Option<Vec<(BlockId, BlockId)>> {
+    let to_barrier = reaching(function, is_barrier);
+    let to_wait = reaching(function, |op| is_barrier(op) || is_masked(op));
+    let to_masked = reaching_before(function, is_masked, is_barrier);
+    let before_barriers = Divergence::among(function, loops, &to_barrier, None);
+    let before_waits = Divergence::among(function, loops, &to_wait, None);
+    let before_masked = Divergence::among(function, loops, &to_masked, Some(&before_waits));
+    if may_wait_apart(function, loops, &before_barriers, is_barrier)
+        || may_wait_apart(function, loops, &before_masked, is_masked)
+        || may_poll(function, loops)
+    {
+        return None;
+    }
+
+    let to_sync_point = reaching(function, Op::is_sync_point);
+    let mut exits = Vec::new();
+    for (from, block) in function.blocks.iter().enumerate().filter(|&(from, _)| to_wait[from]) {
+        let parts = |divergence: &Divergence| divergence.blocks[from] || divergence.parts_at(block);
+        let targets = block.terminator.targets();
+        let leaves = |to: BlockId, goal: &[bool]| !goal[to] && targets.iter().any(|&other| goal[other]);
+        for &to in &targets {
+            if !to_sync_point[to] {
+                exits.extend((leaves(to, &to_wait) && parts(&before_waits)).then_some((from, to)));
+            } else if leaves(to, &to_barrier) && parts(&before_barriers) {
+                return None;
+            }
+        }
+    }
+    Some(exits)
+}
+
+/// Whether threads may wait for one another at two such operations, or in two rounds of a loop.
+fn may_wait_apart(function: &Function, loops: &[Loop], apart: &Divergence, waits: fn(Op) -> bool) -> bool {
+    let waits_in: Vec<_> = function.blocks.iter().map(|block| block.has(waits)).collect();
+    let has_wait = |each: &Loop| each.blocks.iter().any(|&id| waits_in[id]);
+    waits_in.iter().zip(&apart.blocks).any(|(&waits, &apart)| waits && apart)
+        || loops.iter().any(|each| apart.blocks[each.entries[0]] && has_wait(each))
+}
+
+/// Whether a warp may go round a loop until another, which the walk has yet to reach, writes to memory.
+fn may_poll(function: &Function, loops: &[Loop]) -> bool {
+    let has =
+        |each: &Loop, wanted: fn(Op) -> bool| each.blocks.iter().any(|&id| function.blocks[id].has(wanted));
+    let loops: Vec<_> =
+        loops.iter().filter(|each| has(each, Op::is_sync_point) && !has(each, is_barrier)).collect();
+    let read_by = |reads: fn(Op) -> bool| {
+        let insts = loops.iter().flat_map(|each| &each.blocks).flat_map(|&id| &function.blocks[id].insts);
+        computed_from(function, insts.filter(|inst| reads(inst.op)).filter_map(Inst::result))
+    };
+    let loaded = read_by(|op| matches!(op, Op::Load(_)));
+    let watched = read_by(|op| matches!(op, Op::Load(_) | Op::Atomic(..)) && op.has_effects());
+    loops.iter().any(|each| {
+        let inside: FxHashSet<_> = each.blocks.iter().collect();
+        each.blocks.iter().map(|&id| &function.blocks[id].terminator).any(|branch| {
+            let exits = branch.targets().iter().any(|to| !inside.contains(to));
+            branch.used_regs().any(|reg| watched[reg.index()] || exits && loaded[reg.index()])
+        })
+    })
+}
