@@ -137,12 +137,15 @@ impl RawKernel {
         Ok(Self { kernel, info, program, binder, indirect_access: interface.indirect_access })
     }
 
+    #[inline]
     pub fn enqueue(&self, context: &Context, queue: &RawQueue, arguments: &[u8], shape: Shape) -> Result<()> {
         let generation = context.generation.load(Ordering::Acquire);
         let _bound =
             self.binder.bind(arguments, shape, generation, |argument| self.set(context, argument))?;
         let local = shape.block.map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| shape.grid[axis] as usize * local[axis]);
+        // A driver does some work for each dimension.
+        let dimensions = global.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1;
         let (global, local, none) = (global.as_ptr(), local.as_ptr(), ptr::null_mut());
         // SAFETY: every argument is set, the lock is held, and the sizes have three dimensions.
         let result = unsafe {
@@ -151,7 +154,7 @@ impl RawKernel {
                 clEnqueueNDRangeKernel(
                     queue.raw(),
                     self.kernel.raw,
-                    3,
+                    dimensions,
                     ptr::null(),
                     global,
                     local,

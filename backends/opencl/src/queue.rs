@@ -150,6 +150,7 @@ impl Queue {
     }
 
     /// Enqueues commands that touch `uses`, and starts them.
+    #[inline]
     fn submit(
         &self,
         uses: Uses<impl Iterator<Item = u64>>,

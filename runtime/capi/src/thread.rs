@@ -68,10 +68,12 @@ impl State {
     }
 }
 
+#[inline]
 pub fn with<T>(action: impl FnOnce(&State) -> T) -> T {
     STATE.with(|state| action(state))
 }
 
+#[inline]
 pub fn owned<T>(action: impl FnOnce(&mut Owned) -> T) -> T {
     with(|state| action(state.owned.borrow_mut().get_or_insert_with(release_at_thread_exit)))
 }

@@ -17,11 +17,13 @@ pub struct Shape {
 }
 
 impl Shape {
+    #[inline]
     pub fn of(launch: &Launch<'_>) -> Self {
         Self { grid: launch.grid, block: launch.block, dynamic_shared: launch.dynamic_shared }
     }
 
     /// The threads of one block.
+    #[inline]
     pub fn threads(self) -> u32 {
         self.block.iter().fold(1, |threads, &size| threads.saturating_mul(size))
     }
@@ -100,6 +102,7 @@ impl Binder {
     /// the launch is submitted.
     ///
     /// A driver looks a pointer up when it is set, so all are set again under a new `generation` of allocations.
+    #[inline]
     pub fn bind(
         &self,
         arguments: &[u8],
@@ -152,6 +155,7 @@ impl Binder {
     }
 
     /// Not every driver checks these.
+    #[inline]
     pub fn check(&self, shape: Shape) -> Result<()> {
         if shape.grid.contains(&0) || shape.block.contains(&0) {
             Err(Error::Invalid("an empty launch"))

@@ -93,6 +93,7 @@ impl Context {
 
 impl Kernel {
     /// It is what [`Context::kernel`] would give for its function.
+    #[inline]
     pub fn is_current_in(&self, context: &Arc<Context>) -> bool {
         Arc::ptr_eq(&self.context, context) && self.is_loaded.load(Ordering::Relaxed)
     }
@@ -105,6 +106,7 @@ impl Kernel {
         self.general.kernel.info()
     }
 
+    #[inline]
     pub(super) fn known_for_block(&self, block: [u32; 3]) -> Option<Arc<Build>> {
         let builds = self.has_fitted_builds.load(Ordering::Acquire).then(|| self.for_block.read())?;
         builds.iter().find(|entry| entry.0 == block).map(|entry| entry.1.clone())

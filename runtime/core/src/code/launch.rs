@@ -39,6 +39,7 @@ pub struct Launch {
 }
 
 impl Shape {
+    #[inline]
     pub fn check(&self, device: &Device) -> Result {
         let limits = &device.properties;
         let within = |sizes: [u32; 3], limits: [i32; 3]| {
@@ -62,6 +63,7 @@ impl Shape {
 
 impl Arguments<'_> {
     /// Copies the argument with this index into `bytes`, which are of its size.
+    #[inline]
     pub(super) fn read(self, index: usize, parameter: &Parameter, bytes: &mut [u8]) -> Result {
         match self {
             Self::Pointers(list) => list.element(index).get()?.copy_to(bytes),
@@ -74,6 +76,7 @@ impl Arguments<'_> {
     }
 
     /// Writes the user's part of an argument block.
+    #[inline]
     fn pack(self, signature: &Signature, block: &mut [u8]) -> Result {
         signature.parameters.iter().enumerate().try_for_each(|(index, parameter)| {
             self.read(index, parameter, &mut block[parameter.offset as usize..][..parameter.size as usize])
@@ -82,6 +85,7 @@ impl Arguments<'_> {
 }
 
 impl Kernel {
+    #[inline]
     fn check(&self, shape: &Shape) -> Result {
         shape.check(self.context.device)?;
         ensure(shape.threads() <= self.thread_limit(), hipErrorLaunchFailure)?;
@@ -108,6 +112,7 @@ impl Kernel {
         if SETTINGS.launch_blocking { stream.finish() } else { Ok(()) }
     }
 
+    #[inline]
     fn run(self: &Arc<Self>, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
         if !shape.cooperative {
             return self.run_alone(stream, shape, arguments);
@@ -119,6 +124,7 @@ impl Kernel {
         self.run_alone(stream, shape, arguments)
     }
 
+    #[inline]
     fn run_alone(self: &Arc<Self>, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
         let fitted = self.known_for_block(shape.block);
         if fitted.is_none() && self.run_tuned(stream, shape, arguments)? {
@@ -132,6 +138,7 @@ impl Kernel {
     }
 
     /// Fills in an argument block and returns what the driver says to it.
+    #[inline]
     pub(super) fn queue(
         &self,
         build: &Build,
@@ -149,6 +156,7 @@ impl Kernel {
 
 impl Build {
     /// Writes the argument block into `state`.
+    #[inline]
     pub(super) fn fill_block(
         &self,
         stream: &Stream,

@@ -119,6 +119,7 @@ impl Stream {
     }
 
     /// Its handle is still valid.
+    #[inline]
     pub fn is_live(&self) -> bool {
         !self.destroyed.load(Ordering::Relaxed) && !self.context.is_closed()
     }
@@ -146,6 +147,7 @@ impl Stream {
     }
 
     /// Submits one command, after whatever the stream must follow.
+    #[inline]
     pub(crate) fn enqueue<T>(
         self: &Arc<Self>,
         command: impl FnOnce(&dyn Queue, &mut State) -> Result<T>,
