@@ -10,6 +10,7 @@ use rosehip_ir::{Code, Interface, Slot};
 
 use crate::api::Handle;
 use crate::context::Context;
+use crate::event::Event;
 use crate::kernel::RawKernel;
 use crate::lock;
 use crate::memory::create_buffer;
@@ -50,9 +51,9 @@ fn built_once(kernel: &OnceLock<RawKernel>, build: impl FnOnce() -> Result<RawKe
 }
 
 /// Has an NVIDIA GPU write its clock, in nanoseconds, to `address`.
-pub fn write_time(Transfers { context, queue }: Transfers<'_>, address: u64) -> Result<()> {
+pub fn write_time(Transfers { context, queue }: Transfers<'_>, address: u64) -> Result<Event> {
     let kernel = built_once(&context.helpers.time, || build(context, "TIME", 1, 1))?;
-    kernel.enqueue(context, queue, &address.to_le_bytes(), ONE_THREAD)
+    queue.with_event(|event| kernel.enqueue(context, queue, &address.to_le_bytes(), ONE_THREAD, Some(event)))
 }
 
 pub fn copy(transfers: Transfers<'_>, to: Side, from: Side, extent: Extent) -> Result<()> {
@@ -97,7 +98,7 @@ fn run(
         dynamic_shared: 0,
     };
     let arguments: Vec<u8> = arguments.into_iter().flat_map(u64::to_le_bytes).collect();
-    kernel.enqueue(context, queue, &arguments, shape)
+    kernel.enqueue(context, queue, &arguments, shape, None)
 }
 
 /// Where kernels find `buffer`. Asking also makes the driver allocate it, which it would otherwise put off.
@@ -119,7 +120,7 @@ pub fn address_of(context: &Context, buffer: &Handle) -> Result<u64> {
             )
         }?;
     }
-    kernel.enqueue(context, &queue, &[], ONE_THREAD)?;
+    kernel.enqueue(context, &queue, &[], ONE_THREAD, None)?;
     // After a failure the caller frees the buffer.
     queue.read_word(answer, 0).inspect_err(|_| _ = queue.finish())
 }

@@ -79,6 +79,12 @@ impl Context {
     }
 }
 
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.clock.as_ref().inspect(|clock| clock.close(self));
+    }
+}
+
 /// A [`Context`] as the runtime holds it.
 pub struct Device(Arc<Context>);
 

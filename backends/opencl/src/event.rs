@@ -9,7 +9,7 @@ use rosehip_hal::support::in_drop;
 use rosehip_hal::{Error, Result, os};
 
 use crate::api::{self, Api, Handle};
-use crate::clock::Stamp;
+use crate::clock::Word;
 use crate::context::Context;
 
 /// The event of a command whose queue has been flushed.
@@ -71,7 +71,7 @@ pub fn failed_wait(error: Error) -> Error {
 pub enum Time {
     None,
     Profiled,
-    Stamped(Stamp),
+    Stamped(Word),
 }
 
 pub struct Marker {
@@ -102,7 +102,7 @@ impl rosehip_hal::Marker for Marker {
     fn timestamp(&self) -> Result<u64> {
         match &self.time {
             Time::None => return Err(Error::Invalid("the time of a marker that is not timed")),
-            Time::Stamped(stamp) => return os::on_big_stack(|| stamp.read(&self.context))?,
+            Time::Stamped(word) => return Ok(word.read()),
             Time::Profiled => {}
         }
         let (event, key) = (&self.event, CL_PROFILING_COMMAND_END);
@@ -116,10 +116,10 @@ impl rosehip_hal::Marker for Marker {
 
 impl Drop for Marker {
     fn drop(&mut self) {
-        if let (Time::Stamped(stamp), Some(clock)) =
+        if let (Time::Stamped(word), Some(clock)) =
             (mem::replace(&mut self.time, Time::None), &self.context.clock)
         {
-            clock.recycle(stamp, self.event.clone());
+            clock.recycle(word, self.event.clone());
         }
     }
 }

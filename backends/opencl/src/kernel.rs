@@ -138,7 +138,14 @@ impl RawKernel {
     }
 
     #[inline]
-    pub fn enqueue(&self, context: &Context, queue: &RawQueue, arguments: &[u8], shape: Shape) -> Result<()> {
+    pub fn enqueue(
+        &self,
+        context: &Context,
+        queue: &RawQueue,
+        arguments: &[u8],
+        shape: Shape,
+        event: Option<&mut cl_event>,
+    ) -> Result<()> {
         let generation = context.generation.load(Ordering::Acquire);
         let _bound =
             self.binder.bind(arguments, shape, generation, |argument| self.set(context, argument))?;
@@ -146,7 +153,8 @@ impl RawKernel {
         let global = [0, 1, 2].map(|axis| shape.grid[axis] as usize * local[axis]);
         // A driver does some work for each dimension.
         let dimensions = global.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1;
-        let (global, local, none) = (global.as_ptr(), local.as_ptr(), ptr::null_mut());
+        let (global, local) = (global.as_ptr(), local.as_ptr());
+        let event = event.map_or(ptr::null_mut(), ptr::from_mut);
         // SAFETY: every argument is set, the lock is held, and the sizes have three dimensions.
         let result = unsafe {
             call!(
@@ -160,7 +168,7 @@ impl RawKernel {
                     local,
                     0,
                     ptr::null(),
-                    none
+                    event
                 )
             )
         };

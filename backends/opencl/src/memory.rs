@@ -171,6 +171,24 @@ impl rosehip_hal::Memory for Memory {
     }
 }
 
+/// Pinned memory under [`Strategy::Buffers`] that does not keep its context alive, so that the context can own some.
+pub struct Pinned {
+    pub address: u64,
+    backing: Backing,
+}
+
+impl Pinned {
+    pub fn new(context: &Context, size: usize) -> Result<Self> {
+        allocate_buffer(context, true, size).map(|(address, backing)| Self { address, backing })
+    }
+
+    pub fn free(self, context: &Context) {
+        if let Backing::Buffer { buffer, .. } = &self.backing {
+            in_drop(|| _ = unmap_buffer(context, buffer, self.address as *mut c_void));
+        }
+    }
+}
+
 /// Anonymous memory, in huge pages where it is large enough.
 struct Pages {
     start: usize,

@@ -77,7 +77,7 @@ impl RawQueue {
     }
 
     /// Runs `enqueue`, which stores an event through its argument, and flushes so that others may wait for that.
-    fn with_event(&self, enqueue: impl FnOnce(*mut cl_event) -> Result<()>) -> Result<Event> {
+    pub fn with_event(&self, enqueue: impl FnOnce(&mut cl_event) -> Result<()>) -> Result<Event> {
         let mut raw = ptr::null_mut();
         enqueue(&mut raw)?;
         self.flush();
@@ -85,7 +85,7 @@ impl RawQueue {
         Ok(unsafe { Event::new(self.api, raw) })
     }
 
-    fn plain_marker(&self) -> Result<Event> {
+    pub fn plain_marker(&self) -> Result<Event> {
         // SAFETY: the queue is live.
         self.with_event(|event| unsafe {
             call!(self.api, clEnqueueMarkerWithWaitList(self.raw(), 0, ptr::null(), event))
@@ -108,7 +108,7 @@ impl Commands for RawQueue {
     fn map(&self, address: u64, size: usize) -> Result<Arc<Event>> {
         let (flags, pointer) = (CL_MAP_READ | CL_MAP_WRITE, address as *mut c_void);
         // SAFETY: the range is one live SVM allocation.
-        let map = |event| unsafe {
+        let map = |event: &mut _| unsafe {
             call!(
                 self.api,
                 clEnqueueSVMMap(self.raw(), CL_FALSE, flags, pointer, size, 0, ptr::null(), event)
@@ -119,7 +119,7 @@ impl Commands for RawQueue {
 
     fn unmap(&self, address: u64) -> Result<Arc<Event>> {
         // SAFETY: the address is that of a mapped SVM allocation.
-        let unmap = |event| unsafe {
+        let unmap = |event: &mut _| unsafe {
             call!(self.api, clEnqueueSVMUnmap(self.raw(), address as *mut c_void, 0, ptr::null(), event))
         };
         self.with_event(unmap).map(Arc::new)
@@ -197,7 +197,7 @@ impl rosehip_hal::Queue for Queue {
             Uses::These(kernel.raw.binder.pointers(launch.arguments))
         };
         let shape = Shape::of(launch);
-        self.submit(uses, || kernel.raw.enqueue(&self.context, &self.raw, launch.arguments, shape))
+        self.submit(uses, || kernel.raw.enqueue(&self.context, &self.raw, launch.arguments, shape, None))
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
@@ -215,8 +215,8 @@ impl rosehip_hal::Queue for Queue {
                 _ if !timed => (self.raw.plain_marker()?, Time::None),
                 None => (self.raw.plain_marker()?, Time::Profiled),
                 Some(clock) => {
-                    let (event, stamp) = clock.stamp(&self.context, &self.raw, || self.raw.plain_marker())?;
-                    (event, Time::Stamped(stamp))
+                    let (event, word) = clock.stamp(&self.context, &self.raw)?;
+                    (event, Time::Stamped(word))
                 }
             };
             Ok(Arc::new(Marker { event: Arc::new(event), time, context: self.context.clone() }) as _)
