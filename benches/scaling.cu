@@ -14,7 +14,9 @@ constexpr int few = 1000, many = 100000;
 
 static void wait() { CALL(StreamSynchronize, stream); }
 
-static void launch() { store<<<1, 1, 0, stream>>>(word); }
+static void launches(int count) {
+  while (count--) store<<<1, 1, 0, stream>>>(word);
+}
 
 static void rows(const std::string& name, double among_few, double among_many) {
   row(name + ", of 1,000 (ns)", among_few * 1e3);
@@ -93,19 +95,21 @@ static Graph wide(int nodes) {
 static Graph captured(int nodes) {
   Graph graph;
   CALL(StreamBeginCapture, stream, GPU(StreamCaptureModeGlobal));
-  for (int node = 0; node < nodes; node++) launch();
+  launches(nodes);
   CALL(StreamEndCapture, stream, &graph);
   return graph;
 }
 
-// The time for a node to be built, instantiated and launched, each for the first time.
-static std::array<double, 3> life(Graph (*build)(int), int nodes) {
+// The time for a node to be built, instantiated and launched, each for the first time, and for a plain
+// launch.
+static std::array<double, 4> life(Graph (*build)(int), int nodes) {
   Graph graph;
   GPU(GraphExec_t) executable;
-  std::array<double, 3> times = {
+  std::array<double, 4> times = {
       microseconds([&] { graph = build(nodes); }) / nodes,
       microseconds([&] { CALL(GraphInstantiateWithFlags, &executable, graph, 0); }) / nodes,
-      microseconds([&] { CALL(GraphLaunch, executable, stream), wait(); }) / nodes};
+      microseconds([&] { CALL(GraphLaunch, executable, stream), wait(); }) / nodes,
+      microseconds([&] { launches(nodes), wait(); }) / nodes};
   CALL(GraphExecDestroy, executable);
   CALL(GraphDestroy, graph);
   return times;
@@ -113,14 +117,15 @@ static std::array<double, 3> life(Graph (*build)(int), int nodes) {
 
 // The two sizes take turns, and each figure is the median of its turns.
 static void graphs(const std::string& shape, Graph (*build)(int)) {
-  std::vector<double> times[2][3];
+  std::vector<double> times[2][4];
   for (int turn = 0; turn < 50; turn++) {
     const bool large = turn % 10 == 9;
     auto phases = life(build, large ? many : few);
-    for (int phase = 0; phase < 3; phase++) times[large][phase].push_back(phases[phase]);
+    for (int phase = 0; phase < 4; phase++) times[large][phase].push_back(phases[phase]);
   }
-  const char* names[] = {": build a node", ": instantiate a node", ": launch a node"};
-  for (int phase = 0; phase < 3; phase++)
+  const char* names[] = {": build a node", ": instantiate a node", ": launch a node",
+                         ": launch without a graph"};
+  for (int phase = 0; phase < 4; phase++)
     rows(shape + names[phase], median(times[0][phase]), median(times[1][phase]));
 }
 
@@ -130,7 +135,6 @@ int main() {
   const auto among_few = lookups(few), among_many = lookups(many);
   rows("find an allocation in order", among_few[0], among_many[0]);
   rows("find an allocation at random", among_few[1], among_many[1]);
-  rows("launch without a graph", each(few, launch, wait), each(many, launch, wait, 3));
   graphs("chain", chain);
   graphs("reversed chain", reversed_chain);
   graphs("wide", wide);

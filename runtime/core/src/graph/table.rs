@@ -5,12 +5,13 @@ use super::Node;
 use crate::{Command, Result, new_id, valid};
 use rosehip_abi::*;
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 /// A node's place in its table. Older nodes have lower ones.
 pub(super) type Slot = u32;
 
-type Pairs = BTreeSet<(Slot, Slot)>;
+/// From one node to another.
+type Edge = (Slot, Slot);
 
 #[derive(Clone, Default)]
 pub(super) struct Table {
@@ -19,17 +20,16 @@ pub(super) struct Table {
     /// `None` for a node that was removed.
     nodes: Vec<Option<Node>>,
     removed: usize,
-    /// Each edge as (from, to), and as (to, from).
-    forward: Pairs,
-    backward: Pairs,
+    /// In no order, but side by side in memory.
+    edges: Vec<Edge>,
+    /// Each edge's index there.
+    forward: BTreeMap<Edge, usize>,
+    /// Each edge turned round.
+    backward: BTreeSet<Edge>,
     /// The nodes that are child graphs.
     children: BTreeSet<Slot>,
     /// Such nodes cannot be removed.
     pub has_memory_nodes: bool,
-}
-
-fn paired_with(pairs: &Pairs, slot: Slot) -> impl Iterator<Item = Slot> {
-    pairs.range((slot, 0)..=(slot, Slot::MAX)).map(|pair| pair.1)
 }
 
 impl Table {
@@ -68,26 +68,33 @@ impl Table {
         self.children.iter().copied()
     }
 
-    pub fn edges(&self) -> impl Iterator<Item = (Slot, Slot)> {
-        self.forward.iter().copied()
+    pub fn edges(&self) -> impl Iterator<Item = Edge> {
+        self.forward.keys().copied()
     }
 
     pub fn dependencies(&self, slot: Slot) -> impl Iterator<Item = Slot> {
-        paired_with(&self.backward, slot)
+        self.backward.range((slot, 0)..=(slot, Slot::MAX)).map(|edge| edge.1)
     }
 
     pub fn dependents(&self, slot: Slot) -> impl Iterator<Item = Slot> {
-        paired_with(&self.forward, slot)
+        self.forward.range((slot, 0)..=(slot, Slot::MAX)).map(|(edge, _)| edge.1)
     }
 
-    pub fn has_edge(&self, edge: (Slot, Slot)) -> bool {
-        self.forward.contains(&edge)
+    pub fn has_edge(&self, edge: Edge) -> bool {
+        self.forward.contains_key(&edge)
     }
 
-    pub fn set_edge(&mut self, (from, to): (Slot, Slot), present: bool) {
-        let set = |pairs: &mut Pairs, pair| if present { pairs.insert(pair) } else { pairs.remove(&pair) };
-        set(&mut self.forward, (from, to));
-        set(&mut self.backward, (to, from));
+    /// Adds an edge that is new, or removes one.
+    pub fn set_edge(&mut self, edge @ (from, to): Edge, present: bool) {
+        if present {
+            self.forward.insert(edge, self.edges.len());
+            self.backward.insert((to, from));
+            self.edges.push(edge);
+        } else if let Some(index) = self.forward.remove(&edge) {
+            self.backward.remove(&(to, from));
+            self.edges.swap_remove(index);
+            self.forward.extend(self.edges.get(index).map(|&moved| (moved, index)));
+        }
     }
 
     /// Adds a node with a new handle.
@@ -126,24 +133,20 @@ impl Table {
         for (slot, node) in self.iter() {
             moved[slot as usize] = copy.push(rename(self.id(slot)), node.clone());
         }
-        let translate =
-            |pairs: &Pairs| pairs.iter().map(|&(a, b)| (moved[a as usize], moved[b as usize])).collect();
-        Self { forward: translate(&self.forward), backward: translate(&self.backward), ..copy }
+        self.edges().for_each(|(from, to)| copy.set_edge((moved[from as usize], moved[to as usize]), true));
+        copy
     }
 
     /// The nodes so that each follows its dependencies, and older ones come first. A cycle is an error.
     pub fn order(&self) -> Result<Vec<Slot>> {
         let count = self.ids.len();
-        // A slot's dependents are `targets[starts[slot]..starts[slot + 1]]`.
-        let (mut starts, mut targets) =
-            (Vec::with_capacity(count + 1), Vec::with_capacity(self.forward.len()));
+        // Each node's edges as a linked list of their indexes, which ends with one out of range.
+        let (mut first_edge, mut next_edge) = (vec![u32::MAX; count], Vec::with_capacity(self.edges.len()));
         let mut waiting = vec![0u32; count];
-        for (from, to) in self.edges() {
-            starts.resize(from as usize + 1, targets.len() as u32);
-            targets.push(to);
+        for (index, &(from, to)) in (0..).zip(&self.edges) {
+            next_edge.push(std::mem::replace(&mut first_edge[from as usize], index));
             waiting[to as usize] += 1;
         }
-        starts.resize(count + 1, targets.len() as u32);
         // One pass meets most nodes when they are ready. Only those that it has passed over go through the heap.
         let (mut order, mut passed_over) = (Vec::with_capacity(count), BinaryHeap::new());
         for reached in 0..count {
@@ -151,7 +154,9 @@ impl Table {
             let mut next = (is_live && waiting[reached] == 0).then_some(reached);
             while let Some(slot) = next {
                 order.push(slot as Slot);
-                for &to in &targets[starts[slot] as usize..starts[slot + 1] as usize] {
+                let mut edge = first_edge[slot] as usize;
+                while let Some(&(_, to)) = self.edges.get(edge) {
+                    edge = next_edge[edge] as usize;
                     waiting[to as usize] -= 1;
                     if waiting[to as usize] == 0 && (to as usize) < reached {
                         passed_over.push(Reverse(to));
