@@ -31,6 +31,7 @@ __global__ void dialect() {
   EXPECT(__dp4a(int(a), int(b), 5) == 5 - 128 - 2 + 3 - 127 * 128 &&
          __dp4a(a, b, 0u) == 128 + 510 + 3 + 127 * 128);
   EXPECT(__dp2a_hi(a, b, 1u) == 1 + 0x017f * 2 + 0x80ff && umin(a, b) == b);
+  EXPECT(printf("%s%.0d", &"."[1], zero) == 2);
 
   namespace cg = cooperative_groups;
   EXPECT(cg::reduce(cg::tiled_partition<32>(cg::this_thread_block()), 1, cg::plus<int>()) == 32);

@@ -11,6 +11,7 @@ mod limits;
 pub mod log;
 mod module;
 mod passes;
+mod printed_length;
 mod reader;
 mod runtime_functions;
 mod target;

@@ -7,6 +7,9 @@
 /// The size of [`Header`], after which the records start.
 pub const HEADER_SIZE: usize = 32;
 
+/// The largest width or precision of a conversion. Larger ones are cut to it.
+pub const MAX_FIELD: i64 = 1 << 20;
+
 pub(crate) const USED_OFFSET: i64 = 0;
 pub(crate) const CAPACITY_OFFSET: i64 = 8;
 pub(crate) const FAULT_OFFSET: i64 = 16;

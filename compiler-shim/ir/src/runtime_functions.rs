@@ -14,8 +14,8 @@ pub fn fault(b: &Builder, fault: Fault) {
     b.leave(Terminator::Exit);
 }
 
-/// Calls [`print`], which is the program's function number `print`.
-pub fn call_print(b: &Builder, print: usize, channel: Channel, format: Value, arguments: &[Value]) {
+/// Calls [`print`], which is the program's function number `print`. Returns the array of the arguments.
+pub fn call_print(b: &Builder, print: usize, channel: Channel, format: Value, arguments: &[Value]) -> Value {
     // The spare element is read, and not used, when the format asks for more arguments than there are.
     let array = b.private(Allocation { size: 8 * (arguments.len() as u64 + 1), align: 8 });
     for (index, &argument) in (0..).zip(arguments.iter().chain(&[Value::i64(0)])) {
@@ -25,6 +25,7 @@ pub fn call_print(b: &Builder, print: usize, channel: Channel, format: Value, ar
         Op::Call(print),
         &[Value::i64(channel as i64), format, array, Value::i64(arguments.len() as i64)],
     );
+    array
 }
 
 /// `assert_fail(expression, file, line, function)`. Its format is at the start of the module's variables.

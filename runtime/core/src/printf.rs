@@ -1,10 +1,7 @@
 //! Formats a kernel's `printf` call with the host's own conversions.
 
-use rosehip_ir::log::Record;
+use rosehip_ir::log::{MAX_FIELD, Record};
 use std::ffi::{CString, c_char};
-
-/// The largest width or precision. Larger ones are cut to it.
-const MAX_FIELD: i64 = 1 << 20;
 
 /// A conversion's flags, width and precision, with `*` filled in.
 #[derive(Default)]

@@ -21,6 +21,9 @@ pub use rewrite::NAME_MARKER;
 
 use crate::{Failed, Toolchain};
 
+/// Among a source's arguments, it selects CUDA's meaning where that differs from HIP's.
+pub const CUDA_DIALECT: &str = "-D__ROSEHIP_CUDA__";
+
 const SPIRV_EXTENSIONS: &[&str] = &[
     "SPV_ALTERA_arbitrary_precision_integers",
     "SPV_EXT_relaxed_printf_string_address_space",
@@ -145,7 +148,10 @@ impl<'a> Pipeline<'a> {
         // GPU code passes unset variables to shuffles, and nvcc lets a function end without its result.
         clang.args(["-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"]);
         clang.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);
-        let module = self.text_step(&mut clang, "ll")?;
+        let mut module = self.text_step(&mut clang, "ll")?;
+        if arguments.iter().any(|argument| argument == CUDA_DIALECT) {
+            module = rewrite::cuda_printf(&module);
+        }
         Ok(rewrite::after_front_end(&launch_bounds::attach(&module), &mut self.marked_symbols))
     }
 

@@ -30,6 +30,25 @@ pub fn after_front_end(module: &str, marked: &mut BTreeMap<usize, String>) -> St
     })
 }
 
+/// Makes `printf` return what it does in CUDA: the number of its arguments after the format.
+pub fn cuda_printf(module: &str) -> String {
+    map_lines(module, |line| {
+        let (result, call) = line.strip_prefix("  %")?.split_once(" = call ")?;
+        let (_, arguments) = call.split_once(" @printf(")?;
+        let (mut depth, mut count) = (1, 0);
+        for character in arguments.split('"').step_by(2).flat_map(str::chars) {
+            match character {
+                _ if depth == 0 => break,
+                '(' | '[' | '{' | '<' => depth += 1,
+                ')' | ']' | '}' | '>' => depth -= 1,
+                ',' if depth == 1 => count += 1,
+                _ => {}
+            }
+        }
+        Some(format!("  %printed.{result} = call {call}\n  %{result} = add i32 {count}, 0"))
+    })
+}
+
 fn marked_symbol(line: &str) -> Option<(usize, &str)> {
     let (name, rest) = variable(line)?;
     Some((name.strip_prefix(NAME_MARKER)?.parse().ok()?, symbols(rest).next()?))

@@ -108,7 +108,7 @@ const RUNTIME_LIBRARIES: [&str; 4] = ["cuda", "cudadevrt", "cudart", "cudart_sta
 /// Device code is optimised unless `-G` says not to. What nvcc only warns of is no error here either.
 const DEFAULTS: [&str; 7] = [
     "-O3",
-    "-D__ROSEHIP_CUDA__",
+    crate::device::CUDA_DIALECT,
     "-Wno-unknown-warning-option",
     "-Wno-c++11-narrowing",
     "-Wno-error=register",

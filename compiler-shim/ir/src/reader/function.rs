@@ -1,7 +1,7 @@
 //! Reads one function: its parameters, values and control flow.
 
 use rspirv::spirv::{Op, StorageClass};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Constant;
 use super::index::{Instruction, literal};
@@ -24,13 +24,18 @@ pub(super) struct FunctionReader<'a> {
     blocks: FxHashMap<Id, (BlockId, BlockId)>,
     /// For each phi, the registers that its predecessors set, and its operands.
     phis: Vec<(Vec<Reg>, &'a [Id])>,
+    /// The result of the instruction being read.
+    result: Id,
+    /// Every word among the function's operands, once it is asked for.
+    mentioned: Option<FxHashSet<Id>>,
 }
 
 pub(super) fn read(source: &Source, reached: &mut Reached, id: Id, is_kernel: bool) -> Result<Function> {
     let b = Builder::start();
     let function = source.function(id)?;
-    let (values, blocks) = Default::default();
-    let mut reader = FunctionReader { source, reached, b: &b, function, values, blocks, phis: Vec::new() };
+    let (values, blocks, phis, result, mentioned) = Default::default();
+    let mut reader =
+        FunctionReader { source, reached, b: &b, function, values, blocks, phis, result, mentioned };
     let mut start = function.end;
     for (index, parameter) in (0..).zip(source.parameters(function)) {
         let values = if is_kernel {
@@ -77,6 +82,18 @@ impl<'a> FunctionReader<'a> {
         Ok(one(copy))
     }
 
+    /// Of the instruction being read. A literal with its number counts as a use.
+    pub fn result_may_be_used(&mut self) -> bool {
+        let mentioned = self.mentioned.get_or_insert_with(|| {
+            let body = std::iter::successors(Some(self.function), |inst| self.source.index.at(inst.end).ok());
+            body.take_while(|inst| inst.op != Op::FunctionEnd)
+                .flat_map(|inst| inst.operands_from(0))
+                .copied()
+                .collect()
+        });
+        mentioned.contains(&self.result)
+    }
+
     fn read_body(&mut self, mut start: usize) -> Result<()> {
         let source = self.source;
         let mut body = Vec::new();
@@ -114,6 +131,7 @@ impl<'a> FunctionReader<'a> {
                         open_label = None;
                     }
                     None => {
+                        self.result = inst.id;
                         let values = self.instruction(inst)?;
                         self.define(inst, &values)?;
                     }

@@ -106,7 +106,7 @@ impl FunctionReader<'_> {
         Some(self.wrap(value, bits))
     }
 
-    /// Prints, and returns the number of arguments as CUDA does.
+    /// Prints, and returns the number of characters.
     pub fn printf(&mut self, format: Id, operands: &[Id]) -> Result<Value> {
         let format = self.pointer(format)?;
         let mut arguments = Vec::new();
@@ -117,7 +117,11 @@ impl FunctionReader<'_> {
             }
         }
         let print = self.reached.function(Callee::Print);
-        runtime_functions::call_print(self.b, print, Channel::Stdout, format, &arguments);
-        Ok(Value::i32(arguments.len() as i64))
+        let array = runtime_functions::call_print(self.b, print, Channel::Stdout, format, &arguments);
+        if !self.result_may_be_used() {
+            return Ok(Value::i32(0));
+        }
+        let length = Op::Call(self.reached.function(Callee::PrintedLength));
+        Ok(self.b.emit(length, Type::I32, &[format, array, Value::i64(arguments.len() as i64)]))
     }
 }

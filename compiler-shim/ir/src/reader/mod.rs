@@ -116,6 +116,7 @@ impl Source {
                 Callee::Kernel(id) => function::read(self, &mut reached, id, true)?,
                 Callee::Defined(id) => function::read(self, &mut reached, id, false)?,
                 Callee::Print => runtime_functions::print(),
+                Callee::PrintedLength => crate::printed_length::function(),
                 Callee::AssertFail => runtime_functions::assert_fail(reached.function(Callee::Print)),
             });
         }
@@ -128,6 +129,7 @@ enum Callee {
     Kernel(Id),
     Defined(Id),
     Print,
+    PrintedLength,
     AssertFail,
 }
 
