@@ -21,6 +21,14 @@ const LINKS: &[(&str, &str)] = &[
     ("bin/hipconfig", "hipcc"),
     ("bin/nvcc", "hipcc"),
     ("bin/rocm_agent_enumerator", "hipcc"),
+    // What CMake looks for in a CUDA toolkit. A linker tells a library's kind by its contents.
+    ("cuda/bin/nvcc", "../../bin/hipcc"),
+    ("cuda/include/hip", "../../include/hip"),
+    ("cuda/lib64/libamdhip64.so.7", "../../lib/libamdhip64.so.7"),
+    ("cuda/lib64/libcuda.so", "libamdhip64.so.7"),
+    ("cuda/lib64/libcudadevrt.a", "libamdhip64.so.7"),
+    ("cuda/lib64/libcudart.so", "libamdhip64.so.7"),
+    ("cuda/lib64/libcudart_static.a", "libamdhip64.so.7"),
     ("lib/libamdhip64.so", "libamdhip64.so.7"),
     ("lib/libhiprtc.so", "libhiprtc.so.7"),
     ("lib/libhiprtc.so.6", "libamdhip64.so.6"),
@@ -88,6 +96,13 @@ impl Tree {
         files::mirror(&files::workspace().join("include"), &staged.path().join("include"))?;
         rosehip_abi::generate::write_headers(&staged.path().join("include"))?;
         files::mirror(staged.path(), &root)?;
+        for header in staged.path().join("include/cuda").read_dir()? {
+            let name = header?.file_name();
+            files::link(
+                &root.join("cuda/include").join(&name),
+                &Path::new("../../include/cuda").join(&name),
+            )?;
+        }
         install_package_files(&root)?;
         if prefix.is_none() {
             // A header that was deleted must not keep the tests passing.

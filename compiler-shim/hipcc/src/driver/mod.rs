@@ -1,6 +1,7 @@
 //! The command line: hipcc, and the tools that are hipcc under another name.
 
 mod compile;
+mod cuda_toolkit;
 mod dependencies;
 mod hipconfig;
 mod link;

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::options::{Action, Options};
-use super::{expand_response_files, split_words};
+use super::{cuda_toolkit, expand_response_files, split_words};
 
 /// What one of nvcc's options becomes.
 #[derive(Clone, Copy)]
@@ -48,6 +48,7 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
     ("dlink", "device-link", Ends(Action::DeviceLink)),
     ("dlto", "dlink-time-opt", IGNORED),
     ("dw", "device-w", Switch(&["-c"])),
+    ("dlto", "dlink-time-opt", IGNORED),
     ("E", "preprocess", Switch(&["-E"])),
     ("expt-extended-lambda", "extended-lambda", IGNORED),
     ("expt-relaxed-constexpr", "expt-relaxed-constexpr", IGNORED),
@@ -62,6 +63,7 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
     ("include", "pre-include", List("-include")),
     ("isystem", "system-include", List("-isystem")),
     ("keep", "save-temps", Switch(&["-save-temps"])),
+    ("keep-dir", "keep-dir", IgnoredValue),
     ("L", "library-path", List("-L")),
     ("l", "library", Special),
     ("lib", "lib", Ends(Action::Archive)),
@@ -125,12 +127,18 @@ struct Translation {
 
 pub fn options(arguments: Vec<OsString>, root: &Path) -> Result<Options> {
     let mut translation = Translation { words: DEFAULTS.map(OsString::from).into(), ..Default::default() };
+    translation.words.extend(cuda_toolkit::identity(&arguments));
     translation.add_all(arguments)?;
     translation.words.extend(["-isystem".into(), root.join("include/cuda").into()]);
     let mut options = Options::parse(translation.words, false)?;
     options.host.push(translation.host_optimization.unwrap_or("-O0".into()));
     options.hip_only = ["-include", "cuda_runtime.h"].map(OsString::from).into();
     options.action = translation.action.unwrap_or(options.action);
+    if options.version {
+        println!("{}", cuda_toolkit::VERSION);
+    } else if options.has_flag("-v") {
+        eprint!("{}", cuda_toolkit::description(root));
+    }
     Ok(options)
 }
 

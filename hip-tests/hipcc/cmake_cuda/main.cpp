@@ -1,0 +1,11 @@
+#include <cuda_runtime.h>
+
+void launch(int* out, int value);
+
+// Exits with the kernel's result.
+int main() {
+  int *word, result = 0;
+  if (cudaMalloc(&word, sizeof result) != cudaSuccess) return 1;
+  launch(word, 21);
+  return cudaMemcpy(&result, word, sizeof result, cudaMemcpyDeviceToHost) == cudaSuccess ? result : 1;
+}
