@@ -55,6 +55,46 @@ static void implied_order() {
   CHECK(second != first);
 }
 
+// Another stream gets a block once it has waited for the free, or once the work before that is done.
+static void reuse_elsewhere() {
+  const size_t size = 1 << 20;
+  hipMemPool_t pool = new_pool(0);
+  uint64_t everything = UINT64_MAX;
+  CHECK_HIP(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &everything));
+  hipStream_t first = new_stream(hipStreamNonBlocking), second = new_stream(hipStreamNonBlocking);
+  hipEvent_t early = new_event(), late = new_event();
+  const auto allocate = [&](hipStream_t stream) {
+    void* block;
+    CHECK_HIP(hipMallocFromPoolAsync(&block, size, pool, stream));
+    return block;
+  };
+  const auto follow_events = [&](int on) {
+    CHECK_HIP(hipMemPoolSetAttribute(pool, hipMemPoolReuseFollowEventDependencies, &on));
+  };
+  Gate gate(first);
+  void* block = allocate(first);
+  CHECK_HIP(hipEventRecord(early, first));
+  CHECK_HIP(hipMemsetAsync(block, 0, size, first));
+  CHECK_HIP(hipFreeAsync(block, first));
+  CHECK_HIP(hipEventRecord(late, first));
+  CHECK_HIP(hipStreamWaitEvent(second, early));
+  CHECK(allocate(second) != block);
+  CHECK_HIP(hipStreamWaitEvent(second, late));
+  follow_events(0);
+  CHECK(allocate(second) != block);
+  follow_events(1);
+  CHECK_EQ(allocate(second), block);
+
+  CHECK_HIP(hipFreeAsync(block, second));
+  hipStream_t third = new_stream(hipStreamNonBlocking);
+  CHECK(allocate(third) != block);
+  gate.open();
+  for (int tries = 0; allocate(third) != block; tries++) {
+    CHECK(tries < 200);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+
 static void accounting() {
   const uint64_t size = 1 << 20;
   hipMemPool_t pool = new_pool(3 * size), initial, current;
@@ -129,4 +169,5 @@ int main(int count, char**) {
   reuse();
   implied_order();
   accounting();
+  reuse_elsewhere();
 }

@@ -1,10 +1,10 @@
-//! Stream-ordered pools. A block that is freed on a stream can be reused there at once, and anywhere once the stream
-//! has passed that point.
+//! Stream-ordered pools. A block that is freed on a stream can be reused there at once, on a stream that has waited
+//! for that point, and anywhere once the stream has passed it.
 
 use super::slab::Block;
 use super::{Allocation, MemoryKind, Owner, find, heap};
 use crate::graph::GraphMemory;
-use crate::stream::Stream;
+use crate::stream::{Point, Stream};
 use crate::{Command, Context, Handles, Result, ensure, new_id, valid};
 use parking_lot::Mutex;
 use rosehip_abi::*;
@@ -14,6 +14,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 pub static POOLS: Handles<Pool> = Handles::new();
+
+/// A freed block of this size is worth a marker, which tells that it is unused before the program has waited for that.
+const SMALLEST_WATCHED: usize = 1 << 20;
 
 pub struct Pool {
     pub id: usize,
@@ -34,7 +37,7 @@ struct State {
     reserved: u64,
     reserved_high: u64,
     release_threshold: u64,
-    /// The three reuse policies that were turned off. They are only kept for queries.
+    /// The three reuse policies that were turned off.
     policies_off: [bool; 3],
     /// Access by other devices, by ordinal.
     access: FxHashMap<i32, hipMemAccessFlags>,
@@ -45,6 +48,13 @@ struct Spare {
     block: Block,
     /// The stream that it was freed on, and how many commands must have completed there.
     after: Option<(Arc<Stream>, u64)>,
+    watched: Option<Point>,
+}
+
+impl State {
+    fn allows(&self, policy: hipMemPoolAttr) -> bool {
+        !self.policies_off[policy.0 as usize - 1]
+    }
 }
 
 impl Spare {
@@ -167,14 +177,19 @@ impl Pool {
             return stream.submit(Command::Allocate(memory.clone())).map(|()| memory.address());
         }
         let block_size = heap::block_size(size).ok_or(hipErrorOutOfMemory)?;
+        if block_size >= SMALLEST_WATCHED {
+            self.notice_progress(block_size, stream);
+        }
         let mut state = self.state.lock();
         ensure(
             self.max_size == 0 || state.used.saturating_add(size as u64) <= self.max_size,
             hipErrorOutOfMemory,
         )?;
-        let usable = |spare: &mut Spare| {
-            spare.after.as_ref().is_some_and(|after| after.0.id == stream.id) || spare.is_unused()
+        let follows_events = state.allows(hipMemPoolReuseFollowEventDependencies);
+        let is_ordered = |(other, sequence): &(Arc<Stream>, u64)| {
+            other.id == stream.id || follows_events && stream.has_followed(other, *sequence)
         };
+        let usable = |spare: &mut Spare| spare.after.as_ref().is_some_and(is_ordered) || spare.is_unused();
         let spares = state.spare.get_mut(&block_size);
         let block = match spares
             .and_then(|spares| spares.pop_back_if(usable).or_else(|| spares.pop_front_if(usable)))
@@ -195,19 +210,32 @@ impl Pool {
         Ok(block.publish(size, 0, Owner::Pool(self.clone())).address)
     }
 
+    /// Asks the driver whether another stream is done with the oldest spare block of this size.
+    fn notice_progress(&self, block_size: usize, stream: &Stream) {
+        let state = self.state.lock();
+        let is_elsewhere = |spare: &&Spare| spare.after.as_ref().is_some_and(|after| after.0.id != stream.id);
+        let point = (state.spare.get(&block_size).and_then(VecDeque::front).filter(is_elsewhere))
+            .filter(|spare| state.allows(hipMemPoolReuseAllowOpportunistic) && !spare.is_unused())
+            .and_then(|spare| spare.watched.clone());
+        drop(state);
+        let _left_to_the_next_wait = point.map(|point| point.is_complete());
+    }
+
     pub(super) fn take_back(
         self: &Arc<Self>,
         allocation: &Allocation,
         after: Option<(Arc<Stream>, u64)>,
     ) -> Result {
         let block = allocation.withdraw().ok_or(hipErrorInvalidValue)?;
+        let watched =
+            after.as_ref().filter(|_| block.size() >= SMALLEST_WATCHED).and_then(|after| after.0.mark().ok());
         let mut state = self.state.lock();
         state.used -= allocation.size as u64;
         if after.is_none() && state.reserved > state.release_threshold {
             state.reserved -= block.size() as u64;
             return Ok(());
         }
-        state.spare.entry(block.size()).or_default().push_back(Spare { block, after });
+        state.spare.entry(block.size()).or_default().push_back(Spare { block, after, watched });
         let destroyed = state.destroyed;
         drop(state);
         if destroyed {
@@ -227,7 +255,7 @@ impl Pool {
                     still_in_use = true;
                     return true;
                 }
-                spare.after = None;
+                (spare.after, spare.watched) = (None, None);
                 let kept = state.reserved - (size as u64) < bytes;
                 state.reserved -= if kept { 0 } else { size as u64 };
                 kept
@@ -245,7 +273,7 @@ impl Pool {
             hipMemPoolAttrReservedMemHigh => state.reserved_high,
             hipMemPoolAttrUsedMemCurrent => state.used,
             hipMemPoolAttrUsedMemHigh => state.used_high,
-            hipMemPoolAttr(policy @ 1..=3) => u64::from(!state.policies_off[policy as usize - 1]),
+            hipMemPoolAttr(1..=3) => state.allows(attribute).into(),
             _ => return Err(hipErrorInvalidValue),
         })
     }

@@ -52,6 +52,8 @@ pub struct Stream {
     pending: Mutex<Pending>,
     /// The latest marker, for whoever else needs one at the same point.
     latest: Mutex<Option<Point>>,
+    /// The stream that it last waited for, and for how many of its commands.
+    last_followed: Mutex<(usize, u64)>,
     capture: capture::Membership,
     host: Arc<host::Worker>,
     earlier_work: Mutex<host::EarlierWork>,
@@ -96,6 +98,7 @@ impl Stream {
             state: Mutex::default(),
             pending: Mutex::default(),
             latest: Mutex::default(),
+            last_followed: Mutex::default(),
             capture: capture::Membership::default(),
             host: Arc::default(),
             earlier_work: Mutex::default(),

@@ -126,7 +126,14 @@ impl Stream {
         self.context.status(self.queue.wait_for(&*point.marker))?;
         self.print_after(other, point.sequence);
         self.come_after(&point.earlier_work);
+        *self.last_followed.lock() = (other.id, point.sequence);
         Ok(())
+    }
+
+    /// Its latest wait for another stream was for at least `sequence` commands of `other`.
+    pub(crate) fn has_followed(&self, other: &Self, sequence: u64) -> bool {
+        let (id, awaited) = *self.last_followed.lock();
+        id == other.id && awaited >= sequence
     }
 
     /// Holds later commands until the work so far on `other` has completed.
