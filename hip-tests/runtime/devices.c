@@ -4,6 +4,10 @@
 #include "check.h"
 #include <hip/hip_runtime_api.h>
 
+// Programs from before HIP 6 call these names, which the header now turns into others.
+hipError_t unversioned_properties(hipDeviceProp_tR0000*, int) __asm__("hipGetDeviceProperties");
+hipError_t unversioned_choice(int*, const hipDeviceProp_tR0000*) __asm__("hipChooseDevice");
+
 static int attribute(hipDeviceAttribute_t which) {
   int value = -1;
   CHECK_HIP(hipDeviceGetAttribute(&value, which, 0));
@@ -70,6 +74,11 @@ static void description(void) {
   CHECK_HIP(hipGetDevicePropertiesR0000(&old, 0));
   CHECK(!strcmp(old.name, device.name) && old.warpSize == 32 && old.totalGlobalMem == device.totalGlobalMem);
   CHECK_HIP(hipChooseDeviceR0000(&value, &old));
+  memset(&old, 0, sizeof old);
+  value = -1;
+  CHECK_HIP(unversioned_properties(&old, 0));
+  CHECK_HIP(unversioned_choice(&value, &old));
+  CHECK(!strcmp(old.name, device.name) && value == 0);
 
   char text[32] = "####";
   CHECK_HIP(hipDeviceGetName(text, 3, 0));
@@ -103,6 +112,7 @@ static void settings(void) {
   CHECK_HIP(hipCtxGetCacheConfig(&cache));
   CHECK_EQ(cache, hipFuncCachePreferShared);
   CHECK_ERROR(hipDeviceSetSharedMemConfig((hipSharedMemConfig)9), hipErrorInvalidValue);
+  CHECK_HIP(hipDeviceSetSharedMemConfig(hipSharedMemBankSizeDefault));
   CHECK_HIP(hipCtxSetSharedMemConfig(hipSharedMemBankSizeFourByte));
   CHECK_HIP(hipDeviceGetSharedMemConfig(&banks));
   CHECK_HIP(hipCtxGetSharedMemConfig(&banks));

@@ -263,10 +263,13 @@ static void memory_nodes() {
   int *memory = (int*)request.dptr, *found;
   hipMemsetParams fill = {memory, 4, 1, 0, 42, 256};
   CHECK_HIP(hipGraphAddMemsetNode(&node, graph, &allocation, 1, &fill));
-  CHECK_ERROR(hipDrvGraphAddMemFreeNode(&node, freeing, nullptr, 0, number), hipErrorInvalidValue);
-  CHECK_HIP(hipGraphAddMemFreeNode(&node, freeing, nullptr, 0, memory));
+  CHECK_ERROR(hipGraphAddMemFreeNode(&node, freeing, nullptr, 0, number), hipErrorInvalidValue);
+  CHECK_HIP(hipDrvGraphAddMemFreeNode(&node, freeing, nullptr, 0, memory));
   CHECK_HIP(hipGraphMemFreeNodeGetParams(node, &found));
   CHECK_EQ(found, memory);
+  hipGraph_t unused = new_graph();
+  CHECK_HIP(hipGraphAddMemFreeNode(&node, unused, nullptr, 0, memory));
+  CHECK(node_count(unused) == 1 && hipGraphDestroy(unused) == hipSuccess);
   CHECK_ERROR(hipGraphClone(&clone, graph), hipErrorNotSupported);
 
   hipGraphExec_t exec = instantiate(graph), free_exec = instantiate(freeing);

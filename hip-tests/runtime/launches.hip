@@ -89,6 +89,7 @@ static void attributes() {
   CHECK_HIP(hipFuncGetAttributes(&all, count_threads));
   CHECK_EQ(all.maxDynamicSharedSizeBytes, 100);
   CHECK_HIP(hipFuncSetCacheConfig(count_threads, hipFuncCachePreferShared));
+  CHECK_HIP(hipFuncSetSharedMemConfig(count_threads, hipSharedMemBankSizeFourByte));
   CHECK_ERROR(hipFuncSetSharedMemConfig(count_threads, (hipSharedMemConfig)3), hipErrorInvalidValue);
   CHECK(strstr(hipKernelNameRefByPtr((const void*)count_threads, 0), "count_threads"));
 

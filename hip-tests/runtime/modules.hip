@@ -7,6 +7,11 @@
 #include <iterator>
 #include <sys/mman.h>
 
+decltype(hipExtModuleLaunchKernel) mangled_ext_launch __asm__(
+    "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j");
+decltype(hipHccModuleLaunchKernel) mangled_hcc_launch __asm__(
+    "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_");
+
 static int* sum;
 static char first = 2;
 static short second = 5;
@@ -38,6 +43,10 @@ static void launches(hipFunction_t function) {
   CHECK_HIP(hipExtModuleLaunchKernel(function, 12, 1, 1, 4, 1, 1, 0, 0, list, nullptr));
   CHECK_HIP(hipHccModuleLaunchKernel(function, 4, 1, 1, 64, 1, 1, 0, 0, list, nullptr));
   expect_threads(16);
+  // Programs for ROCm may also have these two under their C++ names.
+  CHECK_HIP(mangled_ext_launch(function, 4, 1, 1, 4, 1, 1, 0, 0, list, nullptr, 0, 0, 0));
+  CHECK_HIP(mangled_hcc_launch(function, 8, 1, 1, 4, 1, 1, 0, 0, list, nullptr, 0, 0));
+  expect_threads(12);
   HIP_LAUNCH_CONFIG config = {2, 1, 1, 4, 1, 1, 0, 0, nullptr, 0};
   CHECK_HIP(hipDrvLaunchKernelEx(&config, function, nullptr, extra));
   CHECK_HIP(hipModuleLaunchCooperativeKernel(function, 1, 1, 1, 4, 1, 1, 0, 0, list));
@@ -58,7 +67,8 @@ static void queries(hipModule_t module, hipFunction_t function) {
   CHECK_HIP(hipFuncGetAttribute(&value, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
   CHECK_EQ(value, 0);
   CHECK_HIP(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(&value, function, 64, 0));
-  CHECK(value > 0);
+  CHECK_HIP(hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&grid, function, 64, 0, 0));
+  CHECK(value > 0 && grid == value);
   CHECK_ERROR(hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&value, function, 64, 0, 9),
               hipErrorInvalidValue);
   CHECK_HIP(hipModuleOccupancyMaxPotentialBlockSize(&grid, &threads, function, 0, 64));

@@ -31,6 +31,16 @@ static void peer_access(int* remote) {
   append_digit<<<1, 1>>>(remote, 9);
   CHECK_EQ(fetch(remote), 10 * before + 9);
   CHECK_HIP(hipCtxDisablePeerAccess(peer));
+  CHECK_HIP(hipCtxEnablePeerAccess(peer, 0));
+  CHECK_HIP(hipDeviceDisablePeerAccess(1));
+
+  hipMemPool_t pool;
+  hipMemAccessDesc access = {{hipMemLocationTypeDevice, 1}, hipMemAccessFlagsProtReadWrite};
+  hipMemAccessFlags flags;
+  CHECK_HIP(hipDeviceGetDefaultMemPool(&pool, 0));
+  CHECK_HIP(hipMemPoolSetAccess(pool, &access, 1));
+  CHECK_HIP(hipMemPoolGetAccess(&flags, pool, &access.location));
+  CHECK_EQ(flags, access.flags);
 }
 
 int main() {
