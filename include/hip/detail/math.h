@@ -86,11 +86,12 @@ template <class Real> __ROSEHIP_D Real scalbln(Real x, long n) {
 __ROSEHIP_D int ilogb(float x) { return is_nan(x) || x == 0 ? -__INT_MAX__ - 1 : __rosehip_ilogb_f32(x); }
 __ROSEHIP_D int ilogb(double x) { return is_nan(x) || x == 0 ? -__INT_MAX__ - 1 : __rosehip_ilogb_f64(x); }
 
-// Squares and cubes that are known at compile time are products, which are as accurate.
+// Squares and cubes that are known at compile time are products, and powers of two have their own function.
 #define __ROSEHIP_DEFINE(name, Real, Exponent, import)                                                       \
   __ROSEHIP_D Real name(Real x, Exponent y) {                                                                \
     return __builtin_constant_p(y) && y == 2   ? x * x                                                       \
            : __builtin_constant_p(y) && y == 3 ? x * x * x                                                   \
+           : __builtin_constant_p(x) && x == 2 ? exp2(Real(y))                                               \
                                                : import(x, y);                                               \
   }
 __ROSEHIP_DEFINE(pow, float, float, __rosehip_pow_f32)

@@ -10,18 +10,11 @@ use crate::analysis::origins::Origins;
 use crate::ir::{Function, Inst, Object, Op, Outcome, Space, WarpOp};
 use crate::passes::simplify;
 
-pub fn run(function: &mut Function) -> Result<()> {
-    if uses_shared_memory(function) {
-        sync_volatile(function);
-        if !may_hold_locks(function) {
-            sync_plain(function)?;
-        }
-    }
-    Ok(())
-}
-
 /// Each `volatile` access is a step of its own.
-fn sync_volatile(function: &mut Function) {
+pub fn sync_volatile(function: &mut Function) {
+    if !uses_shared_memory(function) {
+        return;
+    }
     let origins = Origins::new(function);
     // What may follow the last sync point without another: anything, only loads, or nothing.
     let (mut block, mut may_load, mut may_store) = (0, false, false);
@@ -51,7 +44,10 @@ fn sync_volatile(function: &mut Function) {
 
 /// Finds the arrays in which a lane may load what another has just stored. Wherever the loads and the stores of
 /// one of those take turns, the warp then meets.
-fn sync_plain(function: &mut Function) -> Result<()> {
+pub fn sync_plain(function: &mut Function) -> Result<()> {
+    if !uses_shared_memory(function) || may_hold_locks(function) {
+        return Ok(());
+    }
     simplify::order_blocks(function)?;
     let accesses = Accesses { origins: Origins::new(function), slots: Slots::new(function) };
     let mut arrays = BTreeSet::new();

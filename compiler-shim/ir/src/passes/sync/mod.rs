@@ -28,11 +28,13 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
     fences::drop_redundant(function);
     if target.ptx().is_some() {
         rejoin::run(function)?;
+        lockstep::sync_plain(function)?;
         native::lower(function);
         return Ok(0);
     }
     fences::sync_warps(function);
-    lockstep::run(function)?;
+    lockstep::sync_volatile(function);
+    lockstep::sync_plain(function)?;
     waits::give_way(function)?;
     if !function.insts().any(|inst| inst.op.is_sync_point()) {
         return Ok(0);
