@@ -69,12 +69,21 @@ template <class T> __ROSEHIP_D Sample<T> read_texel(const Image& image, const ch
   return sample;
 }
 
-// Brings an index inside, or gives -1 for the border.
+// The texels are already a `Sample<T>` each.
+template <class T> __ROSEHIP_D bool is_plain(const Image& image) {
+  return image.channel_size == 4 && image.channels == Sample<T>::count;
+}
+
+// Brings an index inside, or gives -1 for the border. Here and below, what is the same for all threads is
+// tested first, since a CPU's vector code runs both sides of every branch within one that threads may differ
+// on.
 __ROSEHIP_D int address_index(int index, int size, hipTextureAddressMode mode) {
-  if (u32(index) < u32(size)) return index;
-  if (mode == hipAddressModeClamp) return index < 0 ? 0 : size - 1;
-  if (mode == hipAddressModeBorder) return -1;
-  const int period = mode == hipAddressModeWrap ? size : 2 * size, place = (index % period + period) % period;
+  if (mode == hipAddressModeClamp) return clamp(index, 0, size - 1);
+  const bool inside = u32(index) < u32(size);
+  if (mode == hipAddressModeBorder) return inside ? index : -1;
+  if (inside) return index;
+  const int period = mode == hipAddressModeWrap ? size : 2 * size, rest = index % period;
+  const int place = rest < 0 ? rest + period : rest;
   return place < size ? place : period - 1 - place;
 }
 
@@ -96,22 +105,40 @@ public:
       // A GPU keeps eight bits of the fraction, and takes NaN as zero.
       x = is_nan(x) ? 0 : clamp(x, -1e9f, 1e9f);
       if (linear) x = round((x - 0.5f) * 256) / 256;
-      first[axis] = int(floor(x));
+      first[axis] = address_index(int(floor(x)), level.size[axis], image.address[axis]);
+      next[axis] = linear ? address_index(int(floor(x)) + 1, level.size[axis], image.address[axis]) : 0;
       fraction[axis] = x - floor(x);
     }
   }
 
   // Bit `axis` of `corner` chooses the next texel on that axis.
-  template <class T> __ROSEHIP_D Sample<T> texel(int corner) const {
-    int index[3] = {0, 0, layer};
+  template <class T, bool plain = false> __ROSEHIP_D Sample<T> texel(int corner) const {
+    int index[3] = {0, 0, layer}, signs = 0;
 #pragma unroll
-    for (int axis = 0; axis < Axes; ++axis)
-      index[axis] = address_index(first[axis] + (corner >> axis & 1), level.size[axis], image.address[axis]);
-    if ((index[0] | index[1] | index[2]) >= 0)
-      return read_texel<T>(image, level.row(index[1], index[2]), index[0]);
-    Sample<T> border;
-    for (int i = 0; i < Sample<T>::count; ++i) border.at[i] = typename Sample<T>::Number(image.border[i]);
-    return border;
+    for (int axis = 0; axis < Axes; ++axis) {
+      const int place = corner >> axis & 1 ? next[axis] : first[axis];
+      signs |= place, index[axis] = place < 0 ? 0 : place;
+    }
+    const char* row = level.row(index[1], index[2]);
+    Sample<T> sample =
+        plain ? reinterpret_cast<const Sample<T>*>(row)[index[0]] : read_texel<T>(image, row, index[0]);
+#pragma unroll
+    for (int i = 0; i < Sample<T>::count; ++i) {
+      const auto border = typename Sample<T>::Number(image.border[i]);
+      sample.at[i] = signs < 0 ? border : sample.at[i];
+    }
+    return sample;
+  }
+
+  // A texel of no weight does not count, even if it is infinite.
+  template <class T, bool plain> __ROSEHIP_D Sample<T> blend() const {
+    Sample<T> sum = {};
+#pragma unroll plain ? 1 << Axes : 1
+    for (int corner = 0; corner < 1 << Axes; ++corner) {
+      const Sample<T> sample = texel<T, plain>(corner);
+      if (const float share = weight(corner)) sum.add(sample, share);
+    }
+    return sum;
   }
 
   __ROSEHIP_D float weight(int corner) const {
@@ -125,7 +152,7 @@ public:
 private:
   const Image& image;
   const ImageLevel& level;
-  int layer, first[Axes];
+  int layer, first[Axes], next[Axes];
   float fraction[Axes];
 };
 
@@ -134,14 +161,7 @@ __ROSEHIP_D Sample<T> sample_level(const Image& image, u32 level, const Place<Ax
   const bool linear = Sample<T>::real && image.linear;
   const Footprint<Axes> footprint(image, level, place, linear);
   if (!linear) return footprint.template texel<T>(0);
-  Sample<T> sum = {};
-#pragma nounroll
-  for (int corner = 0; corner < 1 << Axes; ++corner) {
-    // A texel of no weight does not count, even if it is infinite.
-    const float weight = footprint.weight(corner);
-    if (weight != 0) sum.add(footprint.template texel<T>(corner), weight);
-  }
-  return sum;
+  return is_plain<T>(image) ? footprint.template blend<T, true>() : footprint.template blend<T, false>();
 }
 
 template <class T, int Axes> __ROSEHIP_D T sample(const Image& image, const Place<Axes>& place) {
