@@ -20,6 +20,8 @@ pub struct Side {
     pub pitch: Pitch,
     /// The buffer and offset that commands must name instead of the address.
     buffer: Option<(cl_mem, usize)>,
+    /// The bytes from the address to the end of its memory.
+    room: usize,
     /// Kernels can reach the address.
     reachable: bool,
     /// The driver's own fill command takes it.
@@ -29,7 +31,7 @@ pub struct Side {
 impl Side {
     fn offset(self, bytes: usize) -> Self {
         let buffer = self.buffer.map(|(buffer, offset)| (buffer, offset + bytes));
-        Self { address: self.address + bytes as u64, buffer, ..self }
+        Self { address: self.address + bytes as u64, buffer, room: self.room - bytes, ..self }
     }
 
     fn pointer(self) -> *mut c_void {
@@ -56,9 +58,14 @@ impl Transfers<'_> {
         strided.check(extent)?;
         let pitch = strided.pitch;
         Ok(match strided.place {
-            Place::Host(range) => {
-                Side { address: range.address(), pitch, buffer: None, reachable: false, fillable: false }
-            }
+            Place::Host(range) => Side {
+                address: range.address(),
+                pitch,
+                buffer: None,
+                room: range.len(),
+                reachable: false,
+                fillable: false,
+            },
             Place::Memory(memory, offset) => {
                 let memory = Memory::of(memory, self.context)?;
                 let buffer = memory.buffer().map(|buffer| (buffer, 0));
@@ -66,6 +73,7 @@ impl Transfers<'_> {
                     address: memory.address(),
                     pitch,
                     buffer,
+                    room: memory.size(),
                     reachable: true,
                     fillable: memory.is_the_drivers(),
                 }
@@ -76,7 +84,6 @@ impl Transfers<'_> {
 
     pub fn copy_strided(self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
         let (to, from) = (self.side(to, extent)?, self.side(from, extent)?);
-        let rows = move || extent.rows(to.pitch).zip(extent.rows(from.pitch));
         let is_dense = extent.is_dense(to.pitch) && extent.is_dense(from.pitch);
         if extent.is_empty() {
             Ok(())
@@ -87,25 +94,18 @@ impl Transfers<'_> {
             self.copy_bytes(to, from, extent.volume())
         } else if to.reachable && from.reachable {
             boxes::copy(self, to, from, extent)
-        } else if to.buffer.or(from.buffer).is_some() && extent.width <= to.pitch.row.min(from.pitch.row) {
-            // A rectangle's slice pitch must be a multiple of its row pitch, which the caller's need not be.
-            self.in_steps(0..extent.depth, |z| {
-                self.copy_rectangle(to.offset(z * to.pitch.slice), from.offset(z * from.pitch.slice), extent)
-            })
         } else {
-            self.in_steps(rows(), |(to_row, from_row)| {
-                self.copy_bytes(to.offset(to_row), from.offset(from_row), extent.width)
-            })
+            let queued =
+                if to.buffer.or(from.buffer).is_some() && extent.width <= to.pitch.row.min(from.pitch.row) {
+                    self.copy_rectangles(to, from, extent)
+                } else {
+                    extent.rows(to.pitch).zip(extent.rows(from.pitch)).try_for_each(|(to_row, from_row)| {
+                        self.copy_bytes(to.offset(to_row), from.offset(from_row), extent.width)
+                    })
+                };
+            // After an error the caller may free the memory, so the steps that were queued must be over by then.
+            queued.inspect_err(|_| _ = self.queue.finish())
         }
-    }
-
-    /// After an error the caller may free the memory, so the steps that were queued must be over by then.
-    fn in_steps<T>(
-        self,
-        mut steps: impl Iterator<Item = T>,
-        enqueue: impl FnMut(T) -> Result<()>,
-    ) -> Result<()> {
-        steps.try_for_each(enqueue).inspect_err(|_| _ = self.queue.finish())
     }
 
     fn copy_bytes(self, to: Side, from: Side, size: usize) -> Result<()> {
@@ -164,42 +164,60 @@ impl Transfers<'_> {
         }
     }
 
-    /// Copies one slice between a buffer and the host.
-    fn copy_rectangle(self, to: Side, from: Side, extent: Extent) -> Result<()> {
+    /// Copies between a buffer and the host, in as few commands as drivers take.
+    fn copy_rectangles(self, to: Side, from: Side, extent: Extent) -> Result<()> {
+        let Extent { width, height, depth } = extent;
+        let part = |y: usize, z: usize, extent| {
+            let [to, from] = [to, from].map(|side| side.offset(y * side.pitch.row + z * side.pitch.slice));
+            self.copy_rectangles(to, from, extent)
+        };
+        let is_regular = |Pitch { row, slice }| slice.is_multiple_of(row) && slice / row >= height;
+        // Drivers check the bounds of whole rows and slices, which the last ones need not be.
+        let Side { pitch, room, .. } = if to.buffer.is_some() { to } else { from };
+        if extent == Extent::row(width) {
+            self.copy_bytes(to, from, width)
+        } else if depth > 1 && !(is_regular(to.pitch) && is_regular(from.pitch)) {
+            (0..depth).try_for_each(|z| part(0, z, Extent { depth: 1, ..extent }))
+        } else if depth > 1 && room / pitch.slice < depth {
+            part(0, 0, Extent { depth: depth - 1, ..extent })?;
+            part(0, depth - 1, Extent { depth: 1, ..extent })
+        } else if room / pitch.row < height {
+            part(0, 0, Extent { height: height - 1, ..extent })?;
+            part(height - 1, 0, Extent::row(width))
+        } else {
+            self.copy_rectangle(to, from, extent)
+        }
+    }
+
+    fn copy_rectangle(self, to: Side, from: Side, Extent { width, height, depth }: Extent) -> Result<()> {
         let (api, queue) = (self.context.api, self.queue.raw());
         let (device, host) = if to.buffer.is_some() { (to, from) } else { (from, to) };
         let (buffer, offset) = device.buffer.ok_or(Error::Invalid("a rectangle without a buffer"))?;
-        let (pitch, host_pitch, pointer) = (device.pitch.row, host.pitch.row, host.pointer());
-        // Drivers check the bounds of whole rows, which the last one need not be.
-        let rectangle = [extent.width, extent.height - 1, 1];
-        let origin = [offset, 0, 0];
-        let (origin, zero, region) = (origin.as_ptr(), [0; 3].as_ptr(), rectangle.as_ptr());
+        let pitches = |side: Side| (side.pitch.row, if depth > 1 { side.pitch.slice } else { 0 });
+        let ((row, slice), (host_row, host_slice), pointer) =
+            (pitches(device), pitches(host), host.pointer());
+        let (origin, region) = ([offset, 0, 0], [width, height, depth]);
+        let (origin, zero, region) = (origin.as_ptr(), [0; 3].as_ptr(), region.as_ptr());
         let (list, event) = (ptr::null(), ptr::null_mut());
         // SAFETY: both sides were checked for the extent, and stay alive until the command completes.
         unsafe {
-            match (rectangle[1], to.buffer) {
-                (0, _) => Ok(()),
-                (_, Some(_)) => call!(
+            match to.buffer {
+                Some(_) => call!(
                     api,
                     clEnqueueWriteBufferRect(
-                        queue, buffer, CL_FALSE, origin, zero, region, pitch, 0, host_pitch, 0, pointer, 0,
-                        list, event
+                        queue, buffer, CL_FALSE, origin, zero, region, row, slice, host_row, host_slice,
+                        pointer, 0, list, event
                     )
                 ),
-                (_, None) => call!(
+                None => call!(
                     api,
                     clEnqueueReadBufferRect(
-                        queue, buffer, CL_FALSE, origin, zero, region, pitch, 0, host_pitch, 0, pointer, 0,
-                        list, event
+                        queue, buffer, CL_FALSE, origin, zero, region, row, slice, host_row, host_slice,
+                        pointer, 0, list, event
                     )
                 ),
             }
-        }?;
-        self.copy_bytes(
-            to.offset(rectangle[1] * to.pitch.row),
-            from.offset(rectangle[1] * from.pitch.row),
-            extent.width,
-        )
+        }
     }
 
     pub fn fill(self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
