@@ -170,6 +170,8 @@ static void graph_updates(int nodes) {
   measure("graph update and launch, " + size, nodes > 100,
           [&] { update(), CALL(GraphLaunch, executable, stream); });
 
+  measure("graph launch, " + size, nodes > 100, [&] { CALL(GraphLaunch, executable, stream); });
+
   GPU(GraphNode_t) node;
   size_t count = 1;
   GPU(KernelNodeParams) parameters;

@@ -116,7 +116,8 @@ int main(int argc, char**) {
   allocations();
   copies();
   objects();
-  call_beside_a_wait();
   graph();
+  call_beside_a_wait();
+  row("launch, queued, after a host function (us)", each(2000, launch, wait));
   CALL(GetLastError);
 }

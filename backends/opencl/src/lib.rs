@@ -11,6 +11,7 @@ mod kernel;
 mod memory;
 mod query;
 mod queue;
+mod recording;
 mod strategy;
 mod svm;
 mod transfer;

@@ -34,6 +34,12 @@ impl Side {
         Self { address: self.address + bytes as u64, buffer, room: self.room - bytes, ..self }
     }
 
+    /// The commands for rectangles take its pitches.
+    fn is_regular(self, Extent { width, height, depth }: Extent) -> bool {
+        let Pitch { row, slice } = self.pitch;
+        width.max(1) <= row && (depth == 1 || slice.is_multiple_of(row) && slice / row >= height)
+    }
+
     fn pointer(self) -> *mut c_void {
         self.address as *mut c_void
     }
@@ -84,6 +90,9 @@ impl Transfers<'_> {
 
     pub fn copy_strided(self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
         let (to, from) = (self.side(to, extent)?, self.side(from, extent)?);
+        // Between a buffer and pinned memory, that starts sooner than a kernel.
+        let is_one_rectangle =
+            to.buffer.is_some() != from.buffer.is_some() && to.is_regular(extent) && from.is_regular(extent);
         let is_dense = extent.is_dense(to.pitch) && extent.is_dense(from.pitch);
         if extent.is_empty() {
             Ok(())
@@ -92,7 +101,7 @@ impl Transfers<'_> {
             self.run_on_host(move || unsafe { to.on_host(extent).copy_from(from.on_host(extent), extent) })
         } else if is_dense {
             self.copy_bytes(to, from, extent.volume())
-        } else if to.reachable && from.reachable {
+        } else if to.reachable && from.reachable && !is_one_rectangle {
             boxes::copy(self, to, from, extent)
         } else {
             let queued =
@@ -171,12 +180,11 @@ impl Transfers<'_> {
             let [to, from] = [to, from].map(|side| side.offset(y * side.pitch.row + z * side.pitch.slice));
             self.copy_rectangles(to, from, extent)
         };
-        let is_regular = |Pitch { row, slice }| slice.is_multiple_of(row) && slice / row >= height;
         // Drivers check the bounds of whole rows and slices, which the last ones need not be.
         let Side { pitch, room, .. } = if to.buffer.is_some() { to } else { from };
         if extent == Extent::row(width) {
             self.copy_bytes(to, from, width)
-        } else if depth > 1 && !(is_regular(to.pitch) && is_regular(from.pitch)) {
+        } else if !(to.is_regular(extent) && from.is_regular(extent)) {
             (0..depth).try_for_each(|z| part(0, z, Extent { depth: 1, ..extent }))
         } else if depth > 1 && room / pitch.slice < depth {
             part(0, 0, Extent { depth: depth - 1, ..extent })?;
@@ -233,7 +241,9 @@ impl Transfers<'_> {
             // SAFETY: the command is running, so its memory is alive.
             self.run_on_host(move || unsafe { to.on_host(extent) }.fill(&repeated, extent))
         } else if to.fillable && extent.width == size && to.address.is_multiple_of(pattern.len() as u64) {
-            self.fill_bytes(to, pattern, size)
+            // NVIDIA's driver takes a thread for each repetition.
+            let longest = 1 << (to.address as usize | size | repeated.len()).trailing_zeros();
+            self.fill_bytes(to, &repeated[..longest], size)
         } else if to.reachable {
             boxes::fill(self, to, repeated, extent)
         } else {

@@ -12,10 +12,10 @@ impl Launch {
     /// Fewer launches than this gain nothing from being recorded.
     pub(crate) const SMALLEST_BATCH: usize = 4;
 
-    /// It needs no command but its own, and an earlier run has found a build that fits its block.
+    /// It needs no command but its own, and always runs the same build.
     pub(crate) fn joins_batches(&self, stream: &Stream) -> bool {
         stream.context.info().capabilities.records_launches
-            && self.has_run.load(Ordering::Relaxed)
+            && self.is_settled.load(Ordering::Relaxed)
             && !self.shape.cooperative
             && Arc::ptr_eq(&self.kernel.context, &stream.context)
             && self.kernel.interface().hidden.iter().all(|entry| entry.0 != Hidden::Arguments)

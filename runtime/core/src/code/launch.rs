@@ -35,7 +35,8 @@ pub struct Launch {
     arguments: Box<[u8]>,
     /// The address of each argument in `arguments`.
     pointers: Box<[usize]>,
-    pub(super) has_run: AtomicBool,
+    /// A run has found a build that fits its block, and that no variant will replace.
+    pub(super) is_settled: AtomicBool,
 }
 
 impl Shape {
@@ -204,7 +205,7 @@ impl Launch {
         let start = arguments.as_ptr() as usize;
         let pointers =
             signature.parameters.iter().map(|parameter| start + parameter.offset as usize).collect();
-        Ok(Arc::new(Self { kernel, shape, arguments, pointers, has_run: false.into() }))
+        Ok(Arc::new(Self { kernel, shape, arguments, pointers, is_settled: false.into() }))
     }
 
     /// The same launch in another shape.
@@ -224,10 +225,11 @@ impl Launch {
     pub(crate) fn run(&self, stream: &Arc<Stream>) -> Result {
         let arguments = self.arguments();
         if Arc::ptr_eq(&self.kernel.context, &stream.context) {
-            return self
-                .kernel
-                .run(stream, self.shape, arguments)
-                .map(|()| self.has_run.store(true, Ordering::Relaxed));
+            self.kernel.run(stream, self.shape, arguments)?;
+            if stream.context.info().capabilities.records_launches {
+                self.is_settled.store(self.kernel.stays_general(self.shape, arguments), Ordering::Relaxed);
+            }
+            return Ok(());
         }
         // A node runs on the device that it was made for.
         let other = self.kernel.context.graph_stream()?;

@@ -164,7 +164,19 @@ impl Stage {
     }
 }
 
+fn is_worth_tuning(shape: Shape) -> bool {
+    SETTINGS.variants && !shape.cooperative && shape.blocks() * u128::from(shape.threads()) >= FEWEST_THREADS
+}
+
 impl State {
+    /// The number of the variant for this launch.
+    fn fitting(&self, facts: Facts) -> Option<usize> {
+        self.variants.iter().position(|variant| {
+            facts.have_numbers_of(&variant.assumed)
+                && (matches!(variant.stage, Stage::Unused) || facts.have_pointers_of(&variant.assumed))
+        })
+    }
+
     /// Counts a launch that fits no variant, and returns the number of a new one if it makes one.
     fn observe(&mut self, facts: Facts) -> Option<usize> {
         if self.variants.len() >= MOST_VARIANTS {
@@ -203,10 +215,7 @@ impl Kernel {
         shape: Shape,
         arguments: Arguments,
     ) -> Result<bool> {
-        if !SETTINGS.variants
-            || shape.cooperative
-            || shape.blocks() * u128::from(shape.threads()) < FEWEST_THREADS
-        {
+        if !is_worth_tuning(shape) {
             return Ok(false);
         }
         let Some(plan) = self.plan(Facts { interface: self.interface(), shape, arguments }) else {
@@ -226,13 +235,21 @@ impl Kernel {
         Ok(true)
     }
 
+    /// No variant will ever run this launch.
+    pub(super) fn stays_general(&self, shape: Shape, arguments: Arguments) -> bool {
+        if !is_worth_tuning(shape) || self.known_for_block(shape.block).is_some() {
+            return true;
+        }
+        let state = self.variants.state.lock();
+        match state.fitting(Facts { interface: self.interface(), shape, arguments }) {
+            Some(number) => matches!(state.variants[number].stage, Stage::Unused),
+            None => state.variants.len() >= MOST_VARIANTS,
+        }
+    }
+
     fn plan(self: &Arc<Self>, facts: Facts) -> Option<Plan> {
         let mut state = self.variants.state.lock();
-        let fits = |variant: &Variant| {
-            facts.have_numbers_of(&variant.assumed)
-                && (matches!(variant.stage, Stage::Unused) || facts.have_pointers_of(&variant.assumed))
-        };
-        let Some(number) = state.variants.iter().position(fits) else {
+        let Some(number) = state.fitting(facts) else {
             return state.observe(facts).map(|number| Plan { number, build: None, timed: true });
         };
         let variant = &mut state.variants[number];
