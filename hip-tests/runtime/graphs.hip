@@ -401,6 +401,22 @@ static void changes_on_either_side() {
   CHECK(outcome(exec, number) == 34 && outcome(twin, number) == 12 && outcome(graph, number) == 156);
 }
 
+// An update compares the edges, not the order in which they were made.
+static void updates_and_edges() {
+  const auto chain = [](int digit, std::vector<int> sources) {
+    hipGraph_t graph = new_graph();
+    Nodes nodes = {add_digit(graph, 1), add_digit(graph, 2), add_digit(graph, digit)};
+    for (int from : sources) CHECK_HIP(hipGraphAddDependencies(graph, &nodes[from], &nodes[from + 1], 1));
+    return graph;
+  };
+  hipGraphExec_t exec = instantiate(chain(3, {0, 1}));
+  hipGraphNode_t culprit;
+  hipGraphExecUpdateResult result;
+  CHECK_HIP(hipGraphExecUpdate(exec, chain(4, {1, 0}), &culprit, &result));
+  CHECK_ERROR(hipGraphExecUpdate(exec, chain(5, {0}), &culprit, &result), hipErrorGraphExecUpdateFailure);
+  CHECK(result == hipGraphExecUpdateErrorTopologyChanged && culprit && outcome(exec, number) == 124);
+}
+
 static void fixed_by_instantiation() {
   hipGraph_t graph;
   hipGraphNode_t node;
@@ -453,6 +469,7 @@ int main() {
   events();
   memory_nodes();
   changes_on_either_side();
+  updates_and_edges();
   user_objects();
   user_objects_in_a_capture();
   destructor_under_no_lock();

@@ -108,12 +108,13 @@ impl Plan {
         if self.order.len() != new.order.len() {
             return Err(UpdateFailure(hipGraphExecUpdateErrorTopologyChanged, 0));
         }
+        let surely_alike = self.order == new.order && self.table.is_built_like(&new.table);
         let (old_dependencies, new_dependencies) = (self.dependencies(), new.dependencies());
         for (&old_slot, &new_slot) in self.order.iter().zip(&new.order) {
             let (old_id, new_id) = (self.table.id(old_slot), new.table.id(new_slot));
             check_replacement(self.command(old_slot), new.command(new_slot))
                 .map_err(|cause| UpdateFailure(cause, new_id))?;
-            if old_dependencies(old_slot) != new_dependencies(new_slot) {
+            if !surely_alike && old_dependencies(old_slot) != new_dependencies(new_slot) {
                 return Err(UpdateFailure(hipGraphExecUpdateErrorTopologyChanged, new_id));
             }
             if let Some((old, new)) = self.children.get(&old_id).zip(new.children.get(&new_id)) {

@@ -80,6 +80,11 @@ impl Table {
         self.forward.range((slot, 0)..=(slot, Slot::MAX)).map(|(edge, _)| edge.1)
     }
 
+    /// The same edges were made in the same way.
+    pub fn is_built_like(&self, other: &Self) -> bool {
+        self.edges == other.edges
+    }
+
     pub fn has_edge(&self, edge: Edge) -> bool {
         self.forward.contains_key(&edge)
     }
