@@ -44,8 +44,8 @@ impl Clock {
         }
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         // SAFETY: the word is host memory, and this command's alone.
-        transfers
-            .run_on_host(move || unsafe { *(address as *mut u64) = START.elapsed().as_nanos() as u64 })?;
+        let write = move || unsafe { *(address as *mut u64) = START.elapsed().as_nanos() as u64 };
+        transfers.run_on_host(write)?;
         // Without an event to wait for, the word can never be used again.
         Ok((queue.plain_marker().inspect_err(|_| _ = queue.finish())?, word))
     }
