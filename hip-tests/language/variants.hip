@@ -15,7 +15,29 @@ __global__ void accumulate(float* sums, const float* terms, int steps, float sca
   for (int step = 0; step < steps; step++) sums[i] = fmaf(terms[i], scale, sums[i]);
 }
 
-int main() {
+// Short, and launched so wide that a thread takes several blocks. Each element is counted once in a launch.
+__global__ void count(unsigned* counts, int size) {
+  const int i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+  if (i >= 3 && i < size) counts[i] += blockIdx.x + 1;
+}
+
+// Goes on until a kernel and its variant have been sent to the driver, and then for long enough to build and
+// try it.
+template <class F> void through_trials(F round) {
+  const auto built = [] {
+    std::error_code none_yet;
+    return std::distance(std::filesystem::directory_iterator(getenv("ROSEHIP_DUMP"), none_yet), {});
+  };
+  using Clock = std::chrono::steady_clock;
+  const auto before = built();
+  auto end = Clock::time_point::max();
+  for (int number = 0; Clock::now() < end; number++) {
+    if (built() > before + 1) end = std::min(end, Clock::now() + std::chrono::seconds(2));
+    round(number);
+  }
+}
+
+void changing_arguments() {
   Outputs<float> sums(THREADS), terms(THREADS);
   const std::vector<float> threes(THREADS, 3.f);
   CHECK_HIP(hipMemcpy(terms.data, threes.data(), THREADS * sizeof(float), hipMemcpyHostToDevice));
@@ -25,14 +47,24 @@ int main() {
     for (int step = 0; step < steps; step++) sum = fmaf(aliased ? sum : 3.f, scale, sum);
     sums.expect("sums", [&](size_t) { return sum; });
   };
-
-  // Goes on until a variant has been sent to the driver, and then for long enough to build and try it.
-  using Clock = std::chrono::steady_clock;
-  auto end = Clock::time_point::max();
-  for (int round = 0; Clock::now() < end; round++) {
-    if (round > 0 && std::distance(std::filesystem::directory_iterator(getenv("ROSEHIP_DUMP")), {}) > 1)
-      end = std::min(end, Clock::now() + std::chrono::seconds(2));
+  through_trials([&](int round) {
     for (int launch = 0; launch < 20; launch++) check(false, STEPS, 256, 0.001f * (launch + 1));
     check(round % 3 == 0, round % 3 == 1 ? STEPS + round % 50 : STEPS, round % 3 == 2 ? 128 : 256, 0.01f);
-  }
+  });
+}
+
+void wide_launch() {
+  constexpr int WIDTH = 8195, ALL = 2 * WIDTH * 256, SIZE = ALL - 100;
+  Outputs<unsigned> counts(ALL);
+  unsigned launches = 0;
+  through_trials([&](int) {
+    for (int launch = 0; launch < 10; launch++, launches++) count<<<dim3(WIDTH, 2), 256>>>(counts.data, SIZE);
+    CHECK_HIP(hipDeviceSynchronize());
+  });
+  counts.expect("counts", [&](int i) { return i >= 3 && i < SIZE ? launches * (i / 256 % WIDTH + 1) : 0; });
+}
+
+int main() {
+  changing_arguments();
+  wide_launch();
 }

@@ -93,6 +93,8 @@ pub struct Interface {
     /// The kernel may reach memory through an address that is not a [`Slot::Pointer`].
     pub indirect_access: bool,
     pub opportunities: Opportunities,
+    /// Each block does the work of this many along x, so the launch takes that many times fewer, rounded up.
+    pub blocks_in_one: Option<u32>,
 }
 
 /// The parameters about which a [`crate::Specialization`] can usefully say something, by index.

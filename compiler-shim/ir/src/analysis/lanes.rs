@@ -40,8 +40,7 @@ impl Slots {
         };
         let per_thread = computed_from(function, function.insts().filter(is_own).filter_map(Inst::result));
         let mut slots = Self { sums: vec![None; function.types.len()], per_thread };
-        let mut writers = vec![Vec::new(); function.types.len()];
-        function.insts().for_each(|inst| inst.results.iter().for_each(|reg| writers[reg.index()].push(inst)));
+        let writers = function.writers();
         for inst in function.insts() {
             let Some(result) = inst.result() else { continue };
             let sum = match writers[result.index()][..] {

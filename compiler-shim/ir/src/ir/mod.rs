@@ -269,6 +269,13 @@ impl Function {
         predecessors
     }
 
+    /// For each register, the instructions that set it.
+    pub fn writers(&self) -> Vec<Vec<&Inst>> {
+        let mut writers = vec![Vec::new(); self.types.len()];
+        self.insts().for_each(|inst| inst.results.iter().for_each(|reg| writers[reg.index()].push(inst)));
+        writers
+    }
+
     /// For each register, the instructions that read it, with their blocks.
     pub fn readers(&self) -> Vec<Vec<(BlockId, &Inst)>> {
         let mut readers = vec![Vec::new(); self.types.len()];

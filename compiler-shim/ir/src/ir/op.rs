@@ -66,7 +66,11 @@ impl Op {
 
     /// Whether a thread waits for others here.
     pub fn is_sync_point(self) -> bool {
-        matches!(self, Self::Barrier | Self::BarrierCount | Self::Warp { .. })
+        self.is_barrier() || matches!(self, Self::Warp { .. })
+    }
+
+    pub fn is_barrier(self) -> bool {
+        matches!(self, Self::Barrier | Self::BarrierCount)
     }
 }
 

@@ -68,15 +68,14 @@ fn unsigned_quotient(b: &Builder, x: Value, y: Value) -> Value {
 
 /// The registers that a driver will fold into constants, and then divide by with a multiplication.
 fn fixed_regs(function: &Function) -> Vec<bool> {
-    let mut writers = vec![0_u32; function.types.len()];
-    function.insts().filter_map(|inst| inst.result()).for_each(|reg| writers[reg.index()] += 1);
+    let writers = function.writers();
     let mut fixed = vec![false; function.types.len()];
     for inst in function.insts() {
         if let (Op::Copy | Op::Int(_) | Op::NoWrap(_) | Op::Convert(_), Some(result)) =
             (inst.op, inst.result())
         {
             fixed[result.index()] =
-                writers[result.index()] == 1 && inst.used_regs().all(|reg| fixed[reg.index()]);
+                writers[result.index()].len() == 1 && inst.used_regs().all(|reg| fixed[reg.index()]);
         }
     }
     fixed

@@ -4,6 +4,7 @@ mod accuracy;
 mod arguments;
 mod atomics;
 mod bulk_memory;
+mod coarsen;
 mod contract;
 mod division;
 mod inline;
@@ -11,6 +12,7 @@ mod intrinsics;
 mod narrow_floats;
 mod pairs;
 mod promote;
+mod ranges;
 mod reducible;
 mod rounding;
 mod simplify;
@@ -57,6 +59,7 @@ pub fn lower(
         pairs::split(function);
     }
     specialize::apply(function, launch);
+    let blocks_in_one = coarsen::run(function, launch)?;
     division::run(function, target);
     arguments::spill_aggregates(function, &signature, launch.argument_space);
     simplify::run(function);
@@ -73,6 +76,6 @@ pub fn lower(
         arguments::bind(function, signature, &shared, scratch_per_thread, target)?;
     Ok((
         Kernel { function: kernel, passing, shared, block_size: launch.block },
-        Interface { opportunities, ..interface },
+        Interface { opportunities, blocks_in_one, ..interface },
     ))
 }

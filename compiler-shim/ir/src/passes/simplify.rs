@@ -63,8 +63,7 @@ fn join_blocks(function: &mut Function) {
 }
 
 fn remove_unused(function: &mut Function) {
-    let mut writers: Vec<Vec<&Inst>> = vec![Vec::new(); function.types.len()];
-    function.insts().for_each(|inst| inst.results.iter().for_each(|reg| writers[reg.index()].push(inst)));
+    let writers = function.writers();
     let mut pending: Vec<_> =
         function.insts().filter(|inst| inst.op.has_effects()).flat_map(Inst::used_regs).collect();
     pending.extend(function.blocks.iter().flat_map(|block| block.terminator.used_regs()));

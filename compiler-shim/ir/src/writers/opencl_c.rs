@@ -17,8 +17,13 @@ pub fn write(kernel: &Kernel, target: &Target) -> String {
         if id != 0 {
             writer.lines.push(format!("b{id}:"));
         }
-        for inst in &block.insts {
-            let statement = writer.statement(inst);
+        let mut insts = block.insts.iter().peekable();
+        while let Some(inst) = insts.next() {
+            let statement =
+                match insts.next_if(|next| target.ptx().is_some() && is_sine_then_cosine(inst, next)) {
+                    Some(cosine) => writer.sincos(inst, cosine),
+                    None => writer.statement(inst),
+                };
             writer.line(statement);
         }
         writer.terminator(&block.terminator);
@@ -174,6 +179,13 @@ impl Writer<'_> {
             Some(result) => format!("{} = {expression};", self.value(result.into())),
             None => format!("{expression};"),
         }
+    }
+
+    /// One call reduces the angle once.
+    fn sincos(&self, sine: &Inst, cosine: &Inst) -> String {
+        let [angle, sine, cosine] =
+            [sine.args[0], sine.results[0].into(), cosine.results[0].into()].map(|value| self.value(value));
+        format!("{sine} = sincos({angle}, &{cosine});")
     }
 
     fn assembly(&self, inst: &Inst, instruction: &str) -> String {
@@ -350,6 +362,11 @@ impl Writer<'_> {
             args[0], args[2]
         )
     }
+}
+
+fn is_sine_then_cosine(first: &Inst, second: &Inst) -> bool {
+    (first.op, second.op) == (Op::Library(Library::sin), Op::Library(Library::cos))
+        && first.args == second.args
 }
 
 const ALL_MEMORY: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";

@@ -16,7 +16,7 @@ pub fn drop_redundant(function: &mut Function) {
                     return !beside_barrier;
                 }
                 if op.has_effects() || matches!(op, Op::Load(_)) {
-                    beside_barrier = matches!(op, Op::Barrier | Op::BarrierCount);
+                    beside_barrier = op.is_barrier();
                 }
                 true
             });

@@ -28,7 +28,10 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
     fences::drop_redundant(function);
     if target.ptx().is_some() {
         rejoin::run(function)?;
-        lockstep::sync_plain(function)?;
+        // The hardware mostly keeps lockstep by itself, so only a kernel that has nothing else pays for more.
+        if !function.insts().any(|inst| inst.op.is_barrier()) {
+            lockstep::sync_plain(function)?;
+        }
         native::lower(function);
         return Ok(0);
     }

@@ -222,7 +222,10 @@ impl Kernel {
             return Ok(false);
         };
         let start = plan.timed.then(|| stream.record(true)).transpose()?;
-        if self.queue(plan.build.as_ref().unwrap_or(&self.general), stream, shape, arguments)?.is_err() {
+        let build = plan.build.as_ref().unwrap_or(&self.general);
+        let [x, y, z] = shape.grid;
+        let grid = [x.div_ceil(build.interface.blocks_in_one.unwrap_or(1)), y, z];
+        if self.queue(build, stream, Shape { grid, ..shape }, arguments)?.is_err() {
             let refused =
                 std::mem::replace(&mut self.variants.state.lock().variants[plan.number].stage, Stage::Unused);
             self.context.release_later(refused);

@@ -7,10 +7,6 @@ use crate::analysis::reach::{computed_from, reaching, reaching_before};
 use crate::analysis::uniformity::Divergence;
 use crate::ir::{BlockId, Function, Inst, Op};
 
-fn is_barrier(op: Op) -> bool {
-    matches!(op, Op::Barrier | Op::BarrierCount)
-}
-
 fn is_masked(op: Op) -> bool {
     matches!(op, Op::Warp { masked: true, .. })
 }
@@ -19,13 +15,13 @@ fn is_masked(op: Op) -> bool {
 ///
 /// Each sync point must be a block of its own.
 pub fn early_exits(function: &Function, loops: &[Loop]) -> Option<Vec<(BlockId, BlockId)>> {
-    let to_barrier = reaching(function, is_barrier);
-    let to_wait = reaching(function, |op| is_barrier(op) || is_masked(op));
-    let to_masked = reaching_before(function, is_masked, is_barrier);
+    let to_barrier = reaching(function, Op::is_barrier);
+    let to_wait = reaching(function, |op| op.is_barrier() || is_masked(op));
+    let to_masked = reaching_before(function, is_masked, Op::is_barrier);
     let before_barriers = Divergence::among(function, loops, &to_barrier, None);
     let before_waits = Divergence::among(function, loops, &to_wait, None);
     let before_masked = Divergence::among(function, loops, &to_masked, Some(&before_waits));
-    if may_wait_apart(function, loops, &before_barriers, is_barrier)
+    if may_wait_apart(function, loops, &before_barriers, Op::is_barrier)
         || may_wait_apart(function, loops, &before_masked, is_masked)
         || may_poll(function, loops)
     {
@@ -62,7 +58,7 @@ fn may_poll(function: &Function, loops: &[Loop]) -> bool {
     let has =
         |each: &Loop, wanted: fn(Op) -> bool| each.blocks.iter().any(|&id| function.blocks[id].has(wanted));
     let loops: Vec<_> =
-        loops.iter().filter(|each| has(each, Op::is_sync_point) && !has(each, is_barrier)).collect();
+        loops.iter().filter(|each| has(each, Op::is_sync_point) && !has(each, Op::is_barrier)).collect();
     let read_by = |reads: fn(Op) -> bool| {
         let insts = loops.iter().flat_map(|each| &each.blocks).flat_map(|&id| &function.blocks[id].insts);
         computed_from(function, insts.filter(|inst| reads(inst.op)).filter_map(Inst::result))
