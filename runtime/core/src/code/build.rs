@@ -21,6 +21,20 @@ pub(super) struct Build {
     pub variables: Option<Arc<Variables>>,
 }
 
+impl Build {
+    /// Another build of the same `function`. Nothing depends on it, so a failure goes unreported.
+    pub fn variant(
+        &self,
+        context: &Arc<Context>,
+        function: &Function,
+        assumed: &Specialization,
+    ) -> Option<Arc<Self>> {
+        let recipe = Recipe::new(context, function, assumed.clone()).ok()?;
+        let (kernel, interface) = recipe.load_or_make(&|_| ()).ok()?;
+        Some(Arc::new(Self { kernel, interface, variables: self.variables.clone() }))
+    }
+}
+
 /// An entry of the disk cache.
 #[derive(Serialize, Deserialize)]
 enum Stored<'a> {

@@ -77,13 +77,13 @@ impl Context {
             *refusal = lasting.then_some(error);
         })?;
         let kernel = Kernel {
+            variants: Variants::load(recipe.key, |assumed| general.variant(self, function, assumed)),
             function: function.clone(),
             context: self.clone(),
             general,
             for_block: RwLock::default(),
             has_fitted_builds: false.into(),
             is_loaded: true.into(),
-            variants: Variants::new(recipe.key),
         };
         let mut kernels = self.loaded.kernels.write();
         self.check()?;
@@ -123,12 +123,5 @@ impl Kernel {
         self.for_block.write().push((block, built.clone()));
         self.has_fitted_builds.store(true, Ordering::Release);
         Ok(built)
-    }
-
-    /// Nothing depends on a variant, so a failure goes unreported.
-    pub(super) fn build_variant(&self, assumed: &Specialization) -> Option<Arc<Build>> {
-        let recipe = Recipe::new(&self.context, &self.function, assumed.clone()).ok()?;
-        let (kernel, interface) = recipe.load_or_make(&|_| ()).ok()?;
-        Some(Arc::new(Build { kernel, interface, variables: self.general.variables.clone() }))
     }
 }

@@ -170,14 +170,19 @@ impl Context {
         self.streams.busy(|_| true).iter().map(|stream| stream.finish()).fold(self.check(), Result::and)
     }
 
-    /// Runs `action` while no stream has work, and none can start any. It gives up if other threads leave no pause.
-    pub(crate) fn while_idle(&self, action: impl FnOnce() -> Result) -> Result {
+    /// Runs `action` if the program has seen all its work complete. No stream can start any meanwhile.
+    pub(crate) fn if_idle<T>(&self, action: impl FnOnce() -> T) -> Option<T> {
+        self.streams.busy(|_| false);
+        let active = self.streams.active.lock();
+        active.is_empty().then(action)
+    }
+
+    /// Waits for such a moment. It gives up if other threads leave no pause.
+    pub(crate) fn while_idle(&self, mut action: impl FnMut() -> Result) -> Result {
         for _ in 0..10_000 {
             self.wait_for_streams()?;
-            self.streams.busy(|_| false);
-            let active = self.streams.active.lock();
-            if active.is_empty() {
-                return action();
+            if let Some(result) = self.if_idle(&mut action) {
+                return result;
             }
         }
         Err(hipErrorContextAlreadyInUse)

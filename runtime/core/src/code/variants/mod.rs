@@ -71,20 +71,19 @@ enum Stage {
         launches: u32,
         each: Option<Duration>,
     },
-    /// An earlier run wanted it.
-    OnDisk,
     OnTrial {
-        build: Arc<Build>,
         turns: usize,
         samples: Vec<(bool, Sample)>,
     },
-    InUse(Arc<Build>),
+    InUse,
     Unused,
 }
 
 struct Variant {
     assumed: Specialization,
     stage: Stage,
+    /// It lives as long as the kernel, even unused: a driver may hold up launches to release it.
+    build: Option<Arc<Build>>,
     /// What the disk cache says of it.
     verdict: Option<Verdict>,
 }
@@ -109,15 +108,17 @@ struct Plan {
 }
 
 impl Variants {
-    /// `general_key` is the general build's key in the disk cache.
-    pub fn new(general_key: u128) -> Self {
+    /// Builds those that earlier runs wanted, while the program expects a wait. `general_key` is the general
+    /// build's key in the disk cache.
+    pub fn load(general_key: u128, build: impl Fn(&Specialization) -> Option<Arc<Build>>) -> Self {
         let cache_key = !general_key;
         let entry = SETTINGS.kernel_cache.as_ref().and_then(|cache| cache.load(cache_key));
         let known: Vec<(Specialization, Verdict)> =
             entry.and_then(|entry| postcard::from_bytes(&entry).ok()).unwrap_or_default();
         let variant = |(assumed, verdict)| {
-            let stage = if verdict == Verdict::NoFaster { Stage::Unused } else { Stage::OnDisk };
-            Variant { assumed, stage, verdict: Some(verdict) }
+            let build = if verdict == Verdict::NoFaster { None } else { build(&assumed) };
+            let stage = if build.is_some() { Stage::after(verdict) } else { Stage::Unused };
+            Variant { assumed, stage, build, verdict: Some(verdict) }
         };
         Self {
             state: Mutex::new(State { variants: known.into_iter().map(variant).collect(), candidate: None }),
@@ -126,10 +127,10 @@ impl Variants {
     }
 
     /// Moves a variant on, and tells the disk cache.
-    fn conclude(&self, number: usize, verdict: Verdict, build: Option<Arc<Build>>) {
+    fn conclude(&self, number: usize, verdict: Verdict) {
         let mut state = self.state.lock();
         let variant = &mut state.variants[number];
-        let _dropped_unlocked = std::mem::replace(&mut variant.stage, Stage::after(verdict, build));
+        let _dropped_unlocked = std::mem::replace(&mut variant.stage, Stage::after(verdict));
         variant.verdict = Some(verdict);
         drop(state);
         self.save();
@@ -155,11 +156,11 @@ impl Stage {
         }
     }
 
-    fn after(verdict: Verdict, build: Option<Arc<Build>>) -> Self {
-        match (verdict, build) {
-            (Verdict::Untried, Some(build)) => Self::OnTrial { build, turns: 0, samples: Vec::new() },
-            (Verdict::Faster, Some(build)) => Self::InUse(build),
-            _ => Self::Unused,
+    fn after(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Untried => Self::OnTrial { turns: 0, samples: Vec::new() },
+            Verdict::Faster => Self::InUse,
+            Verdict::NoFaster => Self::Unused,
         }
     }
 }
@@ -201,6 +202,7 @@ impl State {
         self.variants.push(Variant {
             assumed,
             stage: Stage::Counting { launches, each: None },
+            build: None,
             verdict: None,
         });
         Some(self.variants.len() - 1)
@@ -226,9 +228,8 @@ impl Kernel {
         let [x, y, z] = shape.grid;
         let grid = [x.div_ceil(build.interface.blocks_in_one.unwrap_or(1)), y, z];
         if self.queue(build, stream, Shape { grid, ..shape }, arguments)?.is_err() {
-            let refused =
+            let _dropped_unlocked =
                 std::mem::replace(&mut self.variants.state.lock().variants[plan.number].stage, Stage::Unused);
-            self.context.release_later(refused);
             return Ok(false);
         }
         // The launch is queued, so a failure now is for the next call to report.
@@ -256,23 +257,19 @@ impl Kernel {
             return state.observe(facts).map(|number| Plan { number, build: None, timed: true });
         };
         let variant = &mut state.variants[number];
-        if let (Stage::OnDisk, Some(verdict)) = (&variant.stage, variant.verdict) {
-            // If that run ended before the build did, this one might too. So it is built here, once.
-            variant.stage = Stage::after(verdict, self.build_variant(&variant.assumed));
-        }
         match &mut variant.stage {
             Stage::Counting { launches, .. } => {
                 *launches = launches.saturating_add(1);
                 self.review(number, variant);
                 None
             }
-            Stage::OnTrial { build, turns, .. } => {
+            Stage::OnTrial { turns, .. } => {
                 let &as_variant = TRIAL.get(*turns)?;
                 *turns += 1;
-                Some(Plan { number, build: as_variant.then(|| build.clone()), timed: true })
+                Some(Plan { number, build: variant.build.clone().filter(|_| as_variant), timed: true })
             }
-            Stage::InUse(build) => Some(Plan { number, build: Some(build.clone()), timed: false }),
-            Stage::OnDisk | Stage::Unused => None,
+            Stage::InUse => Some(Plan { number, build: variant.build.clone(), timed: false }),
+            Stage::Unused => None,
         }
     }
 
@@ -306,12 +303,15 @@ impl Kernel {
             return Poll::Pending;
         }
         let assumed = self.variants.state.lock().variants[number].assumed.clone();
-        let build = self.build_variant(&assumed);
-        self.variants.conclude(
-            number,
-            if build.is_some() { Verdict::Untried } else { Verdict::NoFaster },
-            build,
-        );
+        let build = || self.general.variant(&self.context, &self.function, &assumed);
+        // NVIDIA's driver holds launches up until it has built, and builds once the running kernels have ended. One
+        // of those may be waiting for such a launch.
+        let waits_for_kernels = matches!(self.context.info().target.processor, Processor::Nvidia { .. });
+        let built = if waits_for_kernels { self.context.if_idle(build) } else { Some(build()) };
+        let Some(build) = built else { return Poll::Pending };
+        let verdict = if build.is_some() { Verdict::Untried } else { Verdict::NoFaster };
+        self.variants.state.lock().variants[number].build = build;
+        self.variants.conclude(number, verdict);
         Poll::Ready(())
     }
 
@@ -323,15 +323,13 @@ impl Kernel {
                     kernel.upgrade().map_or((), |kernel| kernel.note_duration(number, duration))
                 })
             }),
-            Stage::OnTrial { build, samples, .. } => {
+            Stage::OnTrial { samples, .. } => {
                 samples.push((as_variant, sample));
                 if samples.len() == TRIAL.len() {
-                    let (build, samples) = (Arc::downgrade(build), std::mem::take(samples));
+                    let samples = std::mem::take(samples);
                     background::poll(move || {
                         judge(&samples).map(|verdict| {
-                            kernel.upgrade().map_or((), |kernel| {
-                                kernel.variants.conclude(number, verdict, build.upgrade())
-                            })
+                            kernel.upgrade().map_or((), |kernel| kernel.variants.conclude(number, verdict))
                         })
                     });
                 }
