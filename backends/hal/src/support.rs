@@ -1,7 +1,6 @@
 //! What the back ends have in common. The runtime has no use for it.
 
 mod binder;
-mod sequence;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,7 +8,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rosehip_ir::MAX_SCRATCH_PER_THREAD;
 
 pub use binder::{Argument, Binder, Shape};
-pub use sequence::Sequence;
 
 use crate::{Error, Result, os};
 

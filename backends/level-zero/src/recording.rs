@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use rosehip_hal::support::{Sequence, Shape};
+use rosehip_hal::support::Shape;
 use rosehip_hal::{Launch, Result};
 
 use crate::api::Handle;
@@ -19,21 +19,36 @@ const MAX_COPIES: usize = 3;
 pub struct Recording {
     /// Each list, and the event that ends its latest run.
     copies: Vec<(Arc<Handle>, Arc<Event>)>,
-    sequence: Sequence,
+    /// The kernel's id, the shape and the arguments of each launch.
+    launches: Vec<(u64, Shape, Vec<u8>)>,
+    /// A list refers to the allocations that its arguments pointed into.
+    generation: u64,
     context: Arc<Context>,
 }
 
 impl Recording {
     /// Notes the launches. They are worth recording only if they come again.
     pub fn new(context: &Arc<Context>, launches: &[Launch<'_>]) -> Result<Self> {
-        let generation = context.generation.load(Ordering::Acquire);
-        let sequence = Sequence::new(launches, generation, |launch| Ok(Kernel::of(launch, context)?.id))?;
-        Ok(Self { copies: Vec::new(), sequence, context: context.clone() })
+        let note = |launch: &Launch<'_>| {
+            Ok((Kernel::of(launch, context)?.id, Shape::of(launch), launch.arguments.to_vec()))
+        };
+        Ok(Self {
+            copies: Vec::new(),
+            launches: launches.iter().map(note).collect::<Result<_>>()?,
+            generation: context.generation.load(Ordering::Acquire),
+            context: context.clone(),
+        })
     }
 
     pub fn holds(&self, context: &Arc<Context>, launches: &[Launch<'_>]) -> bool {
-        let generation = context.generation.load(Ordering::Acquire);
-        self.sequence.is(launches, generation, |launch| Ok(Kernel::of(launch, context)?.id))
+        let is_same = |((id, shape, arguments), launch): (&(u64, Shape, Vec<u8>), &Launch<'_>)| {
+            Kernel::of(launch, context).is_ok_and(|kernel| kernel.id == *id)
+                && *shape == Shape::of(launch)
+                && arguments == launch.arguments
+        };
+        self.generation == context.generation.load(Ordering::Acquire)
+            && self.launches.len() == launches.len()
+            && self.launches.iter().zip(launches).all(is_same)
     }
 
     /// Submits the launches, which it holds, as one command. Returns `false` if all its lists are running.

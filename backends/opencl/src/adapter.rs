@@ -27,8 +27,6 @@ pub struct Adapter {
     pub concurrent_shared_usm: bool,
     /// Commands start without a flush, which would only slow them down.
     pub starts_eagerly: bool,
-    /// What command buffers are made with, where they are used.
-    pub command_buffer_flags: Option<cl_command_buffer_flags_khr>,
     /// Loading a kernel's binary is faster than building it again.
     pub useful_binaries: bool,
     /// The option that selects the version of OpenCL C.
@@ -147,10 +145,6 @@ fn describe(
         shares_host_memory && strategy != Strategy::CoarseSvm && strategy != Strategy::Buffers;
     let (name, driver_version) = (query.text(CL_DEVICE_NAME)?, query.text(CL_DRIVER_VERSION)?);
     let is_pocl = api.name == "Portable Computing Language";
-    // Command buffers are for NVIDIA's driver, and tested on PoCL's, where they are slower than launches. The old
-    // PoCL that takes no SPIR-V runs every node with its kernel's latest arguments.
-    let records = strategy == Strategy::Buffers && (is_nvidia || language == Language::SpirV);
-    let command_buffer_flags = query.command_buffer_flags().filter(|_| records);
     let info = DeviceInfo {
         vendor_id: query.value(CL_DEVICE_VENDOR_ID)?,
         kind,
@@ -180,7 +174,7 @@ fn describe(
             concurrent_managed_access: strategy != Strategy::CoarseSvm,
             register_host_memory: shares_host_memory,
             queue_priorities: query.has("cl_khr_priority_hints"),
-            records_launches: command_buffer_flags.is_some(),
+            records_launches: false,
             error_correction: query.flag(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,
         },
     };
@@ -197,7 +191,6 @@ fn describe(
                 CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL,
             )?,
         starts_eagerly: is_nvidia || kind == DeviceKind::Cpu && api.name == "Intel(R) OpenCL",
-        command_buffer_flags,
         // PoCL compiles once more to make a binary, and keeps a cache of its own.
         useful_binaries: !is_pocl,
         standard,

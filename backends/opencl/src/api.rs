@@ -84,11 +84,6 @@ extensions! {
     clSetKernelArgMemPointerINTEL: clSetKernelArgMemPointerINTEL_t,
     clEnqueueMemcpyINTEL: clEnqueueMemcpyINTEL_t,
     clEnqueueMemFillINTEL: clEnqueueMemFillINTEL_t,
-    clCreateCommandBufferKHR: clCreateCommandBufferKHR_t,
-    clCommandNDRangeKernelKHR: clCommandNDRangeKernelKHR_t,
-    clFinalizeCommandBufferKHR: clFinalizeCommandBufferKHR_t,
-    clEnqueueCommandBufferKHR: clEnqueueCommandBufferKHR_t,
-    clReleaseCommandBufferKHR: clReleaseCommandBufferKHR_t,
     clCreateBufferNV: CreateBufferNv,
 }
 

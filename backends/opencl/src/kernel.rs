@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ffi::{CString, c_void};
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
 use opencl_sys::*;
 use rosehip_hal::support::{Argument, Binder, Shape};
@@ -18,20 +18,13 @@ use crate::{Strategy, lock};
 
 /// A kernel as the runtime holds it.
 pub struct Kernel {
-    /// No other kernel has had it.
-    pub id: u64,
     pub raw: RawKernel,
     context: Arc<Context>,
 }
 
 impl Kernel {
     pub fn new(context: &Arc<Context>, source: Source<'_>, interface: &Interface) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Ok(Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            raw: RawKernel::new(context, source, interface)?,
-            context: context.clone(),
-        })
+        Ok(Self { raw: RawKernel::new(context, source, interface)?, context: context.clone() })
     }
 
     /// The kernel behind a trait object, if it belongs to `context`.
@@ -153,14 +146,22 @@ impl RawKernel {
         shape: Shape,
         event: Option<&mut cl_event>,
     ) -> Result<()> {
-        let (kernel, event) = (self.kernel.raw, event.map_or(ptr::null_mut(), ptr::from_mut));
-        // SAFETY: the kernel is as `submit` promises, and the queue is live.
-        self.submit(context, arguments, shape, |dimensions, global, local| unsafe {
+        let generation = context.generation.load(Ordering::Acquire);
+        let _bound =
+            self.binder.bind(arguments, shape, generation, |argument| self.set(context, argument))?;
+        let local = shape.block.map(|size| size as usize);
+        let global = [0, 1, 2].map(|axis| shape.grid[axis] as usize * local[axis]);
+        // A driver does some work for each dimension.
+        let dimensions = global.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1;
+        let (global, local) = (global.as_ptr(), local.as_ptr());
+        let event = event.map_or(ptr::null_mut(), ptr::from_mut);
+        // SAFETY: every argument is set, the lock is held, and the sizes have three dimensions.
+        let result = unsafe {
             call!(
                 context.api,
                 clEnqueueNDRangeKernel(
                     queue.raw(),
-                    kernel,
+                    self.kernel.raw,
                     dimensions,
                     ptr::null(),
                     global,
@@ -170,27 +171,8 @@ impl RawKernel {
                     event
                 )
             )
-        })
-    }
-
-    /// Calls `command` with the dimensions and the global and local sizes, while every argument is set and no other
-    /// thread can use the kernel.
-    #[inline]
-    pub fn submit(
-        &self,
-        context: &Context,
-        arguments: &[u8],
-        shape: Shape,
-        command: impl FnOnce(u32, *const usize, *const usize) -> Result<()>,
-    ) -> Result<()> {
-        let generation = context.generation.load(Ordering::Acquire);
-        let _bound =
-            self.binder.bind(arguments, shape, generation, |argument| self.set(context, argument))?;
-        let local = shape.block.map(|size| size as usize);
-        let global = [0, 1, 2].map(|axis| shape.grid[axis] as usize * local[axis]);
-        // A driver does some work for each dimension.
-        let dimensions = global.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1;
-        command(dimensions, global.as_ptr(), local.as_ptr()).map_err(|error| match error {
+        };
+        result.map_err(|error| match error {
             Error::Driver { code: CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, .. } => {
                 Error::BlockSize
             }

@@ -11,7 +11,6 @@ mod kernel;
 mod memory;
 mod query;
 mod queue;
-mod recording;
 mod strategy;
 mod svm;
 mod transfer;

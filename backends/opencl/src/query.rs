@@ -54,17 +54,6 @@ impl Query {
         self.extensions.split_whitespace().any(|name| name == extension)
     }
 
-    /// The flags that let a command buffer be queued while it runs, where any are needed. `None` without the extension.
-    pub fn command_buffer_flags(&self) -> Option<cl_command_buffer_flags_khr> {
-        let is_offered =
-            self.has("cl_khr_command_buffer") && self.api.extensions.clCreateCommandBufferKHR.is_some();
-        let (key, bit) =
-            (CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR, CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR);
-        is_offered.then(|| {
-            if self.has_bits(key, bit) == Ok(true) { CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR } else { 0 }
-        })
-    }
-
     pub fn kind(&self) -> Result<Option<DeviceKind>> {
         Ok(if self.has_bits(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU)? {
             Some(DeviceKind::Cpu)

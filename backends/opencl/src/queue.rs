@@ -12,7 +12,6 @@ use crate::api::{Api, Handle, twice};
 use crate::context::Context;
 use crate::event::{Event, Gate, Marker, Time, failed_wait};
 use crate::kernel::Kernel;
-use crate::recording::Recording;
 use crate::svm::{Commands, Uses};
 use crate::transfer::Transfers;
 
@@ -199,18 +198,6 @@ impl rosehip_hal::Queue for Queue {
         };
         let shape = Shape::of(launch);
         self.submit(uses, || kernel.raw.enqueue(&self.context, &self.raw, launch.arguments, shape, None))
-    }
-
-    fn launch_all(&self, launches: &[Launch<'_>], kept: &mut rosehip_hal::Recording) -> Result<()> {
-        let known = kept.as_mut().and_then(|kept| kept.downcast_mut::<Recording>());
-        if let Some(recording) = known.filter(|recording| recording.holds(&self.raw, launches)) {
-            if self.submit(Uses::These(std::iter::empty()), || recording.replay(launches)).is_ok() {
-                return Ok(());
-            }
-        } else if self.context.adapter.command_buffer_flags.is_some() && !launches.is_empty() {
-            *kept = Some(Box::new(Recording::new(&self.context, &self.raw, launches)?));
-        }
-        launches.iter().try_for_each(|launch| self.launch(launch))
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
