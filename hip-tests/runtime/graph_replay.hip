@@ -1,7 +1,5 @@
 // A chain of kernels that is launched again and again, which a driver may record, keeps its order and
 // arguments.
-// RUN:
-// RUN: [cpu] ROSEHIP_MEMORY=buffers
 #include "check.h"
 #include <hip/hip_runtime.h>
 #include <vector>

@@ -30,9 +30,12 @@ fn queue_copy(queue: &dyn Queue, to: Strided, from: Strided, extent: Extent) -> 
     }
 }
 
-/// Copies between two regions of the host's that have no gaps.
-fn copy_bytes(to: &Region, from: &Region) -> Result {
-    to.host().zip(from.host()).map(|(to, from)| to.copy_from(from)).ok_or(hipErrorInvalidValue)
+/// Copies between two regions of the host's that share no byte.
+fn copy_box(to: &Region, from: &Region, extent: Extent) -> Result {
+    to.host_box()
+        .zip(from.host_box())
+        .map(|(to, from)| to.copy_from(from, extent))
+        .ok_or(hipErrorInvalidValue)
 }
 
 impl Transfer {
@@ -95,7 +98,7 @@ impl Transfer {
         if !waits && self.from.is_pageable() {
             return self.run_from_snapshot(stream);
         }
-        if small && is_row && concurrent && self.to.is_pageable() {
+        if small && concurrent && self.to.is_pageable() {
             return self.run_through_pinned(stream);
         }
         if waits { stream.complete(|| self.run(stream)) } else { self.run(stream) }
@@ -124,14 +127,14 @@ impl Transfer {
         let (buffer, to) = self.stand_in(&self.to, stream)?;
         let first_leg = Self { to, from: self.from, extent: self.extent };
         let outcome = stream.complete(|| first_leg.run(stream));
-        let landed = outcome.and_then(|()| copy_bytes(&self.to, &first_leg.to));
+        let landed = outcome.and_then(|()| copy_box(&self.to, &first_leg.to, first_leg.simple_extent()));
         stream.hold(buffer);
         landed
     }
 
     fn run_from_snapshot(self, stream: &Arc<Stream>) -> Result {
         let (snapshot, from) = self.stand_in(&self.from, stream)?;
-        copy_bytes(&from, &self.from)?;
+        copy_box(&from, &self.from, self.simple_extent())?;
         let queued = Self { from, ..self }.run(stream);
         stream.hold(snapshot);
         queued
