@@ -116,25 +116,6 @@ __global__ void rejoins_after_returns(int* out, int rounds) {
   for (int round = 0; round <= rounds; round++) out[t] += 10000 * __popcll(__ballot(1));
 }
 
-// Each warp transposes a tile through plain shared memory, with nothing but lockstep to order the steps.
-__global__ void transposes_in_lockstep(int* out, int tiles) {
-  __shared__ int tile[3][32][32];
-  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-  for (int number = warp; number < tiles; number += 3) {
-    for (int row = 0; row < 32; row++) tile[warp][row][lane] = 1024 * number + 32 * row + lane;
-    for (int row = 0; row < 32; row++) out[1024 * number + 32 * row + lane] = tile[warp][lane][row];
-  }
-}
-
-__global__ void reads_neighbours_in_lockstep(int* out) {
-  __shared__ int values[33], last;
-  const int t = threadIdx.x;
-  values[t] = t * t;
-  const int next = t < 31 ? values[t + 1] : 0;
-  if (t == 31) last = 1000;
-  out[t] = next + last;
-}
-
 // What a warp stores on its way out is seen after the barrier that it never reaches.
 __global__ void stores_before_returning(int* out, int rounds) {
   __shared__ int parting[192];
@@ -159,6 +140,30 @@ __global__ void polls_for_later_code(int* out) {
   out[threadIdx.x] = seen;
 }
 
+// The same, where the first lane passes on what it sees through shared memory.
+__global__ void polls_through_memory(int* out, int* flag) {
+  __shared__ int seen;
+  const int t = threadIdx.x;
+  for (bool done = t >= 32; !done;) {
+    if (t == 0) seen = atomicAdd(flag, 0);
+    __syncwarp();
+    if (seen) done = true, out[t] = seen;
+    __syncwarp();
+  }
+  if (t == 32) atomicAdd(flag, 7);
+  __syncthreads();
+}
+
+// The second warp leaves by way of a loop.
+__global__ void loops_before_returning(int* out, int* next) {
+  if (threadIdx.x >= 32) {
+    while (atomicAdd(next, 1) < 100) continue;
+    return;
+  }
+  __syncthreads();
+  out[threadIdx.x] = atomicAdd(next, 0);
+}
+
 // A value that was loaded before a barrier stays as it was, whatever is stored after.
 __global__ void keeps_what_it_loaded(int* out) {
   __shared__ int values[64];
@@ -176,14 +181,6 @@ int main() {
   keeps_what_it_loaded<<<1, 64>>>(kept.data);
   kept.expect("kept", [](int t) { return 1063 - t; });
 
-  Outputs<int> tiles(7 * 1024);
-  transposes_in_lockstep<<<1, 96>>>(tiles.data, 7);
-  tiles.expect("tiles", [](int i) { return i / 1024 * 1024 + i % 32 * 32 + i / 32 % 32; });
-
-  Outputs<int> neighbours(32);
-  reads_neighbours_in_lockstep<<<1, 32>>>(neighbours.data);
-  neighbours.expect("neighbours", [](int t) { return 1000 + (t < 31 ? (t + 1) * (t + 1) : 0); });
-
   Outputs<int> parted(192);
   stores_before_returning<<<1, 192>>>(parted.data, 4);
   parted.expect("parted", [](int t) { return 1 << std::min(t / 32, 4); });
@@ -191,6 +188,14 @@ int main() {
   Outputs<int> polled(64);
   polls_for_later_code<<<1, 64>>>(polled.data);
   polled.expect("polled", [](int t) { return t < 32 ? 7 : 0; });
+
+  Outputs<int> told(32), flag(1);
+  polls_through_memory<<<1, 64>>>(told.data, flag.data);
+  told.expect("told", [](int) { return 7; });
+
+  Outputs<int> totals(32), tickets(1);
+  loops_before_returning<<<1, 64>>>(totals.data, tickets.data);
+  totals.expect("totals", [](int) { return 132; });
 
   const auto leaves_loop = [](int t) { return t % 7 >= t % 4; };
   int odd = 0, all = 0;

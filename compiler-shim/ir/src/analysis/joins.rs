@@ -2,7 +2,6 @@
 
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashSet;
 
 use super::loops::Loop;
 use crate::ir::{BlockId, Function};
@@ -22,12 +21,7 @@ impl Joins {
     /// Follows only the edges to blocks that `count`.
     pub fn among(function: &Function, loops: &[Loop], count: &[bool]) -> Self {
         // No exit of a last loop counts, yet its paths need an end to meet before.
-        let is_last = |each: &&Loop| {
-            let inside: FxHashSet<_> = each.blocks.iter().collect();
-            let mut targets =
-                each.blocks.iter().flat_map(|&block| function.blocks[block].terminator.targets());
-            targets.all(|to| inside.contains(&to) || !count[to])
-        };
+        let is_last = |each: &&Loop| each.exits(function).iter().all(|&(_, to)| !count[to]);
         let end = function.blocks.len();
         let last_headers = loops.iter().filter(is_last).map(|each| each.entries[0]);
         let mut edges: Vec<_> = last_headers.chain([end]).map(|id| (end as u32, id as u32)).collect();

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::reach::computed_from;
-use crate::ir::{Convert, Function, Geometry, Inst, IntOp, Op, Reg, Value};
+use super::uniformity::varies_by_itself;
+use crate::ir::{Convert, Function, Geometry, Inst, IntOp, Op, Reg, Value, sign_extend};
 
 /// A longer sum is not looked into.
 const MOST_TERMS: usize = 8;
@@ -30,16 +31,20 @@ pub enum Slot {
 pub struct Slots {
     sums: Vec<Option<Sum>>,
     per_thread: Vec<bool>,
+    per_row: Vec<bool>,
 }
 
 impl Slots {
     /// The function's blocks must be in order.
     pub fn new(function: &Function) -> Self {
-        let is_own = |inst: &&Inst| {
-            matches!(inst.op, Op::Geometry(Geometry::ThreadIdx, _) | Op::Intrinsic(_) | Op::Atomic(..))
+        let from = |source: fn(Op) -> bool| {
+            computed_from(function, function.insts().filter(|inst| source(inst.op)).filter_map(Inst::result))
         };
-        let per_thread = computed_from(function, function.insts().filter(is_own).filter_map(Inst::result));
-        let mut slots = Self { sums: vec![None; function.types.len()], per_thread };
+        let mut slots = Self {
+            sums: vec![None; function.types.len()],
+            per_thread: from(varies_by_itself),
+            per_row: from(|op| matches!(op, Op::Geometry(Geometry::ThreadIdx, 1..))),
+        };
         let writers = function.writers();
         for inst in function.insts() {
             let Some(result) = inst.result() else { continue };
@@ -59,9 +64,7 @@ impl Slots {
     }
 
     pub fn of(&self, address: Value) -> Slot {
-        if !address.reg().is_some_and(|reg| self.per_thread[reg.index()]) {
-            return Slot::Common;
-        }
+        let Some(reg) = address.reg().filter(|reg| self.per_thread[reg.index()]) else { return Slot::Common };
         let mut sum = self.sum(address);
         let Some(&element) = sum.get(&Term::ThreadIdx(0)).filter(|element| element.unsigned_abs() < 1 << 32)
         else {
@@ -69,13 +72,15 @@ impl Slots {
         };
         // A field's offset stays in the element, and a whole warp's elements further on is the same lane again.
         sum.entry(Term::One).and_modify(|bytes| *bytes = bytes.wrapping_sub(bytes.rem_euclid(element)));
-        sum.retain(|_, factor| factor.wrapping_rem(32 * element) != 0);
+        // A warp may hold several rows of a narrow block, however far apart they are stored.
+        let elements = if self.per_row[reg.index()] { 1024 } else { 32 };
+        sum.retain(|_, factor| factor.wrapping_rem(elements * element) != 0);
         Slot::OfLane(sum)
     }
 
     fn sum(&self, value: Value) -> Sum {
         match value {
-            Value::Const(ty, bits) => [(Term::One, crate::ir::sign_extend(bits, ty.bits()))].into(),
+            Value::Const(ty, bits) => [(Term::One, sign_extend(bits, ty.bits()))].into(),
             Value::Reg(reg) => self.sums[reg.index()].clone().unwrap_or([(Term::Unknown(reg), 1)].into()),
         }
     }

@@ -4,13 +4,32 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{BlockId, Function};
+use crate::ir::{BlockId, Function, Inst, Op};
 use crate::{Result, limits};
 
 pub struct Loop {
     pub blocks: Vec<BlockId>,
     /// Where it is entered from outside: one header, unless it is irreducible.
     pub entries: Vec<BlockId>,
+}
+
+impl Loop {
+    pub fn insts<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a Inst> {
+        self.blocks.iter().flat_map(|&id| &function.blocks[id].insts)
+    }
+
+    pub fn has(&self, function: &Function, wanted: impl Fn(Op) -> bool) -> bool {
+        self.insts(function).any(|inst| wanted(inst.op))
+    }
+
+    /// The edges that leave it.
+    pub fn exits(&self, function: &Function) -> Vec<(BlockId, BlockId)> {
+        let inside: FxHashSet<_> = self.blocks.iter().collect();
+        let edges = |&from: &BlockId| {
+            function.blocks[from].terminator.targets().into_iter().map(move |to| (from, to))
+        };
+        self.blocks.iter().flat_map(edges).filter(|(_, to)| !inside.contains(to)).collect()
+    }
 }
 
 pub struct Nest {

@@ -2,6 +2,17 @@
 
 use crate::ir::{Function, Op, Reg};
 
+/// For each block, whether a path from the entry leads to it.
+pub fn reachable(function: &Function) -> Vec<bool> {
+    let (mut reached, mut pending) = (vec![false; function.blocks.len()], vec![0]);
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut reached[block], true) {
+            pending.extend(function.blocks[block].terminator.targets());
+        }
+    }
+    reached
+}
+
 /// For each block, whether an operation that is `wanted` can run in it or after it.
 pub fn reaching(function: &Function, wanted: impl Fn(Op) -> bool) -> Vec<bool> {
     reaching_before(function, wanted, |_| false)

@@ -68,7 +68,7 @@ impl Divergence {
     }
 }
 
-fn varies_by_itself(op: Op) -> bool {
+pub fn varies_by_itself(op: Op) -> bool {
     match op {
         Op::Load(access) => access.volatile,
         Op::Geometry(Geometry::ThreadIdx, _)

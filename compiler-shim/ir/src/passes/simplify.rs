@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::analysis::loops::Nest;
+use crate::analysis::reach::reachable;
 use crate::ir::{BlockId, Function, Inst, Terminator, Value};
 
 pub fn run(function: &mut Function) {
@@ -31,12 +32,7 @@ fn fold_branches(function: &mut Function) {
 }
 
 pub fn remove_unreachable(function: &mut Function) {
-    let (mut reached, mut pending) = (vec![false; function.blocks.len()], vec![0]);
-    while let Some(block) = pending.pop() {
-        if !std::mem::replace(&mut reached[block], true) {
-            pending.extend(function.blocks[block].terminator.targets());
-        }
-    }
+    let reached = reachable(function);
     keep_blocks(function, &(0..reached.len()).filter(|&block| reached[block]).collect::<Vec<_>>());
 }
 

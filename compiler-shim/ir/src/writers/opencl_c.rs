@@ -367,6 +367,7 @@ impl Writer<'_> {
 fn is_sine_then_cosine(first: &Inst, second: &Inst) -> bool {
     (first.op, second.op) == (Op::Library(Library::sin), Op::Library(Library::cos))
         && first.args == second.args
+        && first.result() != first.args[0].reg()
 }
 
 const ALL_MEMORY: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";

@@ -1,6 +1,7 @@
 //! Fences of block scope, which code written for AMD's lockstep waves uses in place of `__syncwarp`.
 
 use super::{UNMASKED_SYNC, may_hold_locks, uses_shared_memory};
+use crate::Result;
 use crate::ir::{Function, Inst, Op, Outcome, Scope};
 
 const BLOCK_FENCE: Op = Op::Fence(Scope::Block);
@@ -28,9 +29,9 @@ pub fn drop_redundant(function: &mut Function) {
 /// Makes each fence a sync point of the warp too, in a kernel that has shared memory.
 ///
 /// A kernel that may take locks is left alone: a thread that waited here with one would never get to release it.
-pub fn sync_warps(function: &mut Function) {
-    if !uses_shared_memory(function) || may_hold_locks(function) {
-        return;
+pub fn sync_warps(function: &mut Function) -> Result<()> {
+    if !uses_shared_memory(function) || may_hold_locks(function)? {
+        return Ok(());
     }
     function.rewrite(|b, inst| {
         if inst.op == BLOCK_FENCE {
@@ -38,4 +39,5 @@ pub fn sync_warps(function: &mut Function) {
         }
         Outcome::Keep
     });
+    Ok(())
 }

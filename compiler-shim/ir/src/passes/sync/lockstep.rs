@@ -45,22 +45,24 @@ pub fn sync_volatile(function: &mut Function) {
 /// Finds the arrays in which a lane may load what another has just stored. Wherever the loads and the stores of
 /// one of those take turns, the warp then meets.
 pub fn sync_plain(function: &mut Function) -> Result<()> {
-    if !uses_shared_memory(function) || may_hold_locks(function) {
+    if !uses_shared_memory(function) || may_hold_locks(function)? {
         return Ok(());
     }
     simplify::order_blocks(function)?;
     let accesses = Accesses { origins: Origins::new(function), slots: Slots::new(function) };
     let mut arrays = BTreeSet::new();
-    // Later rounds are left out here, or each loop that updates an array in place would count.
-    accesses.follow(function, false, |(array, stores)| {
-        arrays.extend((!stores).then_some(array));
-        false
-    });
+    // From one round of a loop to the next it must be plain to see, or each that updates an array in place would count.
+    for round_loops in [false, true] {
+        accesses.follow(function, round_loops, |(array, stores), plain| {
+            arrays.extend((!stores && (plain || !round_loops)).then_some(array));
+            false
+        });
+    }
     if arrays.is_empty() {
         return Ok(());
     }
     sync_before_loops(function, |inst| accesses.use_by(inst).filter(|used| arrays.contains(&used.0)))?;
-    let mut needs_sync = |(array, _)| arrays.contains(&array);
+    let mut needs_sync = |(array, _), _| arrays.contains(&array);
     let mut entries = accesses.follow(function, true, &mut needs_sync);
     function.rewrite(|b, inst| {
         if accesses.step(entries[b.current_block()].get_or_insert_default(), inst, &mut needs_sync) {
@@ -76,8 +78,7 @@ fn sync_before_loops(function: &mut Function, use_by: impl Fn(&Inst) -> Option<U
     let predecessors = function.predecessors();
     let mut covered = vec![false; function.blocks.len()];
     for each in Nest::new(function)?.loops {
-        let insts = each.blocks.iter().flat_map(|&id| &function.blocks[id].insts);
-        let kinds: BTreeSet<_> = insts.filter_map(&use_by).map(|(_, stores)| stores).collect();
+        let kinds: BTreeSet<_> = each.insts(function).filter_map(&use_by).map(|(_, stores)| stores).collect();
         let header = each.entries[0];
         if kinds.len() == 1 && !covered[header] {
             each.blocks.iter().for_each(|&id| covered[id] = true);
@@ -113,15 +114,18 @@ impl Accesses {
     }
 
     /// Notes `inst`, and returns whether the warp meets before it. `on_clash` decides that where another lane's
-    /// recent use may concern it.
-    fn step(&self, recent: &mut Recent, inst: &Inst, on_clash: &mut impl FnMut(Use) -> bool) -> bool {
+    /// recent use may concern it, and is told if the addresses show that it does.
+    fn step(&self, recent: &mut Recent, inst: &Inst, on_clash: &mut impl FnMut(Use, bool) -> bool) -> bool {
         if matches!(inst.op, Op::Barrier | Op::BarrierCount | Op::Warp { op: WarpOp::Sync, .. }) {
             recent.clear();
         }
         let Some((array, stores)) = self.use_by(inst) else { return false };
         let slot = self.slots.of(inst.args[0]);
-        let clashes = recent.get(&(array, !stores)).is_some_and(|other| slot == Slot::Any || slot != *other);
-        let meets = clashes && on_clash((array, stores));
+        let meets = match (recent.get(&(array, !stores)), &slot) {
+            (None, _) | (Some(Slot::Common), Slot::Common) => false,
+            (Some(Slot::OfLane(other)), Slot::OfLane(own)) => own != other && on_clash((array, stores), true),
+            _ => on_clash((array, stores), false),
+        };
         if meets {
             recent.clear();
         }
@@ -134,7 +138,7 @@ impl Accesses {
         &self,
         function: &Function,
         round_loops: bool,
-        mut on_clash: impl FnMut(Use) -> bool,
+        mut on_clash: impl FnMut(Use, bool) -> bool,
     ) -> Vec<Option<Recent>> {
         let (mut entries, mut pending) = (vec![None::<Recent>; function.blocks.len()], BTreeSet::from([0]));
         while let Some(id) = pending.pop_first() {

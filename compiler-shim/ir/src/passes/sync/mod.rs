@@ -5,6 +5,7 @@
 //! [`scheduler`] runs them.
 
 mod fences;
+mod flags;
 mod lockstep;
 mod native;
 mod rejoin;
@@ -15,8 +16,9 @@ mod waits;
 mod walk;
 
 use crate::analysis::uniformity::Divergence;
-use crate::ir::{AtomicOp, Builder, Function, Object, Op, Shuffle, Value, WarpOp};
+use crate::ir::{Builder, Function, Object, Op, Shuffle, Value, WarpOp};
 use crate::{Result, Target};
+use waits::may_hold_locks;
 
 const UNMASKED_SYNC: Op = Op::Warp { op: WarpOp::Sync, masked: false };
 
@@ -35,10 +37,11 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
         native::lower(function);
         return Ok(0);
     }
-    fences::sync_warps(function);
+    fences::sync_warps(function)?;
     lockstep::sync_volatile(function);
     lockstep::sync_plain(function)?;
     waits::give_way(function)?;
+    flags::mark(function)?;
     if !function.insts().any(|inst| inst.op.is_sync_point()) {
         return Ok(0);
     }
@@ -61,13 +64,6 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
 
 fn uses_shared_memory(function: &Function) -> bool {
     function.insts().any(|inst| matches!(inst.op, Op::Address(Object::Shared(_) | Object::DynamicShared)))
-}
-
-/// A lane that holds a lock must not wait for the lanes that spin on it.
-fn may_hold_locks(function: &Function) -> bool {
-    function.insts().any(|inst| {
-        matches!(inst.op, Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange | AtomicOp::Load, _))
-    })
 }
 
 /// The lane from which `lane` reads in a shuffle with these arguments.

@@ -38,7 +38,7 @@ pub fn run(function: &mut Function) -> Result<()> {
         missed.map(|id| wanted.after[id]).filter(|&join| needs_lanes.get(join) == Some(&true)).collect();
 
     let has_masks = function.insts().any(|inst| matches!(inst.op, Op::Warp { masked: true, .. }));
-    if !joins.is_empty() && !has_masks && !may_hold_locks(function) {
+    if !joins.is_empty() && !has_masks && !may_hold_locks(function)? {
         return turns::lower(function);
     }
 

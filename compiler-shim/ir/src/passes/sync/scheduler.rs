@@ -105,9 +105,8 @@ pub fn lower(function: &mut Function) -> Result<()> {
 pub fn meet_at_loop_ends(function: &mut Function) -> Result<()> {
     let predecessors = function.predecessors();
     let is_unmasked = |op| matches!(op, Op::Warp { masked: false, .. });
-    let has_unmasked: Vec<_> = function.blocks.iter().map(|block| block.has(is_unmasked)).collect();
     for each in Nest::new(function)?.loops {
-        if each.blocks.len() == 1 || !each.blocks.iter().any(|&block| has_unmasked[block]) {
+        if each.blocks.len() == 1 || !each.has(function, is_unmasked) {
             continue;
         }
         let header = each.entries[0];

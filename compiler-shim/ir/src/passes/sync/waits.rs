@@ -1,9 +1,10 @@
 //! Loops in which a thread waits for another of its block, which a CPU runs only once this one gives way.
 
 use crate::Result;
-use crate::analysis::loops::Nest;
+use crate::analysis::loops::{Loop, Nest};
 use crate::analysis::origins::Origins;
-use crate::ir::{AtomicOp, Function, Inst, Op, Outcome, Space, Value, WarpOp};
+use crate::analysis::reach::computed_from;
+use crate::ir::{AtomicOp, BlockId, Function, Inst, Op, Outcome, Space, Value, WarpOp};
 
 /// Makes a thread give way before each attempt, by a sync point for its own lane alone.
 pub fn give_way(function: &mut Function) -> Result<()> {
@@ -15,8 +16,8 @@ pub fn give_way(function: &mut Function) -> Result<()> {
     let may_stop_with_lock = function.insts().any(|inst| matches!(inst.op, Op::Warp { .. }));
     let mut attempts = vec![false; function.types.len()];
     for each in Nest::new(function)?.loops {
-        let insts = each.blocks.iter().flat_map(|&block| &function.blocks[block].insts);
-        let writes: Vec<_> = insts.filter(|inst| matches!(inst.op, Op::Store(_) | Op::Atomic(..))).collect();
+        let writes: Vec<_> =
+            each.insts(function).filter(|inst| matches!(inst.op, Op::Store(_) | Op::Atomic(..))).collect();
         for inst in &writes {
             let Some(result) = inst.result().filter(|result| !readers[result.index()].is_empty()) else {
                 continue;
@@ -33,6 +34,50 @@ pub fn give_way(function: &mut Function) -> Result<()> {
         Outcome::Keep
     });
     Ok(())
+}
+
+/// A lane that holds a lock must not wait for the lanes that spin on it.
+pub fn may_hold_locks(function: &Function) -> Result<bool> {
+    let locks =
+        |op| matches!(op, Op::Atomic(AtomicOp::CompareExchange | AtomicOp::Exchange | AtomicOp::Load, _));
+    let mut spins = Nest::new(function)?.loops;
+    spins.retain(|each| {
+        each.has(function, watches)
+            && !each.has(function, |op| matches!(op, Op::Store(_)) || op.is_sync_point())
+    });
+    let watched = read_in(function, &spins, watches);
+    Ok(function.insts().any(|inst| locks(inst.op))
+        || spins.iter().any(|each| ends_on(function, each, &watched)))
+}
+
+/// Whether a warp may go round a loop that has a warp operation until another warp writes to memory.
+pub fn may_poll(function: &Function, mut loops: Vec<Loop>) -> bool {
+    loops.retain(|each| each.has(function, Op::is_sync_point) && !each.has(function, Op::is_barrier));
+    let read = read_in(function, &loops, |op| matches!(op, Op::Load(_) | Op::Atomic(..)));
+    let branches = |&id: &BlockId| function.blocks[id].terminator.used_regs().any(|reg| read[reg.index()]);
+    // What is watched may get to the loop's end through memory, or through a variable that a branch sets.
+    loops.iter().any(|each| {
+        ends_on(function, each, &read) || each.has(function, watches) && each.blocks.iter().any(branches)
+    })
+}
+
+/// Whether it reads memory that other threads are expected to change.
+fn watches(op: Op) -> bool {
+    matches!(op, Op::Load(_) | Op::Atomic(..)) && op.has_effects()
+}
+
+/// For each register, whether it comes from an operation in `loops` that `reads`.
+fn read_in(function: &Function, loops: &[Loop], reads: fn(Op) -> bool) -> Vec<bool> {
+    let insts = loops.iter().flat_map(|each| each.insts(function));
+    computed_from(function, insts.filter(|inst| reads(inst.op)).filter_map(Inst::result))
+}
+
+fn ends_on(function: &Function, each: &Loop, regs: &[bool]) -> bool {
+    let exits = each.exits(function);
+    exits
+        .iter()
+        .flat_map(|&(from, _)| function.blocks[from].terminator.used_regs())
+        .any(|reg| regs[reg.index()])
 }
 
 /// A lock has fixed values, unlike the exchange in a loop that updates a number.

@@ -1,11 +1,9 @@
 //! Decides whether a walk in program order lets threads meet as they would on a GPU.
 
-use rustc_hash::FxHashSet;
-
 use crate::analysis::loops::Loop;
-use crate::analysis::reach::{computed_from, reaching, reaching_before};
+use crate::analysis::reach::{reaching, reaching_before};
 use crate::analysis::uniformity::Divergence;
-use crate::ir::{BlockId, Function, Inst, Op};
+use crate::ir::{BlockId, Function, Op};
 
 fn is_masked(op: Op) -> bool {
     matches!(op, Op::Warp { masked: true, .. })
@@ -23,7 +21,6 @@ pub fn early_exits(function: &Function, loops: &[Loop]) -> Option<Vec<(BlockId, 
     let before_masked = Divergence::among(function, loops, &to_masked, Some(&before_waits));
     if may_wait_apart(function, loops, &before_barriers, Op::is_barrier)
         || may_wait_apart(function, loops, &before_masked, is_masked)
-        || may_poll(function, loops)
     {
         return None;
     }
@@ -47,29 +44,6 @@ pub fn early_exits(function: &Function, loops: &[Loop]) -> Option<Vec<(BlockId, 
 
 /// Whether threads may wait for one another at two such operations, or in two rounds of a loop.
 fn may_wait_apart(function: &Function, loops: &[Loop], apart: &Divergence, waits: fn(Op) -> bool) -> bool {
-    let waits_in: Vec<_> = function.blocks.iter().map(|block| block.has(waits)).collect();
-    let has_wait = |each: &Loop| each.blocks.iter().any(|&id| waits_in[id]);
-    waits_in.iter().zip(&apart.blocks).any(|(&waits, &apart)| waits && apart)
-        || loops.iter().any(|each| apart.blocks[each.entries[0]] && has_wait(each))
-}
-
-/// Whether a warp may go round a loop until another, which the walk has yet to reach, writes to memory.
-fn may_poll(function: &Function, loops: &[Loop]) -> bool {
-    let has =
-        |each: &Loop, wanted: fn(Op) -> bool| each.blocks.iter().any(|&id| function.blocks[id].has(wanted));
-    let loops: Vec<_> =
-        loops.iter().filter(|each| has(each, Op::is_sync_point) && !has(each, Op::is_barrier)).collect();
-    let read_by = |reads: fn(Op) -> bool| {
-        let insts = loops.iter().flat_map(|each| &each.blocks).flat_map(|&id| &function.blocks[id].insts);
-        computed_from(function, insts.filter(|inst| reads(inst.op)).filter_map(Inst::result))
-    };
-    let loaded = read_by(|op| matches!(op, Op::Load(_)));
-    let watched = read_by(|op| matches!(op, Op::Load(_) | Op::Atomic(..)) && op.has_effects());
-    loops.iter().any(|each| {
-        let inside: FxHashSet<_> = each.blocks.iter().collect();
-        each.blocks.iter().map(|&id| &function.blocks[id].terminator).any(|branch| {
-            let exits = branch.targets().iter().any(|to| !inside.contains(to));
-            branch.used_regs().any(|reg| watched[reg.index()] || exits && loaded[reg.index()])
-        })
-    })
+    function.blocks.iter().zip(&apart.blocks).any(|(block, &apart)| apart && block.has(waits))
+        || loops.iter().any(|each| apart.blocks[each.entries[0]] && each.has(function, waits))
 }

@@ -11,8 +11,10 @@ use std::collections::BTreeMap;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
+use super::waits;
 use crate::Result;
 use crate::analysis::loops::Nest;
+use crate::analysis::reach::reachable;
 use crate::analysis::uniformity::Divergence;
 use crate::ir::{Block, BlockId, Function, Op, Outcome, Terminator, Value};
 use crate::passes::simplify;
@@ -28,7 +30,9 @@ type Tails = BTreeMap<BlockId, Vec<BlockId>>;
 pub fn align(kernel: &Function) -> Result<Option<Function>> {
     let mut function = kernel.clone();
     isolate_sync_points_and_branches(&mut function);
-    let early_exits = admit::early_exits(&function, &Nest::new(&function)?.loops);
+    let loops = Nest::new(&function)?.loops;
+    // A walk would never get to the code that the loop waits for.
+    let early_exits = admit::early_exits(&function, &loops).filter(|_| !waits::may_poll(&function, loops));
     let originals = function.blocks.len();
     let Some(tails) = early_exits.and_then(|exits| copy_tails(&mut function, exits)) else { return Ok(None) };
 
@@ -95,6 +99,10 @@ fn copy_tails(function: &mut Function, exits: Vec<(BlockId, BlockId)>) -> Option
         }
         function.blocks[from].terminator.retarget(|to| if to == start { first } else { to });
         tails.entry(from).or_default().extend(first..function.blocks.len());
+    }
+    // Blocks keep their numbers, so those that only had copies made are emptied.
+    for (id, _) in reachable(function).into_iter().enumerate().filter(|&(_, reached)| !reached) {
+        function.blocks[id] = Block::default();
     }
     Some(tails)
 }

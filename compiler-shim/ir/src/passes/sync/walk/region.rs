@@ -33,7 +33,7 @@ impl Region {
         let mut positions: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
         let span = |id: &BlockId| positions[id]..positions[id] + 1 + tail(id).len();
         let syncs = |id: &&BlockId| function.blocks[**id].has(Op::is_sync_point);
-        let loops: Vec<_> = (nest.loops.iter().filter(|each| each.blocks.iter().any(|id| syncs(&id))))
+        let loops: Vec<_> = (nest.loops.iter().filter(|each| each.has(function, Op::is_sync_point)))
             .filter_map(|each| {
                 each.blocks.iter().map(span).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
             })

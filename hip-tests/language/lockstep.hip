@@ -1,0 +1,92 @@
+// Warps that work through plain shared memory with no barrier, and kernels that only look as if they did.
+// OPT: -O0 -O3
+#include "parts/outputs.h"
+
+// Each warp transposes a tile through plain shared memory, with nothing but lockstep to order the steps.
+__global__ void transposes_in_lockstep(int* out, int tiles) {
+  __shared__ int tile[3][32][32];
+  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+  for (int number = warp; number < tiles; number += 3) {
+    for (int row = 0; row < 32; row++) tile[warp][row][lane] = 1024 * number + 32 * row + lane;
+    for (int row = 0; row < 32; row++) out[1024 * number + 32 * row + lane] = tile[warp][lane][row];
+  }
+}
+
+__global__ void reads_neighbours_in_lockstep(int* out) {
+  __shared__ int values[33], last;
+  const int t = threadIdx.x;
+  values[t] = t * t;
+  const int next = t < 31 ? values[t + 1] : 0;
+  if (t == 31) last = 1000;
+  out[t] = next + last;
+}
+
+// A warp of this block holds two rows.
+__global__ void swaps_rows(int* out) {
+  __shared__ int rows[4][32];
+  const int x = threadIdx.x, y = threadIdx.y;
+  rows[y][x] = 100 * y + x;
+  out[16 * y + x] = rows[y ^ 1][x];
+}
+
+__global__ void scans(int* out, int width) {
+  __shared__ int sums[64];
+  const int t = threadIdx.x;
+  sums[t] = 1;
+  __syncthreads();
+  for (int distance = 1; distance < width; distance *= 2)
+    if (t % 32 >= distance) sums[t] += sums[t - distance];
+  __syncthreads();
+  out[t] = sums[t];
+}
+
+// A warp that has the lock cannot wait for one that spins on it.
+__global__ void takes_tickets(int* out, int* lock, int place) {
+  __shared__ int own[64][4];
+  const int t = threadIdx.x;
+  if (t % 32 != 0) return;
+  const int ticket = atomicAdd(&lock[0], 1);
+  while (atomicAdd(&lock[1], 0) != ticket) continue;
+  for (int i = 0; i < 4; i++) own[t][i] = t + i;
+  out[t] = own[t][place];
+  atomicAdd(&lock[1], 1);
+}
+
+// Threads see the flag in different rounds.
+__global__ void stops_when_found(int* out, int* found, int place) {
+  __shared__ int own[64][4];
+  const int t = threadIdx.x;
+  int wrong = 0;
+  for (int round = 0; round < 1000 && !*found; round++) {
+    if (t == 20 && round == 3) *found = 1;
+    for (int i = 0; i < 4; i++) own[t][i] = t + i * round;
+    wrong += own[t][place] != t + place * round;
+  }
+  out[t] = t + wrong;
+}
+
+int main() {
+  Outputs<int> tiles(7 * 1024);
+  transposes_in_lockstep<<<1, 96>>>(tiles.data, 7);
+  tiles.expect("tiles", [](int i) { return i / 1024 * 1024 + i % 32 * 32 + i / 32 % 32; });
+
+  Outputs<int> neighbours(32);
+  reads_neighbours_in_lockstep<<<1, 32>>>(neighbours.data);
+  neighbours.expect("neighbours", [](int t) { return 1000 + (t < 31 ? (t + 1) * (t + 1) : 0); });
+
+  Outputs<int> swapped(64);
+  swaps_rows<<<1, dim3(16, 4)>>>(swapped.data);
+  swapped.expect("swapped", [](int i) { return 100 * (i / 16 ^ 1) + i % 16; });
+
+  Outputs<int> sums(64);
+  scans<<<1, 64>>>(sums.data, 32);
+  sums.expect("sums", [](int t) { return t % 32 + 1; });
+
+  Outputs<int> served(64), lock(2);
+  takes_tickets<<<1, 64>>>(served.data, lock.data, 2);
+  served.expect("served", [](int t) { return t % 32 ? 0 : t + 2; });
+
+  Outputs<int> stopped(64), found(1);
+  stops_when_found<<<1, 64>>>(stopped.data, found.data, 2);
+  stopped.expect("stopped", [](int t) { return t; });
+}
