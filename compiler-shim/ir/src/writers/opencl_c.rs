@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ptx;
 use crate::ir::*;
-use crate::{ENTRY_POINT, Language, Target};
+use crate::{ENTRY_POINT, Language, Processor, Target};
 
 pub fn write(kernel: &Kernel, target: &Target) -> String {
     let function = &kernel.function;
@@ -145,8 +145,14 @@ impl Writer<'_> {
             regs.extend(block.terminator.used_regs());
         }
         self.function.parameters.iter().for_each(|reg| _ = regs.remove(reg));
+        // PoCL miscompiles a variable that only some paths to a barrier set.
+        let initial = if self.target.processor == Processor::Cpu { " = 0" } else { "" };
         for reg in regs {
-            self.line(format!("{} {};", self.type_name(self.function.type_of(reg)), self.value(reg.into())));
+            self.line(format!(
+                "{} {}{initial};",
+                self.type_name(self.function.type_of(reg)),
+                self.value(reg.into())
+            ));
         }
         if self.target.fp64 {
             self.enable("cl_khr_fp64");

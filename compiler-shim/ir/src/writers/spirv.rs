@@ -197,8 +197,10 @@ impl<'a> Writer<'a> {
                     if !self.values.contains_key(&reg) && !self.variables.contains_key(&reg) {
                         let ty = self.ty(function.type_of(reg));
                         let pointer = self.pointer_type(StorageClass::Function, ty);
-                        self.variables
-                            .insert(reg, self.b.variable(pointer, None, StorageClass::Function, None));
+                        // PoCL miscompiles a variable that only some paths to a barrier set.
+                        let zero = self.value(Value::Const(function.type_of(reg), 0));
+                        let variable = self.b.variable(pointer, None, StorageClass::Function, Some(zero));
+                        self.variables.insert(reg, variable);
                     }
                 }
                 result.into_iter().for_each(|reg| set_in[reg.index()] = Some(id));

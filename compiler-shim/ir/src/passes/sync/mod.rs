@@ -52,7 +52,7 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
         .zip(divergent)
         .any(|(block, divergent)| divergent && block.has(Op::is_sync_point))
     {
-        let Some(aligned) = walk::align(function)? else {
+        let Some(aligned) = walk::align(function, target)? else {
             scheduler::lower(function)?;
             return Ok(scheduler::SCRATCH_PER_THREAD);
         };

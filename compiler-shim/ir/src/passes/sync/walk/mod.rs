@@ -12,12 +12,12 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::waits;
-use crate::Result;
 use crate::analysis::loops::Nest;
 use crate::analysis::reach::reachable;
 use crate::analysis::uniformity::Divergence;
 use crate::ir::{Block, BlockId, Function, Op, Outcome, Terminator, Value};
 use crate::passes::simplify;
+use crate::{Language, Result, Target};
 use region::Region;
 
 /// How many times its own size a kernel may grow by copies of the code before its returns.
@@ -27,7 +27,7 @@ const MOST_GROWTH: u64 = 4;
 type Tails = BTreeMap<BlockId, Vec<BlockId>>;
 
 /// The kernel with every sync point on every thread's path, if a walk is right for it.
-pub fn align(kernel: &Function) -> Result<Option<Function>> {
+pub fn align(kernel: &Function, target: &Target) -> Result<Option<Function>> {
     let mut function = kernel.clone();
     isolate_sync_points_and_branches(&mut function);
     let loops = Nest::new(&function)?.loops;
@@ -37,7 +37,11 @@ pub fn align(kernel: &Function) -> Result<Option<Function>> {
     let Some(tails) = early_exits.and_then(|exits| copy_tails(&mut function, exits)) else { return Ok(None) };
 
     // A region is divergent blocks that hang together, with the branches that lead to them.
-    let (divergent, predecessors) = (Divergence::new(&function).blocks, function.predecessors());
+    let (mut divergent, predecessors) = (Divergence::new(&function).blocks, function.predecessors());
+    // Old versions of PoCL miscompile a walk that follows a barrier in a branch, so there it takes in everything.
+    if target.language == Language::OpenClC1Flat {
+        divergent[1..].fill(true);
+    }
     let mut connected = UnionFind::new(divergent.len());
     for (to, all) in predecessors.iter().enumerate().filter(|&(to, _)| divergent[to]) {
         let belongs =
