@@ -49,12 +49,12 @@ fn translate(words: &[u32], choice: u64) -> Result<(), Error> {
         fp64: true,
         exact_divide_sqrt: capable,
     };
+    let [block, grid] = [[256, 1, 1], [9001, 2, 1]].map(|sizes| (choice % 16 >= 8).then_some(sizes));
+    let launch = Specialization { block, grid, ..Specialization::default() };
     let module = Module::parse(&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
     module.initial_data(1 << 32)?;
-    let results: Vec<_> = module
-        .kernel_names()
-        .map(|name| module.translate(name, &target, &Specialization::default()))
-        .collect();
+    let results: Vec<_> =
+        module.kernel_names().map(|name| module.translate(name, &target, &launch)).collect();
     results.into_iter().try_for_each(|result| result.map(drop))
 }
 
@@ -83,7 +83,7 @@ fn damage(words: &mut Vec<u32>, random: &mut fastrand::Rng) {
 #[test]
 fn damaged_modules_are_refused_or_translated() {
     let modules = [seed_module(0), seed_module(2), amd_seed_module()];
-    for (module, choice) in modules.iter().flat_map(|module| (0..8).map(move |choice| (module, choice))) {
+    for (module, choice) in modules.iter().flat_map(|module| (0..16).map(move |choice| (module, choice))) {
         assert_eq!(translate(module, choice), Ok(()));
     }
     for length in (0..modules[1].len() - 1).step_by(37) {
