@@ -257,9 +257,10 @@ static void memory_nodes() {
   request.accessDescs = &access, request.accessDescCount = 1;
   hipGraphNode_t allocation, node;
   CHECK_HIP(hipGraphAddMemAllocNode(&allocation, graph, nullptr, 0, &request));
+  access = {};
   CHECK_HIP(hipGraphMemAllocNodeGetParams(allocation, &given));
   CHECK(given.dptr == request.dptr && given.bytesize == 1024);
-  CHECK(given.accessDescs == &access && given.accessDescCount == 1);
+  CHECK(given.accessDescCount == 1 && given.accessDescs->flags == hipMemAccessFlagsProtReadWrite);
   int *memory = (int*)request.dptr, *found;
   hipMemsetParams fill = {memory, 4, 1, 0, 42, 256};
   CHECK_HIP(hipGraphAddMemsetNode(&node, graph, &allocation, 1, &fill));
@@ -373,6 +374,20 @@ static void destructor_under_no_lock() {
   CHECK_HIP(hipDeviceSynchronize());
 }
 
+// The thread of a host function is the one that sees the launch end, and the destructor waits for that
+// stream.
+static void destructor_beside_a_host_function() {
+  static std::atomic<bool> has_run;
+  hipGraphExec_t exec =
+      owner_of([](void* memory) { has_run = hipFree(memory) == hipSuccess; }, new_zeroed<int>());
+  Gate gate(0);
+  CHECK_HIP(hipGraphLaunch(exec, 0));
+  CHECK_HIP(hipGraphExecDestroy(exec));
+  CHECK_HIP(hipLaunchHostFunc(0, [](void*) {}, nullptr));
+  gate.open();
+  while (!has_run) std::this_thread::yield();
+}
+
 // A graph and its executable graphs go their own ways, also in nested graphs and after most nodes were
 // removed.
 static void changes_on_either_side() {
@@ -473,4 +488,5 @@ int main() {
   user_objects();
   user_objects_in_a_capture();
   destructor_under_no_lock();
+  destructor_beside_a_host_function();
 }

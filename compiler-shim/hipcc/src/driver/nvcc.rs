@@ -48,7 +48,6 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
     ("dlink", "device-link", Ends(Action::DeviceLink)),
     ("dlto", "dlink-time-opt", IGNORED),
     ("dw", "device-w", Switch(&["-c"])),
-    ("dlto", "dlink-time-opt", IGNORED),
     ("E", "preprocess", Switch(&["-E"])),
     ("expt-extended-lambda", "extended-lambda", IGNORED),
     ("expt-relaxed-constexpr", "expt-relaxed-constexpr", IGNORED),

@@ -45,6 +45,7 @@ pub fn hipDeviceSynchronize() -> Result {
 }
 
 pub fn hipDeviceReset() -> Result {
+    crate::unnoticed::keep(hipSuccess);
     find::current_device().map(Device::reset)
 }
 

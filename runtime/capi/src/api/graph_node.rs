@@ -175,7 +175,7 @@ fn on_event(command: fn(Arc<rosehip_core::Event>) -> Command, event: hipEvent_t)
 fn allocate(parameters: Ptr<hipMemAllocNodeParams>) -> Result<Content> {
     let it = parameters.get()?;
     valid(it.bytesize > 0)?;
-    let accesses = (it.accessDescs.address(), it.accessDescCount);
+    let accesses = it.accessDescs.to_vec(it.accessDescCount)?;
     let memory = GraphMemory::new(&pool::pool_device(&it.poolProps)?.context()?, it.bytesize, accesses)?;
     parameters.set(hipMemAllocNodeParams { dptr: memory.address() as usize, ..it })?;
     Ok(Command::Allocate(memory).into())
@@ -247,7 +247,7 @@ node_queries! {
         let allocation = memory::find(memory.address()).ok_or(hipErrorInvalidValue)?;
         let location = hipMemLocation { r#type: hipMemLocationTypeDevice, id: allocation.context().device.ordinal };
         let poolProps = hipMemPoolProps { allocType: hipMemAllocationTypePinned, location, ..Default::default() };
-        let (accessDescs, accessDescCount) = (find::typed(memory.accesses.0), memory.accesses.1);
+        let (accessDescs, accessDescCount) = (find::typed(memory.accesses.first().map_or(0, |first| &raw const *first as usize)), memory.accesses.len());
         hipMemAllocNodeParams { poolProps, accessDescs, accessDescCount, bytesize: allocation.size, dptr: allocation.address as usize }
     };
 }

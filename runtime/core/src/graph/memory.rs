@@ -4,6 +4,7 @@
 use crate::memory::{Buffer, Owner};
 use crate::{Context, Result, valid};
 use parking_lot::Mutex;
+use rosehip_abi::hipMemAccessDesc;
 use std::sync::{Arc, OnceLock};
 
 /// What `hipDeviceGetGraphMemAttribute` reports, in bytes.
@@ -15,15 +16,15 @@ pub struct MemoryUse {
 }
 
 pub struct GraphMemory {
-    /// The address and length of the list of accesses that its node was given, for queries.
-    pub accesses: (usize, usize),
+    /// The list of accesses that its node was given, for queries.
+    pub accesses: Vec<hipMemAccessDesc>,
     buffer: OnceLock<Buffer>,
     /// Itself, from when a launch allocates it until it is freed.
     live: Mutex<Option<Arc<Self>>>,
 }
 
 impl GraphMemory {
-    pub fn new(context: &Arc<Context>, size: usize, accesses: (usize, usize)) -> Result<Arc<Self>> {
+    pub fn new(context: &Arc<Context>, size: usize, accesses: Vec<hipMemAccessDesc>) -> Result<Arc<Self>> {
         let memory = Arc::new(Self { accesses, buffer: OnceLock::new(), live: Mutex::default() });
         let buffer = Buffer::requested(context, size, Owner::Graph(Arc::downgrade(&memory)))?;
         let mut total = context.device.graph_memory.lock();

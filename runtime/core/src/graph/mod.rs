@@ -10,6 +10,7 @@ mod user_object;
 pub use exec::{EXECS, Exec};
 pub use memory::{GraphMemory, MemoryUse};
 pub use plan::UpdateFailure;
+pub(crate) use user_object::hand_over_due_destructors;
 pub use user_object::{UserObject, run_due_destructors};
 
 use crate::code::Attributes;

@@ -7,6 +7,7 @@ use crate::transfer::Region;
 use crate::{Command, Result, valid};
 use rosehip_abi::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(super) struct Plan {
@@ -98,7 +99,7 @@ impl Plan {
     }
 
     /// For a slot, where in the order its dependencies are.
-    fn dependencies(&self) -> impl Fn(Slot) -> Vec<usize> {
+    fn dependencies(&self) -> impl Fn(Slot) -> BTreeSet<usize> {
         let mut positions = vec![0; self.table.slot_count()];
         self.order.iter().zip(0..).for_each(|(&slot, position)| positions[slot as usize] = position);
         move |slot| self.table.dependencies(slot).map(|from| positions[from as usize]).collect()

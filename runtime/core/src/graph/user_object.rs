@@ -21,10 +21,20 @@ thread_local! {
     static DUE: ManuallyDrop<RefCell<Vec<Destructor>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
-/// Every thread calls this before it returns to the program or waits for more work. It must hold no lock.
+/// Each of the program's threads calls this before it returns there. It must hold no lock.
 #[inline]
 pub fn run_due_destructors() {
     DUE.with(|due| due.take()).into_iter().for_each(|(function, data)| function(data));
+}
+
+/// The same for our own threads, before they wait for more work. A destructor may wait for that very work, so it
+/// gets another thread.
+pub(crate) fn hand_over_due_destructors() {
+    let due = DUE.with(|due| due.borrow().clone());
+    let run = move || due.into_iter().for_each(|(function, data)| function(data));
+    if DUE.with(|due| !due.borrow().is_empty()) && rosehip_hal::os::spawn("rosehip-destroy", run).is_ok() {
+        DUE.with(|due| due.take());
+    }
 }
 
 struct Entry {

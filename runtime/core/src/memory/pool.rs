@@ -173,7 +173,7 @@ impl Pool {
             return Ok(0);
         }
         if stream.is_capturing() {
-            let memory = GraphMemory::new(&self.context, size, (0, 0))?;
+            let memory = GraphMemory::new(&self.context, size, Vec::new())?;
             return stream.submit(Command::Allocate(memory.clone())).map(|()| memory.address());
         }
         let block_size = heap::block_size(size).ok_or(hipErrorOutOfMemory)?;

@@ -92,7 +92,7 @@ impl Worker {
             if let Err(error) = outcome.unwrap_or(Err(hipErrorUnknown)) {
                 context.fail(error);
             }
-            crate::graph::run_due_destructors();
+            crate::graph::hand_over_due_destructors();
             PENDING_TASKS.fetch_sub(1, Ordering::Relaxed);
             self.state.lock().ended += 1;
             self.progress.notify_all();

@@ -112,7 +112,11 @@ impl Variants {
     /// build's key in the disk cache.
     pub fn load(general_key: u128, build: impl Fn(&Specialization) -> Option<Arc<Build>>) -> Self {
         let cache_key = !general_key;
-        let entry = SETTINGS.kernel_cache.as_ref().and_then(|cache| cache.load(cache_key));
+        let entry = SETTINGS
+            .kernel_cache
+            .as_ref()
+            .filter(|_| SETTINGS.variants)
+            .and_then(|cache| cache.load(cache_key));
         let known: Vec<(Specialization, Verdict)> =
             entry.and_then(|entry| postcard::from_bytes(&entry).ok()).unwrap_or_default();
         let variant = |(assumed, verdict)| {
