@@ -1,11 +1,12 @@
 // Random kernels, with branches, loops, early returns, barriers, shuffles and arrays, agree with a model.
+// PoCL miscompiles the first four unless their barriers are put in order for it.
 // BUILD: c++ -std=c++17 ${SRC}/parts/random_kernels.cpp -o generate
-// BUILD: ./generate 113 8 generated.h
+// BUILD: ./generate generated.h 101 159 263 367 113-120
 // FLAGS: -I. -w
 // OPT: -O0 -O3
 // TIMEOUT: 180
 // RUN: [cpu,system]
-// RUN: [level-zero,level-zero-old] 7
+// RUN: [level-zero,level-zero-old] 11
 #include "parts/outputs.h"
 
 struct Case {

@@ -29,6 +29,7 @@ pub fn target(fp16: bool, fp64: bool) -> Target {
         fp16,
         fp64,
         exact_divide_sqrt: true,
+        barriers_in_branches: true,
     }
 }
 

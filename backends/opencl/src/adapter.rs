@@ -123,6 +123,7 @@ fn describe(
     let strategy = choose_strategy(query, processor, forced)?;
 
     let is_nvidia = matches!(processor, Processor::Nvidia { .. });
+    let is_pocl = api.name == "Portable Computing Language";
     let target = Target {
         language,
         processor,
@@ -130,6 +131,7 @@ fn describe(
         fp16: is_nvidia || query.has("cl_khr_fp16"),
         fp64: query.has("cl_khr_fp64"),
         exact_divide_sqrt: query.has_bits(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)?,
+        barriers_in_branches: !is_pocl,
     };
     let mut build_options = String::from("-w");
     if target.exact_divide_sqrt {
@@ -144,7 +146,6 @@ fn describe(
     let shares_host_memory =
         shares_host_memory && strategy != Strategy::CoarseSvm && strategy != Strategy::Buffers;
     let (name, driver_version) = (query.text(CL_DEVICE_NAME)?, query.text(CL_DRIVER_VERSION)?);
-    let is_pocl = api.name == "Portable Computing Language";
     let info = DeviceInfo {
         vendor_id: query.value(CL_DEVICE_VENDOR_ID)?,
         kind,

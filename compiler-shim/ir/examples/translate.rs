@@ -30,6 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 fp16: false,
                 fp64: true,
                 exact_divide_sqrt: true,
+                barriers_in_branches: language != Language::OpenClC1Flat,
             };
             let bytes = match module.translate(kernel, &target, &Specialization::default())?.code {
                 Code::SpirV(words) => words.into_iter().flat_map(u32::to_le_bytes).collect(),

@@ -35,6 +35,8 @@ pub struct Target {
     pub fp64: bool,
     /// The driver can be told to round `float` division and square root correctly, and the back end does so.
     pub exact_divide_sqrt: bool,
+    /// The driver gets a barrier right in a branch that all threads take. PoCL may not.
+    pub barriers_in_branches: bool,
 }
 
 /// Facts about a launch that a translation may rely on. The default relies on none.

@@ -48,6 +48,7 @@ fn translate(words: &[u32], choice: u64) -> Result<(), Error> {
         fp16: capable,
         fp64: true,
         exact_divide_sqrt: capable,
+        barriers_in_branches: capable,
     };
     let [block, grid] = [[256, 1, 1], [9001, 2, 1]].map(|sizes| (choice % 16 >= 8).then_some(sizes));
     let launch = Specialization { block, grid, ..Specialization::default() };

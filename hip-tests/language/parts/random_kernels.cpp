@@ -1,5 +1,5 @@
-// Writes random kernels, each with the results that a model of a GPU gives: random_kernels FIRST_SEED COUNT
-// FILE. The model runs all the threads of a block in step, under a mask.
+// Writes random kernels, each with the results that a model of a GPU gives: random_kernels FILE
+// SEED[-LAST]... The model runs all the threads of a block in step, under a mask.
 #include <array>
 #include <bitset>
 #include <fstream>
@@ -277,10 +277,10 @@ public:
 };
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
-  std::ofstream out(argv[3]);
-  const unsigned first = std::stoul(argv[1]), count = std::stoul(argv[2]);
-  for (unsigned seed = first; seed < first + count; seed++)
-    Generator(seed).write(out, "seed" + to_string(seed));
+  if (argc < 3) return 2;
+  std::ofstream out(argv[1]);
+  for (const string seeds : std::vector<const char*>(argv + 2, argv + argc))
+    for (unsigned seed = std::stoul(seeds); seed <= std::stoul(seeds.substr(seeds.find('-') + 1)); seed++)
+      Generator(seed).write(out, "seed" + to_string(seed));
   return !out.flush();
 }

@@ -47,6 +47,7 @@ fn check(module: &Module, kernel: &str, language: Language) -> Result<()> {
         fp16: true,
         fp64: true,
         exact_divide_sqrt: true,
+        barriers_in_branches: true,
     };
     let code = match module.translate(kernel, &target, &Specialization::default()) {
         // Some tests hold kernels that are refused on purpose. Those that are launched are judged by their tests.

@@ -15,6 +15,7 @@ mod turns;
 mod waits;
 mod walk;
 
+use crate::analysis::joins::Joins;
 use crate::analysis::uniformity::Divergence;
 use crate::ir::{Builder, Function, Object, Op, Shuffle, Value, WarpOp};
 use crate::{Result, Target};
@@ -45,13 +46,7 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
     if !function.insts().any(|inst| inst.op.is_sync_point()) {
         return Ok(0);
     }
-    let divergent = Divergence::new(function).blocks;
-    if function
-        .blocks
-        .iter()
-        .zip(divergent)
-        .any(|(block, divergent)| divergent && block.has(Op::is_sync_point))
-    {
+    if may_be_skipped(function, target) {
         let Some(aligned) = walk::align(function, target)? else {
             scheduler::lower(function)?;
             return Ok(scheduler::SCRATCH_PER_THREAD);
@@ -60,6 +55,20 @@ pub fn lower(function: &mut Function, target: &Target) -> Result<u32> {
     }
     together::lower(function);
     Ok(together::SCRATCH_PER_THREAD)
+}
+
+/// Whether some sync point is on too few threads' paths to become a barrier where it is.
+fn may_be_skipped(function: &Function, target: &Target) -> bool {
+    let (divergent, mut on_every_path) =
+        (Divergence::new(function).blocks, vec![false; function.blocks.len()]);
+    let joins = Joins::new(function);
+    for id in
+        std::iter::successors(Some(0), |&id| Some(joins.after[id]).filter(|&next| next < divergent.len()))
+    {
+        on_every_path[id] = true;
+    }
+    let mut sync_points = (0..divergent.len()).filter(|&id| function.blocks[id].has(Op::is_sync_point));
+    sync_points.any(|id| divergent[id] || !(target.barriers_in_branches || on_every_path[id]))
 }
 
 fn uses_shared_memory(function: &Function) -> bool {

@@ -15,7 +15,7 @@ use super::waits;
 use crate::analysis::loops::Nest;
 use crate::analysis::reach::reachable;
 use crate::analysis::uniformity::Divergence;
-use crate::ir::{Block, BlockId, Function, Op, Outcome, Terminator, Value};
+use crate::ir::{Access, Allocation, Block, BlockId, Function, Op, Outcome, Reg, Terminator, Type, Value};
 use crate::passes::simplify;
 use crate::{Language, Result, Target};
 use region::Region;
@@ -38,8 +38,7 @@ pub fn align(kernel: &Function, target: &Target) -> Result<Option<Function>> {
 
     // A region is divergent blocks that hang together, with the branches that lead to them.
     let (mut divergent, predecessors) = (Divergence::new(&function).blocks, function.predecessors());
-    // Old versions of PoCL miscompile a walk that follows a barrier in a branch, so there it takes in everything.
-    if target.language == Language::OpenClC1Flat {
+    if !target.barriers_in_branches {
         divergent[1..].fill(true);
     }
     let mut connected = UnionFind::new(divergent.len());
@@ -58,8 +57,27 @@ pub fn align(kernel: &Function, target: &Target) -> Result<Option<Function>> {
             region.straighten(&mut function, &predecessors, votes);
         }
     }
+    if target.language == Language::OpenClC1Flat {
+        hide(&mut function, position);
+    }
     simplify::remove_unreachable(&mut function);
     Ok(Some(function))
+}
+
+/// Passes `position` through `volatile` memory before each switch on it. Otherwise LLVM makes short cuts from one
+/// switch to the next, which old versions of PoCL miscompile.
+fn hide(function: &mut Function, position: Reg) {
+    let is_switch = |&id: &BlockId| function.blocks[id].terminator.args() == [position.into()];
+    let switches: Vec<_> = (0..function.blocks.len()).filter(is_switch).collect();
+    function.build(|b| {
+        let (word, access) =
+            (b.private(Allocation { size: 4, align: 4 }), Access { align: 4, volatile: true });
+        for id in switches {
+            b.move_to(id);
+            b.store_with(word, position.into(), access);
+            b.set(position, b.load_with(Type::I32, word, access));
+        }
+    });
 }
 
 /// Gives each of them a block of its own, and empties the entry block.
