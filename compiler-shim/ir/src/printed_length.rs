@@ -35,10 +35,11 @@ fn int(value: i64) -> Value {
 }
 
 fn while_(b: &Builder, condition: impl Fn() -> Value, body: impl FnOnce()) {
-    b.do_while(|| {
-        let holds = condition();
-        b.when(holds, body);
-        holds
+    b.when(condition(), || {
+        b.do_while(|| {
+            body();
+            condition()
+        });
     });
 }
 

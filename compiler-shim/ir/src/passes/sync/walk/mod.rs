@@ -17,7 +17,7 @@ use crate::analysis::reach::reachable;
 use crate::analysis::uniformity::Divergence;
 use crate::ir::{Access, Allocation, Block, BlockId, Function, Op, Outcome, Reg, Terminator, Type, Value};
 use crate::passes::simplify;
-use crate::{Language, Result, Target};
+use crate::{Result, Target};
 use region::Region;
 
 /// How many times its own size a kernel may grow by copies of the code before its returns.
@@ -57,7 +57,7 @@ pub fn align(kernel: &Function, target: &Target) -> Result<Option<Function>> {
             region.straighten(&mut function, &predecessors, votes);
         }
     }
-    if target.language == Language::OpenClC1Flat {
+    if !target.barriers_in_branches {
         hide(&mut function, position);
     }
     simplify::remove_unreachable(&mut function);
@@ -65,7 +65,7 @@ pub fn align(kernel: &Function, target: &Target) -> Result<Option<Function>> {
 }
 
 /// Passes `position` through `volatile` memory before each switch on it. Otherwise LLVM makes short cuts from one
-/// switch to the next, which old versions of PoCL miscompile.
+/// switch to the next, which PoCL miscompiles.
 fn hide(function: &mut Function, position: Reg) {
     let is_switch = |&id: &BlockId| function.blocks[id].terminator.args() == [position.into()];
     let switches: Vec<_> = (0..function.blocks.len()).filter(is_switch).collect();
