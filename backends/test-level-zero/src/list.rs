@@ -76,6 +76,11 @@ fn create(context: Handle, device: Handle, ordinal: u32, in_order: bool, kind: K
 /// The last three arguments of every command.
 struct Events(Handle, u32, *mut Handle);
 
+unsafe fn append_launch(list: Handle, kernel: Handle, groups: &ze_group_count_t, events: Events) {
+    // SAFETY: the caller answers for the events, as for `append`.
+    unsafe { append(list, vec![Arc::new(kernel::launch(kernel, groups))], &[], events) }
+}
+
 /// Appends work, or a barrier if there is none. `recordings` are the lists that it comes from.
 unsafe fn append(
     list: Handle,
@@ -295,12 +300,7 @@ entries!(
     ) {
         let ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z } = *groups;
         require!([x, y, z] == [1; 3], "more groups than can run together");
-        append(
-            list,
-            vec![Arc::new(kernel::launch(kernel, &*groups))],
-            &[],
-            Events(signal, wait_count, waits),
-        );
+        append_launch(list, kernel, &*groups, Events(signal, wait_count, waits));
     }
 
     fn zeCommandListAppendLaunchKernel(
@@ -311,11 +311,6 @@ entries!(
         wait_count: u32,
         waits: *mut Handle,
     ) {
-        append(
-            list,
-            vec![Arc::new(kernel::launch(kernel, &*groups))],
-            &[],
-            Events(signal, wait_count, waits),
-        );
+        append_launch(list, kernel, &*groups, Events(signal, wait_count, waits));
     }
 );
