@@ -107,7 +107,7 @@ impl<'a> Recipe<'a> {
 }
 
 /// A dump must see every kernel, so it goes without.
-fn cache() -> Option<&'static Cache> {
+pub(super) fn cache() -> Option<&'static Cache> {
     SETTINGS.kernel_cache.as_ref().filter(|_| SETTINGS.dump_folder.is_none())
 }
 

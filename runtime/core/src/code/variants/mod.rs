@@ -6,7 +6,7 @@
 
 mod facts;
 
-use super::build::Build;
+use super::build::{Build, cache};
 use super::{Arguments, Kernel, Shape, background};
 use crate::Result;
 use crate::settings::SETTINGS;
@@ -112,11 +112,7 @@ impl Variants {
     /// build's key in the disk cache.
     pub fn load(general_key: u128, build: impl Fn(&Specialization) -> Option<Arc<Build>>) -> Self {
         let cache_key = !general_key;
-        let entry = SETTINGS
-            .kernel_cache
-            .as_ref()
-            .filter(|_| SETTINGS.variants)
-            .and_then(|cache| cache.load(cache_key));
+        let entry = cache().filter(|_| SETTINGS.variants).and_then(|cache| cache.load(cache_key));
         let known: Vec<(Specialization, Verdict)> =
             entry.and_then(|entry| postcard::from_bytes(&entry).ok()).unwrap_or_default();
         let variant = |(assumed, verdict)| {
@@ -146,7 +142,7 @@ impl Variants {
             state.variants.iter().filter_map(|variant| Some((&variant.assumed, variant.verdict?))).collect();
         let entry = postcard::to_stdvec(&known);
         drop(state);
-        if let (Some(cache), Ok(entry)) = (&SETTINGS.kernel_cache, entry) {
+        if let (Some(cache), Ok(entry)) = (cache(), entry) {
             let _unwritable = cache.store(self.cache_key, &entry);
         }
     }
