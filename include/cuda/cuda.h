@@ -1,6 +1,7 @@
 /* The everyday part of CUDA's driver API. Modules are those of `hipcc --genco`, and CUdeviceptr is a pointer.
  */
 #pragma once
+#define __cuda_cuda_h__
 
 #include "cuda_runtime_api.h"
 

@@ -1,5 +1,6 @@
 /* CUDA's runtime API and device language: HIP's, and what only CUDA has. */
 #pragma once
+#define __CUDA_RUNTIME_H__
 
 #include "cuda_runtime_api.h"
 

@@ -1,6 +1,10 @@
 /* CUDA's host API: each name is a macro for HIP's. */
 #pragma once
 
+/* Programs test for NVIDIA's include guards. */
+#define __CUDA_RUNTIME_API_H__
+#define __DRIVER_TYPES_H__
+
 #include "detail/dialect.h"
 
 #include <hip/hip_runtime_api.h>
