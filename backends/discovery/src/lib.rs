@@ -12,7 +12,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rosehip_hal::{Adapter, DeviceInfo, DeviceKind, Offer, os};
+use rosehip_hal::{Device, DeviceInfo, DeviceKind, Offer};
+use rosehip_host::os;
 pub use rosehip_opencl::Strategy;
 
 pub use backend::Backend;
@@ -22,9 +23,9 @@ use verdict::{Lateness, Store, Verdict};
 const DEFAULT_PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The devices that a program sees, best first. Prints nothing unless a setting is wrong.
-pub fn adapters() -> Vec<Arc<dyn Adapter>> {
+pub fn devices() -> Vec<Arc<dyn Device>> {
     match Settings::from_environment() {
-        Ok(settings) => survey(&settings).adapters,
+        Ok(settings) => survey(&settings).devices,
         Err(problem) => {
             eprintln!("rosehip: {problem}");
             Vec::new()
@@ -78,7 +79,7 @@ impl Settings {
 pub struct Survey {
     pub drivers: Vec<Driver>,
     /// The devices that a program sees, best first.
-    pub adapters: Vec<Arc<dyn Adapter>>,
+    pub devices: Vec<Arc<dyn Device>>,
 }
 
 pub struct Driver {
@@ -112,7 +113,7 @@ pub fn survey(settings: &Settings) -> Survey {
         let mut survey = Survey::default();
         for (verdict, library) in candidates {
             let is_served = |rank| {
-                let mut devices = survey.adapters.iter().map(|adapter| adapter.info());
+                let mut devices = survey.devices.iter().map(|device| device.info());
                 devices.any(|device| device.kind != DeviceKind::Cpu || device.driver_rank <= rank)
             };
             let outcome = match &verdict {
@@ -129,16 +130,16 @@ pub fn survey(settings: &Settings) -> Survey {
                     .map_or_else(Outcome::Refused, Outcome::Loaded),
             };
             if let Outcome::Loaded(offers) = &outcome {
-                survey.adapters.extend(offers.iter().flatten().cloned());
+                survey.devices.extend(offers.iter().flatten().cloned());
             }
             survey.drivers.push(Driver { library, is_probed: verdict.is_some(), outcome });
         }
-        survey.adapters.sort_by_key(|adapter| (adapter.info().kind, adapter.info().driver_rank));
+        survey.devices.sort_by_key(|device| (device.info().kind, device.info().driver_rank));
         if !settings.all_devices {
             let mut kept: Vec<DeviceInfo> = Vec::new();
-            survey.adapters.retain(|adapter| {
-                let is_shown = !kept.iter().any(|better| hides(better, adapter.info()));
-                kept.extend(is_shown.then(|| adapter.info().clone()));
+            survey.devices.retain(|device| {
+                let is_shown = !kept.iter().any(|better| hides(better, device.info()));
+                kept.extend(is_shown.then(|| device.info().clone()));
                 is_shown
             });
         }

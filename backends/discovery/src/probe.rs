@@ -62,7 +62,7 @@ fn try_driver(library: &Path) -> io::Result<()> {
         offer
             .as_ref()
             .ok()
-            .map(|adapter| adapter.info())
+            .map(|device| device.info())
             .filter(|info| info.kind == DeviceKind::Cpu)
             .map(|info| info.driver_rank)
     };

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{env, fmt, fs};
 
-use rosehip_hal::os;
+use rosehip_host::os;
 use tempfile::NamedTempFile;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

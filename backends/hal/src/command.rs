@@ -108,4 +108,37 @@ impl Extent {
     pub fn rows(self, pitch: Pitch) -> impl Iterator<Item = usize> {
         (0..self.depth).flat_map(move |z| (0..self.height).map(move |y| z * pitch.slice + y * pitch.row))
     }
+
+    /// The bytes of the box, without its gaps.
+    pub fn volume(self) -> usize {
+        self.width * self.height * self.depth
+    }
+
+    /// The `size` bytes from `offset`, both counted without the gaps.
+    #[inline]
+    pub fn runs(self, offset: usize, mut size: usize) -> impl Iterator<Item = Run> {
+        let (row, mut x) = (offset / self.width.max(1), offset % self.width.max(1));
+        let (mut z, mut y) = (row / self.height.max(1), row % self.height.max(1));
+        std::iter::from_fn(move || {
+            let run = Run { x, y, z, length: size.min(self.width - x) };
+            size -= run.length;
+            (x, y, z) = if y + 1 < self.height { (0, y + 1, z) } else { (0, 0, z + 1) };
+            (run.length > 0).then_some(run)
+        })
+    }
+}
+
+/// Bytes of a box that lie together in one row.
+#[derive(Clone, Copy)]
+pub struct Run {
+    x: usize,
+    y: usize,
+    z: usize,
+    pub length: usize,
+}
+
+impl Run {
+    pub fn offset(self, pitch: Pitch) -> usize {
+        self.z * pitch.slice + self.y * pitch.row + self.x
+    }
 }

@@ -18,6 +18,8 @@ pub struct DeviceInfo {
     pub pci: Option<PciAddress>,
     pub compute_units: u32,
     pub clock_mhz: u32,
+    /// Ten times the major version plus the minor one, if the hardware has a compute capability of its own.
+    pub compute_capability: Option<u32>,
     pub target: Target,
     pub limits: Limits,
     pub capabilities: Capabilities,
@@ -51,13 +53,15 @@ pub struct Limits {
     pub shared_memory: u32,
     pub threads_per_block: u32,
     pub block: [u32; 3],
+    /// Blocks in each dimension of a grid.
+    pub grid: [u32; 3],
     /// All the arguments of one kernel.
     pub arguments: u32,
     /// How many blocks are sure to run at the same time, so that they may wait for each other.
     pub concurrent_blocks: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capabilities {
     /// [`crate::MemoryKind::Device`] is the host's own memory: while no command uses it, a copy may be a `memcpy`.
     pub host_accessible_device_memory: bool,
@@ -69,20 +73,25 @@ pub struct Capabilities {
     pub concurrent_host_access: bool,
     /// That holds at least for `Managed` memory.
     pub concurrent_managed_access: bool,
-    /// [`crate::Device::register`] works, and kernels can in fact reach all host memory. Each allocation is then
+    /// [`crate::Context::register`] works, and kernels can in fact reach all host memory. Each allocation is then
     /// whole pages of its own.
     pub register_host_memory: bool,
     /// Queues of different [`crate::Priority`] are scheduled differently.
     pub queue_priorities: bool,
     /// [`crate::Queue::launch_all`] is cheaper than the launches.
     pub records_launches: bool,
+    /// Loading a kernel, by [`crate::Context::build`] or for the first timed marker, waits for the kernels that are
+    /// running and holds up launches meanwhile.
+    pub loading_waits_for_kernels: bool,
+    /// How many kernels may be built side by side before the program asks for them. 0 where that does harm.
+    pub parallel_builds: u32,
     pub error_correction: bool,
 }
 
 /// What the driver says of one built kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelInfo {
-    /// The largest block that the driver promises to run. NVIDIA's always says 256 and accepts more, so only
+    /// The largest block that the driver promises to run. A driver may accept more, so only
     /// [`crate::Error::BlockSize`] tells that a block is too large.
     pub threads_per_block: u32,
     /// Bytes of private memory for each thread.

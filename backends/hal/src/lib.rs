@@ -2,21 +2,18 @@
 //!
 //! # Contract
 //!
-//! - Every object keeps its parents alive (memory, queue, marker, kernel → [`Device`] → [`Adapter`] → driver), so
+//! - Every object keeps its parents alive (memory, queue, marker, kernel → [`Context`] → [`Device`] → driver), so
 //!   they may be dropped in any order, on any thread.
 //! - Every method may be called from several threads at once, and from a small stack.
 //! - A [`Queue`] runs its commands in order, and its methods return before the command has run. **The caller keeps
 //!   the memory, host ranges and kernel of a command alive until it has completed.** Dropping does not wait.
-//! - A command takes only memory, kernels and markers of its own [`Device`].
+//! - A command takes only memory, kernels and markers of its own [`Context`].
 //! - The caller validates sizes and shapes against [`DeviceInfo`]. A back end still refuses a range outside its memory.
 
-pub mod bulk;
 mod command;
 mod error;
 mod host;
 mod info;
-pub mod os;
-pub mod pages;
 pub mod support;
 
 use std::any::Any;
@@ -24,13 +21,13 @@ use std::sync::Arc;
 
 use rosehip_ir::{Code, Interface};
 
-pub use command::{Extent, Launch, Pitch, Place, Recording, Strided};
+pub use command::{Extent, Launch, Pitch, Place, Recording, Run, Strided};
 pub use error::{Error, Result};
 pub use host::{HostPointer, HostRange};
 pub use info::{Capabilities, DeviceInfo, DeviceKind, KernelInfo, Limits, PciAddress};
 
 /// A device that a driver lists: ready for use, or not and why.
-pub type Offer = Result<Arc<dyn Adapter>, Rejection>;
+pub type Offer = Result<Arc<dyn Device>, Rejection>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejection {
@@ -38,19 +35,25 @@ pub struct Rejection {
     pub reason: String,
 }
 
-/// The alignment of every [`Device::allocate`]d address.
+/// The alignment of every [`Context::allocate`]d address.
 pub const ALIGNMENT: usize = 256;
 
 /// One piece of hardware as one driver offers it. It holds no device resources.
-pub trait Adapter: Send + Sync {
+pub trait Device: Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
     /// Makes a new context. The driver gets everything back once it and all its children are dropped.
-    fn open(self: Arc<Self>) -> Result<Arc<dyn Device>>;
+    fn open(self: Arc<Self>) -> Result<Arc<dyn Context>>;
+
+    /// The slow part of [`Context::build`], where it can be done apart: with no open context, on several threads at
+    /// once, and without waiting for kernels or holding up launches. Returns the bytes of a [`Source::Binary`].
+    fn compile(&self, _code: &Code, _interface: &Interface) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
 }
 
-/// An open context on one [`Adapter`].
-pub trait Device: Send + Sync {
+/// An open context on one [`Device`].
+pub trait Context: Send + Sync {
     /// Calls the driver each time, so callers pool. The contents are undefined.
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Arc<dyn Memory>>;
 
@@ -85,7 +88,7 @@ pub enum Priority {
 #[derive(Clone, Copy, Debug)]
 pub enum Source<'a> {
     Code(&'a Code),
-    /// An intact [`Kernel::binary`] from a device of the same [`DeviceInfo::compiler_id`].
+    /// An intact [`Kernel::binary`] or [`Device::compile`] of a device of the same [`DeviceInfo::compiler_id`].
     Binary(&'a [u8]),
 }
 
@@ -102,6 +105,11 @@ pub trait Memory: Any + Send + Sync {
 
 pub trait Kernel: Any + Send + Sync {
     fn info(&self) -> KernelInfo;
+
+    /// How many blocks of this size are sure to run at the same time on one compute unit, if the driver tells.
+    fn resident_blocks(&self, _threads: u32, _dynamic_shared: u32) -> Option<u32> {
+        None
+    }
 
     /// The driver's own form of the kernel, for the disk cache. `None` where loading one would save no time.
     fn binary(&self) -> Result<Option<Vec<u8>>>;
@@ -176,7 +184,7 @@ pub trait Marker: Any + Send + Sync {
 
     fn wait(&self) -> Result<()>;
 
-    /// When a timed marker completed, in nanoseconds on one clock for the whole [`Device`].
+    /// When a timed marker completed, in nanoseconds on one clock for the whole [`Context`].
     fn timestamp(&self) -> Result<u64>;
 }
 

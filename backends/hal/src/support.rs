@@ -9,7 +9,7 @@ use rosehip_ir::MAX_SCRATCH_PER_THREAD;
 
 pub use binder::{Argument, Binder, Shape};
 
-use crate::{Error, Result, os};
+use crate::{Error, Result};
 
 /// HIP's limit, which the emulation of warps relies on.
 pub const MAX_THREADS_PER_BLOCK: u32 = 1024;
@@ -33,11 +33,6 @@ pub fn repeat_pattern(pattern: &[u8], width: usize) -> Result<[u8; 16]> {
 /// For locks under which a panic can leave no update half done.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Makes driver calls from a destructor. If there is no memory for a stack to make them on, the object leaks.
-pub fn in_drop(work: impl FnOnce()) {
-    let _ = os::on_big_stack(work);
 }
 
 /// The bytes of device memory that are left. Drivers promise more than they have, and fail or move memory later.

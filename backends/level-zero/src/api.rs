@@ -5,8 +5,9 @@ use std::ptr::{self, NonNull};
 use std::sync::{Mutex, OnceLock};
 use std::{env, mem};
 
-use rosehip_hal::support::{in_drop, lock};
+use rosehip_hal::support::lock;
 use rosehip_hal::{Error, Result};
+use rosehip_host::os::in_drop;
 use rosehip_level_zero_sys::*;
 use rosehip_loader::Library;
 

@@ -6,14 +6,15 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
-use rosehip_hal::support::{Budget, in_drop, lock};
-use rosehip_hal::{Error, HostRange, Kernel, Memory, MemoryKind, Priority, Queue, Result, Source, os};
+use rosehip_hal::support::{Budget, lock};
+use rosehip_hal::{Error, HostRange, Kernel, Memory, MemoryKind, Priority, Queue, Result, Source};
+use rosehip_host::os::{self, in_drop};
 use rosehip_ir::Interface;
 use rosehip_level_zero_sys::*;
 
-use crate::adapter::Adapter;
 use crate::api::{Api, Handle};
 use crate::clock::Clock;
+use crate::device::Device;
 use crate::event::Events;
 use crate::lane::{Lane, SharedLane};
 use crate::list::List;
@@ -34,7 +35,7 @@ pub struct Context {
     pub budget: Budget,
     pub handle: Handle,
     pub api: &'static Api,
-    pub adapter: Arc<Adapter>,
+    pub device: Arc<Device>,
 }
 
 #[derive(Default)]
@@ -52,23 +53,23 @@ impl Lanes {
 }
 
 impl Context {
-    pub fn new(adapter: Arc<Adapter>) -> Result<Arc<Self>> {
-        let (api, properties) = (adapter.api, &adapter.properties);
+    pub fn new(device: Arc<Device>) -> Result<Arc<Self>> {
+        let (api, properties) = (device.api, &device.properties);
         let desc = ze_context_desc_t::default();
         // SAFETY: the driver is live, and every child of the context holds it or is dropped before its handle.
-        let handle = unsafe { create!(api, zeContextCreate(adapter.driver, &desc), zeContextDestroy) }?;
+        let handle = unsafe { create!(api, zeContextCreate(device.driver, &desc), zeContextDestroy) }?;
         Ok(Arc::new(Self {
             lanes: Arc::default(),
             watcher: Mutex::default(),
-            events: Events::new(&adapter, handle.raw, false),
-            timed_events: Events::new(&adapter, handle.raw, true),
+            events: Events::new(&device, handle.raw, false),
+            timed_events: Events::new(&device, handle.raw, true),
             clock: Clock::new(properties.ticks_per_second, properties.timestamp_bits, Instant::now()),
             generation: AtomicU64::new(0),
             has_failed: AtomicBool::new(false),
-            budget: Budget::new(adapter.info.limits.memory),
+            budget: Budget::new(device.info.limits.memory),
             handle,
             api,
-            adapter,
+            device,
         }))
     }
 
@@ -137,9 +138,9 @@ impl Drop for Context {
 }
 
 /// A [`Context`] as the runtime holds it.
-pub struct Device(pub Arc<Context>);
+pub struct SharedContext(pub Arc<Context>);
 
-impl rosehip_hal::Device for Device {
+impl rosehip_hal::Context for SharedContext {
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Arc<dyn Memory>> {
         Ok(Arc::new(os::on_big_stack(|| memory::Memory::new(&self.0, kind, size))??))
     }

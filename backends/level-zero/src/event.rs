@@ -9,12 +9,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rosehip_hal::support::lock;
-use rosehip_hal::{Error, Result, os};
+use rosehip_hal::{Error, Result};
+use rosehip_host::os;
 use rosehip_level_zero_sys::*;
 
-use crate::adapter::Adapter;
 use crate::api::{Api, Handle, insist, is_code};
 use crate::context::Context;
+use crate::device::Device;
 use crate::lane::Latch;
 
 const POOL_SIZE: u32 = 128;
@@ -39,16 +40,10 @@ struct Stock {
 
 impl Events {
     /// `context` outlives these and all their events.
-    pub fn new(adapter: &Adapter, context: ze_handle_t, timed: bool) -> Arc<Self> {
+    pub fn new(device: &Device, context: ze_handle_t, timed: bool) -> Arc<Self> {
         let pool_flags =
             ZE_EVENT_POOL_FLAG_HOST_VISIBLE | if timed { ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP } else { 0 };
-        Arc::new(Self {
-            api: adapter.api,
-            context,
-            device: adapter.device,
-            pool_flags,
-            stock: Mutex::default(),
-        })
+        Arc::new(Self { api: device.api, context, device: device.raw, pool_flags, stock: Mutex::default() })
     }
 
     /// An event that is not signalled.

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use rosehip_hal::support::{Argument, Binder, Shape};
-use rosehip_hal::{Error, KernelInfo, Launch, Result, Source, os};
+use rosehip_hal::{Error, KernelInfo, Launch, Result, Source};
+use rosehip_host::os;
 use rosehip_ir::{Code, ENTRY_POINT, Interface};
 use rosehip_level_zero_sys::*;
 
@@ -43,7 +44,7 @@ impl Kernel {
         const ALL_MEMORY: u32 = ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
-        let (api, limits) = (context.api, context.adapter.info.limits);
+        let (api, limits) = (context.api, context.device.info.limits);
         let binder = Binder::new(interface, limits)?;
         let module = build(context, source)?;
         let name = CString::new(ENTRY_POINT).unwrap_or_default();
@@ -101,7 +102,7 @@ impl Kernel {
         } else if shape
             .grid
             .iter()
-            .zip(self.context.adapter.properties.grid)
+            .zip(self.context.device.properties.grid)
             .any(|(&blocks, most)| blocks > most)
         {
             Err(Error::Unsupported("a grid this large"))
@@ -175,7 +176,7 @@ fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
         format,
         inputSize: size,
         pInputModule: input,
-        pBuildFlags: context.adapter.properties.build_flags.as_ptr(),
+        pBuildFlags: context.device.properties.build_flags.as_ptr(),
         ..Default::default()
     };
     let (api, mut module, mut log) = (context.api, ze_handle_t::NULL, ze_handle_t::NULL);
@@ -183,10 +184,8 @@ fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
     let wanted = if api.checks_handles() { ptr::null_mut() } else { &raw mut log };
     // SAFETY: the input has that size. A log comes even with a failure, and a module only with success.
     unsafe {
-        let built = call!(
-            api,
-            zeModuleCreate(context.handle.raw, context.adapter.device, &desc, &mut module, wanted)
-        );
+        let built =
+            call!(api, zeModuleCreate(context.handle.raw, context.device.raw, &desc, &mut module, wanted));
         let log = Handle::new(api, log, api.functions.zeModuleBuildLogDestroy);
         built.map(|()| Handle::new(api, module, api.functions.zeModuleDestroy)).map_err(|error| {
             let read =

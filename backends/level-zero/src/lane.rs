@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use rosehip_hal::Result;
-use rosehip_hal::support::{in_drop, lock};
+use rosehip_hal::support::lock;
+use rosehip_host::os::in_drop;
 
 use crate::api::insist;
 use crate::context::Context;

@@ -2,9 +2,9 @@
 
 #[macro_use]
 mod api;
-mod adapter;
 mod clock;
 mod context;
+mod device;
 mod event;
 mod kernel;
 mod lane;
@@ -17,10 +17,11 @@ mod transfer;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use rosehip_hal::{Offer, os};
+use rosehip_hal::Offer;
+use rosehip_host::os;
 use rosehip_loader::Library;
 
-pub use adapter::{BUILD_FLAGS, target};
+pub use device::{BUILD_FLAGS, target};
 
 /// The loader's soname.
 pub const LOADER: &str = "libze_loader.so.1";
@@ -49,7 +50,7 @@ pub fn load(loader: &Path) -> Result<Vec<Offer>, String> {
     let load = || {
         // SAFETY: the system or the user installed this library as Level Zero's loader.
         let api = unsafe { api::Api::new(Library::open_driver(loader)?) };
-        adapter::offers(api).map_err(|error| error.to_string())
+        device::offers(api).map_err(|error| error.to_string())
     };
     os::on_big_stack(load).map_err(|error| error.to_string())?
 }

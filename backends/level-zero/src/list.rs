@@ -41,7 +41,7 @@ struct Pending {
 
 impl List {
     pub fn immediate(context: &Context, priority: Priority) -> Result<Self> {
-        let properties = &context.adapter.properties;
+        let properties = &context.device.properties;
         let desc = ze_command_queue_desc_t {
             ordinal: properties.ordinal,
             flags: if properties.in_order { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 },
@@ -53,7 +53,7 @@ impl List {
             },
             ..Default::default()
         };
-        let (api, raw, device) = (context.api, context.handle.raw, context.adapter.device);
+        let (api, raw, device) = (context.api, context.handle.raw, context.device.raw);
         // SAFETY: the handles are live. The context keeps the list until it has drained.
         let handle =
             unsafe { create!(api, zeCommandListCreateImmediate(raw, device, &desc), zeCommandListDestroy) }?;
@@ -68,11 +68,11 @@ impl List {
     /// A list for recording, on a driver whose lists keep order.
     pub fn regular(context: &Context) -> Result<Self> {
         let desc = ze_command_list_desc_t {
-            commandQueueGroupOrdinal: context.adapter.properties.ordinal,
+            commandQueueGroupOrdinal: context.device.properties.ordinal,
             flags: ZE_COMMAND_LIST_FLAG_IN_ORDER,
             ..Default::default()
         };
-        let (api, raw, device) = (context.api, context.handle.raw, context.adapter.device);
+        let (api, raw, device) = (context.api, context.handle.raw, context.device.raw);
         // SAFETY: the handles are live. An immediate list keeps this one while it runs.
         let handle = unsafe { create!(api, zeCommandListCreate(raw, device, &desc), zeCommandListDestroy) }?;
         Ok(Self::new(handle, true))

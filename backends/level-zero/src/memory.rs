@@ -6,8 +6,9 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use rosehip_hal::support::{Charge, in_drop};
+use rosehip_hal::support::Charge;
 use rosehip_hal::{ALIGNMENT, Error, HostRange, MemoryKind, Result};
+use rosehip_host::os::in_drop;
 use rosehip_level_zero_sys::*;
 
 use crate::context::Context;
@@ -22,14 +23,14 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(context: &Arc<Context>, kind: MemoryKind, size: usize) -> Result<Self> {
-        let (api, adapter, raw) = (context.api, &context.adapter, context.handle.raw);
+        let (api, device, raw) = (context.api, &context.device, context.handle.raw);
         match size as u64 {
             0 => return Err(Error::Invalid("an empty allocation")),
-            size if size > adapter.info.limits.allocation => return Err(Error::OutOfMemory),
+            size if size > device.info.limits.allocation => return Err(Error::OutOfMemory),
             _ => {}
         }
         let kind = match kind {
-            MemoryKind::Managed if !adapter.properties.migrates_on_demand => MemoryKind::Host,
+            MemoryKind::Managed if !device.properties.migrates_on_demand => MemoryKind::Host,
             kind => kind,
         };
         let charge = (kind == MemoryKind::Device).then(|| context.budget.charge(size as u64)).transpose()?;
@@ -40,7 +41,7 @@ impl Memory {
         // driver find the memory now, when a shortage is the allocation's error. Shared memory comes when touched.
         if kind != MemoryKind::Managed {
             // SAFETY: the range is one allocation of this context's.
-            unsafe { call!(api, zeContextMakeMemoryResident(raw, adapter.device, address, size)) }?;
+            unsafe { call!(api, zeContextMakeMemoryResident(raw, device.raw, address, size)) }?;
         }
         Ok(memory)
     }
@@ -55,8 +56,8 @@ impl Memory {
 }
 
 fn allocate(context: &Context, kind: MemoryKind, size: usize) -> Result<*mut c_void> {
-    let (api, raw, device) = (context.api, context.handle.raw, context.adapter.device);
-    let properties = &context.adapter.properties;
+    let (api, raw, device) = (context.api, context.handle.raw, context.device.raw);
+    let properties = &context.device.properties;
     let flags = ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE;
     let mut relaxed = (properties.relaxed_limits.filter(|_| size as u64 > properties.plain_allocation))
         .map(|stype| ze_relaxed_allocation_limits_exp_desc_t { stype, flags, ..Default::default() });

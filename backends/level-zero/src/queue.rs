@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use rosehip_hal::support::{Shape, in_drop, lock};
-use rosehip_hal::{Extent, Launch, Priority, Result, Strided, os};
+use rosehip_hal::support::{Shape, lock};
+use rosehip_hal::{Extent, Launch, Priority, Result, Strided};
+use rosehip_host::os::{self, in_drop};
 
 use crate::context::Context;
 use crate::event::Marker;
@@ -46,7 +47,7 @@ impl rosehip_hal::Queue for Queue {
     }
 
     fn launch_together(&self, launch: &Launch<'_>) -> Result<()> {
-        let cooperates = self.context.adapter.properties.cooperates;
+        let cooperates = self.context.device.properties.cooperates;
         self.submit_launch(launch, if cooperates { Mode::Cooperative } else { Mode::Plain })
     }
 
@@ -59,7 +60,7 @@ impl rosehip_hal::Queue for Queue {
             {
                 return Ok(());
             }
-        } else if context.adapter.info.capabilities.records_launches && !launches.is_empty() {
+        } else if context.device.info.capabilities.records_launches && !launches.is_empty() {
             *kept = Some(Box::new(Recording::new(context, launches)?));
         }
         launches.iter().try_for_each(|launch| self.launch(launch))

@@ -134,7 +134,7 @@ impl Transfers<'_> {
             pattern = first;
         }
         let length = pattern.len();
-        if length <= self.context.adapter.properties.longest_pattern && to.address.is_multiple_of(length) {
+        if length <= self.context.device.properties.longest_pattern && to.address.is_multiple_of(length) {
             let pattern = pattern.as_ptr().cast();
             // SAFETY: the side was checked for `size` bytes, and the driver copies the pattern.
             return unsafe {

@@ -175,7 +175,7 @@ impl Object {
     }
 
     fn overwrite(&self, entry: *mut usize, value: usize) {
-        let page_size = rosehip_hal::os::page_size();
+        let page_size = rosehip_host::os::page_size();
         let page = entry as usize / page_size * page_size;
         let is_writable =
             |segment: &Elf64_Phdr| segment.p_type == libc::PT_DYNAMIC && segment.p_flags & libc::PF_W != 0;

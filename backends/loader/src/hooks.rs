@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::{arch, ptr};
 
-use rosehip_hal::os;
+use rosehip_host::os;
 
 use crate::elf::Object;
 use crate::{Dlopen, Library, REAL_DLOPEN};

@@ -5,8 +5,8 @@ use std::{mem, ptr};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
-use rosehip_hal::support::in_drop;
 use rosehip_hal::{Error, Result};
+use rosehip_host::os::in_drop;
 use rosehip_loader::Library;
 
 /// The function of this name, from the dispatch table or, after `extension`, from [`Extensions`].

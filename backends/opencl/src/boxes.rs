@@ -30,7 +30,7 @@ pub struct Helpers {
 
 /// Builds the kernel `name`, whose arguments are `words` of eight bytes, of which the first are `addresses`.
 fn build(context: &Context, name: &str, addresses: u32, words: u32) -> Result<RawKernel> {
-    let pointers = context.adapter.info.target.pointer_arguments;
+    let pointers = context.device.info.target.pointer_arguments;
     let address = if pointers { "global uchar*" } else { "ulong" };
     let code =
         Code::OpenClC(format!("#define {name}\n#define ADDRESS {address}\n{}", include_str!("boxes.cl")));

@@ -39,7 +39,7 @@ impl Clock {
     pub fn stamp(&self, context: &Context, queue: &RawQueue) -> Result<(Event, Word)> {
         let word = self.take(context)?;
         let (transfers, address) = (Transfers { context, queue }, word.0);
-        if context.adapter.info.target.processor != Processor::Cpu {
+        if context.device.info.target.processor != Processor::Cpu {
             return Ok((boxes::write_time(transfers, address)?, word));
         }
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);

@@ -7,13 +7,14 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
 use rosehip_hal::support::Budget;
-use rosehip_hal::{Error, HostRange, MemoryKind, Priority, Result, Source, os};
+use rosehip_hal::{Error, HostRange, MemoryKind, Priority, Result, Source};
+use rosehip_host::os;
 use rosehip_ir::Interface;
 
-use crate::adapter::Adapter;
 use crate::api::{Api, Handle};
 use crate::boxes::Helpers;
 use crate::clock::Clock;
+use crate::device::Device;
 use crate::kernel::Kernel;
 use crate::memory::Memory;
 use crate::queue::{Queue, RawQueue};
@@ -36,33 +37,31 @@ pub struct Context {
     pub budget: Budget,
     pub handle: Handle,
     pub api: &'static Api,
-    pub adapter: Arc<Adapter>,
+    pub device: Arc<Device>,
 }
 
 impl Context {
-    pub fn new(adapter: Arc<Adapter>) -> Result<Arc<Self>> {
-        let api = adapter.api;
+    pub fn new(device: Arc<Device>) -> Result<Arc<Self>> {
+        let api = device.api;
         let properties =
             [CL_CONTEXT_PLATFORM as cl_context_properties, api.platform as cl_context_properties, 0];
         // SAFETY: the device is the platform's, and the properties end with zero.
         let handle = unsafe {
-            let raw = create!(
-                api,
-                clCreateContext(properties.as_ptr(), 1, &adapter.device, None, ptr::null_mut())
-            )?;
+            let raw =
+                create!(api, clCreateContext(properties.as_ptr(), 1, &device.raw, None, ptr::null_mut()))?;
             Handle::new(raw, (*api.table).clReleaseContext)
         };
         Ok(Arc::new(Self {
             helpers: Helpers::default(),
-            clock: (adapter.strategy == Strategy::Buffers).then(Clock::default),
-            tracker: (adapter.strategy == Strategy::CoarseSvm).then(Tracker::default),
+            clock: (device.strategy == Strategy::Buffers).then(Clock::default),
+            tracker: (device.strategy == Strategy::CoarseSvm).then(Tracker::default),
             service: Mutex::default(),
             svm_allocations: Mutex::default(),
             generation: AtomicU64::new(0),
-            budget: Budget::new(adapter.info.limits.memory),
+            budget: Budget::new(device.info.limits.memory),
             handle,
             api,
-            adapter,
+            device,
         }))
     }
 
@@ -86,21 +85,21 @@ impl Drop for Context {
 }
 
 /// A [`Context`] as the runtime holds it.
-pub struct Device(Arc<Context>);
+pub struct SharedContext(Arc<Context>);
 
-impl Device {
+impl SharedContext {
     pub fn new(context: Arc<Context>) -> Self {
         Self(context)
     }
 }
 
-impl rosehip_hal::Device for Device {
+impl rosehip_hal::Context for SharedContext {
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Arc<dyn rosehip_hal::Memory>> {
         Ok(Arc::new(os::on_big_stack(|| Memory::allocate(&self.0, kind, size))??))
     }
 
     fn register(&self, range: HostRange<'static>) -> Result<Arc<dyn rosehip_hal::Memory>> {
-        if !self.0.adapter.info.capabilities.register_host_memory {
+        if !self.0.device.info.capabilities.register_host_memory {
             return Err(Error::Unsupported("registering host memory"));
         }
         Ok(Arc::new(Memory::registered(&self.0, range)))

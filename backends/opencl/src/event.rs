@@ -5,8 +5,8 @@ use std::mem;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use rosehip_hal::support::in_drop;
-use rosehip_hal::{Error, Result, os};
+use rosehip_hal::{Error, Result};
+use rosehip_host::os::{self, in_drop};
 
 use crate::api::{self, Api, Handle};
 use crate::clock::Word;

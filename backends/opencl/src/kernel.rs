@@ -8,8 +8,9 @@ use std::sync::atomic::Ordering;
 
 use opencl_sys::*;
 use rosehip_hal::support::{Argument, Binder, Shape};
-use rosehip_hal::{Error, KernelInfo, Result, Source, os};
-use rosehip_ir::{Code, ENTRY_POINT, Interface, Slot};
+use rosehip_hal::{Error, KernelInfo, Result, Source};
+use rosehip_host::os;
+use rosehip_ir::{Code, ENTRY_POINT, Interface, Processor, Slot};
 
 use crate::api::{self, Handle};
 use crate::context::Context;
@@ -41,8 +42,14 @@ impl rosehip_hal::Kernel for Kernel {
         self.raw.info
     }
 
+    /// NVIDIA's driver does not tell a kernel's registers, only the largest block that they allow.
+    fn resident_blocks(&self, threads: u32, _dynamic_shared: u32) -> Option<u32> {
+        let is_nvidia = matches!(self.context.device.info.target.processor, Processor::Nvidia { .. });
+        is_nvidia.then(|| (self.raw.info.threads_per_block / threads.max(1).next_multiple_of(32)).max(1))
+    }
+
     fn binary(&self) -> Result<Option<Vec<u8>>> {
-        if !self.context.adapter.useful_binaries {
+        if !self.context.device.useful_binaries {
             return Ok(None);
         }
         binary_of(&self.context, &self.raw.program)
@@ -86,10 +93,10 @@ pub struct RawKernel {
 
 impl RawKernel {
     pub fn new(context: &Context, source: Source<'_>, interface: &Interface) -> Result<Self> {
-        let binder = Binder::new(interface, context.adapter.info.limits)?;
+        let binder = Binder::new(interface, context.device.info.limits)?;
         let api = context.api;
         let mut program = build(context, source)?;
-        if context.adapter.strategy == Strategy::Buffers
+        if context.device.strategy == Strategy::Buffers
             && matches!(source, Source::Code(_))
             && interface.slots.iter().any(|slot| matches!(slot, Slot::Pointer { .. }))
         {
@@ -105,7 +112,7 @@ impl RawKernel {
                 return Err(error.in_build("the build succeeded but holds no usable kernel"));
             }
         };
-        if interface.indirect_access && context.adapter.strategy == Strategy::Usm {
+        if interface.indirect_access && context.device.strategy == Strategy::Usm {
             for key in [
                 CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
                 CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
@@ -122,7 +129,7 @@ impl RawKernel {
             }
         }
         let ask = |key| {
-            let device = context.adapter.device;
+            let device = context.device.raw;
             // SAFETY: the kernel was built for this device, and `value` passes a buffer of the size that it says.
             let query = |size, out, needed| unsafe {
                 call!(api, clGetKernelWorkGroupInfo(kernel.raw, device, key, size, out, needed))
@@ -131,7 +138,7 @@ impl RawKernel {
         };
         let info = KernelInfo {
             threads_per_block: ask(CL_KERNEL_WORK_GROUP_SIZE)?
-                .min(context.adapter.info.limits.threads_per_block),
+                .min(context.device.info.limits.threads_per_block),
             private_size: ask(CL_KERNEL_PRIVATE_MEM_SIZE)?,
         };
         Ok(Self { kernel, info, program, binder, indirect_access: interface.indirect_access })
@@ -189,7 +196,7 @@ impl RawKernel {
 
     /// The binder's lock is held.
     fn set(&self, context: &Context, argument: Argument<'_>) -> Result<()> {
-        let (api, kernel, strategy) = (context.api, self.kernel.raw, context.adapter.strategy);
+        let (api, kernel, strategy) = (context.api, self.kernel.raw, context.device.strategy);
         // SAFETY: each value comes with its size, and no other thread uses the kernel.
         unsafe {
             let set =
@@ -228,17 +235,17 @@ impl RawKernel {
 }
 
 fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
-    let (api, adapter, raw) = (context.api, &context.adapter, context.handle.raw);
-    let mut options = adapter.build_options.clone();
+    let (api, device, raw) = (context.api, &context.device, context.handle.raw);
+    let mut options = device.build_options.clone();
     // SAFETY: each pointer comes with its length. Only a device that takes SPIR-V has the call for it.
     let created = unsafe {
         match source {
             Source::Code(Code::OpenClC(text)) => {
-                options = format!("{} {options}", adapter.standard);
+                options = format!("{} {options}", device.standard);
                 create!(api, clCreateProgramWithSource(raw, 1, &mut text.as_ptr().cast(), &text.len()))
             }
             Source::Code(Code::SpirV(words))
-                if adapter.info.target.language == rosehip_ir::Language::SpirV =>
+                if device.info.target.language == rosehip_ir::Language::SpirV =>
             {
                 create!(api, clCreateProgramWithIL(raw, words.as_ptr().cast(), size_of_val(&words[..])))
             }
@@ -247,7 +254,7 @@ fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
                 let (size, mut bytes) = (bytes.len(), bytes.as_ptr());
                 create!(
                     api,
-                    clCreateProgramWithBinary(raw, 1, &adapter.device, &size, &mut bytes, ptr::null_mut())
+                    clCreateProgramWithBinary(raw, 1, &device.raw, &size, &mut bytes, ptr::null_mut())
                 )
             }
         }
@@ -258,12 +265,12 @@ fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
     unsafe {
         let program = Handle::new(created, (*api.table).clReleaseProgram);
         if let Err(error) =
-            call!(api, clBuildProgram(created, 1, &adapter.device, options.as_ptr(), None, ptr::null_mut()))
+            call!(api, clBuildProgram(created, 1, &device.raw, options.as_ptr(), None, ptr::null_mut()))
         {
             let log = api::text(|size, out, needed| {
                 call!(
                     api,
-                    clGetProgramBuildInfo(created, adapter.device, CL_PROGRAM_BUILD_LOG, size, out, needed)
+                    clGetProgramBuildInfo(created, device.raw, CL_PROGRAM_BUILD_LOG, size, out, needed)
                 )
             });
             return Err(error.in_build(&log.unwrap_or_default()));

@@ -2,10 +2,10 @@
 
 #[macro_use]
 mod api;
-mod adapter;
 mod boxes;
 mod clock;
 mod context;
+mod device;
 mod event;
 mod kernel;
 mod memory;
@@ -18,8 +18,9 @@ mod vendors;
 
 use std::path::Path;
 
+use rosehip_hal::Offer;
 use rosehip_hal::support::lock;
-use rosehip_hal::{Offer, os};
+use rosehip_host::os;
 use rosehip_loader::Library;
 
 pub use strategy::Strategy;
@@ -34,7 +35,7 @@ pub fn load(library: &Path, strategy: Option<Strategy>) -> Result<Vec<Offer>, St
         // SAFETY: the system or the user named this library as an OpenCL driver.
         let library = unsafe { Library::open_driver(library) }?;
         let platforms = api::Api::platforms(library)?;
-        Ok(platforms.into_iter().flat_map(|api| adapter::offers(api, strategy)).collect())
+        Ok(platforms.into_iter().flat_map(|api| device::offers(api, strategy)).collect())
     };
     os::on_big_stack(load).map_err(|error| error.to_string())?
 }

@@ -6,8 +6,9 @@ use std::ptr;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use rosehip_hal::support::{Charge, in_drop};
-use rosehip_hal::{ALIGNMENT, Error, HostRange, MemoryKind, Result, os};
+use rosehip_hal::support::Charge;
+use rosehip_hal::{ALIGNMENT, Error, HostRange, MemoryKind, Result};
+use rosehip_host::os::{self, in_drop};
 use rosehip_ir::Processor;
 
 use crate::api::Handle;
@@ -49,23 +50,23 @@ enum Backing {
 
 impl Memory {
     pub fn allocate(context: &Arc<Context>, kind: MemoryKind, size: usize) -> Result<Self> {
-        let adapter = &context.adapter;
+        let device = &context.device;
         if size == 0 {
             return Err(Error::Invalid("an empty allocation"));
         }
         // NVIDIA's driver accepts a larger buffer, and then faults.
-        if size as u64 > adapter.info.limits.allocation {
+        if size as u64 > device.info.limits.allocation {
             return Err(Error::OutOfMemory);
         }
         let is_device = kind == MemoryKind::Device;
         let charge = is_device.then(|| context.budget.charge(size as u64)).transpose()?;
-        let host_visible = !is_device || adapter.info.capabilities.host_accessible_device_memory;
+        let host_visible = !is_device || device.info.capabilities.host_accessible_device_memory;
         // A driver need not align to more than its largest type.
         let (padded, aligned) = (size + ALIGNMENT, |base: u64| base.next_multiple_of(ALIGNMENT as u64));
-        let allocation = match adapter.strategy {
+        let allocation = match device.strategy {
             Strategy::System => allocate_pages(size),
             // A driver's allocation shares pages with its heap, so it could not be lent to another process.
-            _ if adapter.info.capabilities.register_host_memory => allocate_pages(size),
+            _ if device.info.capabilities.register_host_memory => allocate_pages(size),
             Strategy::Usm => {
                 allocate_usm(context, kind, padded).map(|base| (aligned(base), Backing::Usm { base }))
             }
@@ -229,14 +230,14 @@ fn allocate_pages(size: usize) -> Result<(u64, Backing)> {
 }
 
 fn allocate_usm(context: &Context, kind: MemoryKind, size: usize) -> Result<u64> {
-    let (api, raw, device) = (context.api, context.handle.raw, context.adapter.device);
+    let (api, raw, device) = (context.api, context.handle.raw, context.device.raw);
     // SAFETY: the handles are live, and there are no properties.
     let pointer = unsafe {
         match kind {
             MemoryKind::Device => {
                 create!(api, extension clDeviceMemAllocINTEL(raw, device, ptr::null(), size, 0))
             }
-            MemoryKind::Managed if context.adapter.concurrent_shared_usm => {
+            MemoryKind::Managed if context.device.concurrent_shared_usm => {
                 create!(api, extension clSharedMemAllocINTEL(raw, device, ptr::null(), size, 0))
             }
             _ => create!(api, extension clHostMemAllocINTEL(raw, ptr::null(), size, 0)),
@@ -248,9 +249,9 @@ fn allocate_usm(context: &Context, kind: MemoryKind, size: usize) -> Result<u64>
 
 fn allocate_svm(context: &Context, host_visible: bool, size: usize) -> Result<u64> {
     let mut flags = CL_MEM_READ_WRITE;
-    if host_visible && context.adapter.strategy == Strategy::FineSvm {
+    if host_visible && context.device.strategy == Strategy::FineSvm {
         flags |=
-            CL_MEM_SVM_FINE_GRAIN_BUFFER | if context.adapter.svm_atomics { CL_MEM_SVM_ATOMICS } else { 0 };
+            CL_MEM_SVM_FINE_GRAIN_BUFFER | if context.device.svm_atomics { CL_MEM_SVM_ATOMICS } else { 0 };
     }
     // SAFETY: the context is live.
     let address = unsafe { entry!(context.api, clSVMAlloc)?(context.handle.raw, flags, size, 0) } as u64;
@@ -272,7 +273,7 @@ pub fn create_buffer(context: &Context, size: usize, host: *mut c_void) -> Resul
 
 fn allocate_buffer(context: &Context, host_visible: bool, size: usize) -> Result<(u64, Backing)> {
     let api = context.api;
-    let is_cpu = context.adapter.info.target.processor == Processor::Cpu;
+    let is_cpu = context.device.info.target.processor == Processor::Cpu;
     let pages = is_cpu.then(|| Pages::new(size)).transpose()?;
     let buffer = if host_visible && !is_cpu {
         let (raw, location) = (context.handle.raw, CL_MEM_LOCATION_HOST_NV);

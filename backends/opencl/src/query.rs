@@ -147,6 +147,10 @@ impl Query {
             shared_memory: narrow(self.value::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)?.saturating_sub(reserved)),
             threads_per_block: threads as u32,
             block: [0, 1, 2].map(|axis| sizes.get(axis).map_or(1, |&size| size.min(threads) as u32)),
+            grid: match processor {
+                Processor::Nvidia { .. } => [i32::MAX as u32, 65535, 65535],
+                _ => [i32::MAX as u32; 3],
+            },
             arguments: narrow(self.value(CL_DEVICE_MAX_PARAMETER_SIZE)?)
                 .max(if processor == Processor::Cpu { CPU_ARGUMENTS } else { 0 }),
             // PoCL deals blocks out to a thread for each unit. Intel's CPU driver may run them all on one.

@@ -5,8 +5,9 @@ use std::ptr;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use rosehip_hal::support::{Shape, in_drop};
-use rosehip_hal::{Extent, Launch, Place, Priority, Result, Strided, os};
+use rosehip_hal::support::Shape;
+use rosehip_hal::{Extent, Launch, Place, Priority, Result, Strided};
+use rosehip_host::os::{self, in_drop};
 
 use crate::api::{Api, Handle, twice};
 use crate::context::Context;
@@ -24,10 +25,10 @@ pub struct RawQueue {
 
 impl RawQueue {
     pub fn new(context: &Context, priority: Priority) -> Result<Self> {
-        let (api, adapter) = (context.api, &context.adapter);
+        let (api, device) = (context.api, &context.device);
         let profiling = if context.clock.is_some() { 0 } else { CL_QUEUE_PROFILING_ENABLE };
         let mut properties = [CL_QUEUE_PROPERTIES.into(), profiling, 0, 0, 0];
-        if adapter.info.capabilities.queue_priorities {
+        if device.info.capabilities.queue_priorities {
             properties[2] = CL_QUEUE_PRIORITY_KHR;
             properties[3] = u64::from(match priority {
                 Priority::High => CL_QUEUE_PRIORITY_HIGH_KHR,
@@ -39,7 +40,7 @@ impl RawQueue {
         unsafe {
             let raw = create!(
                 api,
-                clCreateCommandQueueWithProperties(context.handle.raw, adapter.device, properties.as_ptr())
+                clCreateCommandQueueWithProperties(context.handle.raw, device.raw, properties.as_ptr())
             )?;
             Ok(Self { api, handle: Arc::new(Handle::new(raw, (*api.table).clReleaseCommandQueue)) })
         }
@@ -161,7 +162,7 @@ impl Queue {
                 Some(tracker) => tracker.submit(&self.raw, uses, enqueue)?,
                 None => enqueue()?,
             }
-            if !self.context.adapter.starts_eagerly {
+            if !self.context.device.starts_eagerly {
                 self.raw.flush();
             }
             Ok(())

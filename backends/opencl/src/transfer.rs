@@ -4,9 +4,9 @@ use std::ffi::c_void;
 use std::ptr;
 
 use opencl_sys::*;
-use rosehip_hal::bulk::{self, HostBox};
 use rosehip_hal::support::repeat_pattern;
 use rosehip_hal::{Error, Extent, HostRange, Memory as _, Pitch, Place, Result, Strided};
+use rosehip_host::bulk::{self, HostBox};
 
 use crate::context::Context;
 use crate::memory::{Memory, create_buffer};
@@ -96,7 +96,7 @@ impl Transfers<'_> {
         let is_dense = extent.is_dense(to.pitch) && extent.is_dense(from.pitch);
         if extent.is_empty() {
             Ok(())
-        } else if self.context.adapter.host_commands && (!is_dense || bulk::threads(extent.volume()) > 1) {
+        } else if self.context.device.host_commands && (!is_dense || bulk::threads(extent.volume()) > 1) {
             // SAFETY: the command is running, so its memory is alive.
             self.run_on_host(move || unsafe { to.on_host(extent).copy_from(from.on_host(extent), extent) })
         } else if is_dense {
@@ -144,7 +144,7 @@ impl Transfers<'_> {
                     clEnqueueReadBuffer(queue, buffer, CL_FALSE, offset, size, to.pointer(), 0, list, event)
                 )
             };
-            match (self.context.adapter.strategy, to.buffer, from.buffer) {
+            match (self.context.device.strategy, to.buffer, from.buffer) {
                 (_, Some((to, to_offset)), Some((from, from_offset))) => {
                     call!(
                         api,
@@ -237,7 +237,7 @@ impl Transfers<'_> {
         let size = extent.volume();
         let extent =
             if extent.is_dense(to.pitch) { Extent { width: size, height: 1, depth: 1 } } else { extent };
-        if self.context.adapter.host_commands {
+        if self.context.device.host_commands {
             // SAFETY: the command is running, so its memory is alive.
             self.run_on_host(move || unsafe { to.on_host(extent) }.fill(&repeated, extent))
         } else if to.fillable && extent.width == size && to.address.is_multiple_of(pattern.len() as u64) {
@@ -257,7 +257,7 @@ impl Transfers<'_> {
             (pattern.len(), pattern.as_ptr().cast(), ptr::null(), ptr::null_mut());
         // SAFETY: the side was checked for `size` bytes, and the driver copies the pattern.
         unsafe {
-            match (self.context.adapter.strategy, to.buffer) {
+            match (self.context.device.strategy, to.buffer) {
                 (_, Some((buffer, offset))) => {
                     call!(
                         api,

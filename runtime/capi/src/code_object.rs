@@ -12,7 +12,7 @@ const WRAPPER_MAGIC: &[u8] = &0x4849_5046_u32.to_le_bytes();
 pub fn is_readable(start: usize, size: usize) -> bool {
     /// The most that one call takes.
     const PAGES_PER_CALL: usize = 1024;
-    let page = rosehip_hal::os::page_size();
+    let page = rosehip_host::os::page_size();
     let Some(end) = start.checked_add(size).filter(|_| start != 0) else { return false };
     (start - start % page..end).step_by(page * PAGES_PER_CALL).all(|first| {
         let pages = (first..end).step_by(page).take(PAGES_PER_CALL);

@@ -4,7 +4,7 @@ use crate::{thread, unnoticed};
 use rosehip_abi::*;
 use rosehip_core::Result;
 use rosehip_core::settings::{self, SETTINGS};
-use rosehip_hal::os::is_forked_child;
+use rosehip_host::os::is_forked_child;
 use rosehip_trace::{Label, Start};
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};

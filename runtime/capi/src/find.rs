@@ -10,7 +10,7 @@ use rosehip_hal::Priority;
 use std::sync::Arc;
 
 pub fn devices() -> Result<&'static [Device]> {
-    device::start(rosehip_discovery::adapters)
+    device::start(rosehip_discovery::devices)
 }
 
 pub fn device(ordinal: i32) -> Result<&'static Device> {

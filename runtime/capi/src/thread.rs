@@ -80,7 +80,7 @@ pub fn owned<T>(action: impl FnOnce(&mut Owned) -> T) -> T {
 
 fn release_at_thread_exit() -> Owned {
     extern "C" fn release(_: *mut c_void) {
-        let owned = with(|state| state.owned.take()).filter(|_| !rosehip_hal::os::is_forked_child());
+        let owned = with(|state| state.owned.take()).filter(|_| !rosehip_host::os::is_forked_child());
         crate::entry::value(|| {
             owned.into_iter().flat_map(|owned| owned.streams).for_each(|id| _ = Stream::destroy(id))
         });

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
-use rosehip_hal::os;
+use rosehip_host::os;
 use walkdir::WalkDir;
 
 pub fn directory() -> Result<PathBuf> {

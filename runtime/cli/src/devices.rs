@@ -11,10 +11,10 @@ use rosehip_hal::{DeviceInfo, DeviceKind};
 pub fn list(out: &mut impl Write, all: bool) -> Result<()> {
     let mut settings = Settings::from_environment().map_err(Error::msg)?;
     settings.all_devices |= all;
-    let adapters = rosehip_discovery::survey(&settings).adapters;
-    ensure!(!adapters.is_empty(), "no device was found; `rosehip doctor` says why");
-    for (index, adapter) in adapters.iter().enumerate() {
-        writeln!(out, "{index}: {}\n   {}", summary(adapter.info()), adapter.info().driver)?;
+    let devices = rosehip_discovery::survey(&settings).devices;
+    ensure!(!devices.is_empty(), "no device was found; `rosehip doctor` says why");
+    for (index, device) in devices.iter().enumerate() {
+        writeln!(out, "{index}: {}\n   {}", summary(device.info()), device.info().driver)?;
     }
     note_visible_devices(out)
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Error, Result, ensure};
 use rosehip_discovery::{Backend, Driver, Outcome, Settings, Survey};
-use rosehip_hal::{Adapter, DeviceKind, MemoryKind, Place, Priority};
+use rosehip_hal::{Device, DeviceKind, MemoryKind, Place, Priority};
 
 use crate::{cache, devices, hardware};
 
@@ -103,28 +103,28 @@ fn report_driver(out: &mut impl Write, driver: &Driver, survey: &Survey) -> Resu
     }
     let mut works = false;
     for offer in offers {
-        let adapter = match offer {
-            Ok(adapter) => adapter,
+        let device = match offer {
+            Ok(device) => device,
             Err(rejection) => {
                 writeln!(out, "    {}: rejected: {}", rejection.device, rejection.reason)?;
                 continue;
             }
         };
-        let state = match survey.adapters.iter().position(|shown| Arc::ptr_eq(shown, adapter)) {
+        let state = match survey.devices.iter().position(|shown| Arc::ptr_eq(shown, device)) {
             None => "hidden behind a better device; ROSEHIP_DEVICES=all shows it".into(),
-            Some(index) => match exercise(adapter.clone()).inspect(|()| works = true) {
+            Some(index) => match exercise(device.clone()).inspect(|()| works = true) {
                 Ok(()) => format!("device {index}"),
                 Err(error) => format!("device {index}, but it fails: {error:#}"),
             },
         };
-        writeln!(out, "    {}: {state}\n      {}", devices::summary(adapter.info()), adapter.info().driver)?;
+        writeln!(out, "    {}: {state}\n      {}", devices::summary(device.info()), device.info().driver)?;
     }
     Ok(works)
 }
 
-fn exercise(adapter: Arc<dyn Adapter>) -> Result<()> {
-    let device = adapter.open()?;
-    let (memory, queue) = (device.allocate(MemoryKind::Device, 4)?, device.create_queue(Priority::Normal)?);
+fn exercise(device: Arc<dyn Device>) -> Result<()> {
+    let context = device.open()?;
+    let (memory, queue) = (context.allocate(MemoryKind::Device, 4)?, context.create_queue(Priority::Normal)?);
     let mut bytes = [0; 4];
     queue.write(Place::Memory(&*memory, 0), b"rose")?;
     queue.read(&mut bytes, Place::Memory(&*memory, 0))?;
@@ -135,9 +135,9 @@ fn exercise(adapter: Arc<dyn Adapter>) -> Result<()> {
 fn report_hardware(out: &mut impl Write, survey: &Survey) -> Result<()> {
     let is_served = |vendor| {
         survey
-            .adapters
+            .devices
             .iter()
-            .any(|adapter| adapter.info().kind != DeviceKind::Cpu && adapter.info().vendor_id == vendor)
+            .any(|device| device.info().kind != DeviceKind::Cpu && device.info().vendor_id == vendor)
     };
     for vendor in hardware::gpu_vendors().filter(|vendor| !is_served(vendor.id)) {
         writeln!(

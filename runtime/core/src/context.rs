@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 pub struct Context {
     pub device: &'static Device,
-    pub(crate) driver: Arc<dyn hal::Device>,
+    pub(crate) driver: Arc<dyn hal::Context>,
     pub(crate) streams: Streams,
     pub(crate) heap: Heap,
     pub(crate) pools: Pools,
@@ -70,7 +70,7 @@ pub(crate) fn status_of(error: hal::Error) -> hipError_t {
 }
 
 impl Context {
-    pub(crate) fn new(device: &'static Device, driver: Arc<dyn hal::Device>) -> Self {
+    pub(crate) fn new(device: &'static Device, driver: Arc<dyn hal::Context>) -> Self {
         Self {
             device,
             driver,
@@ -142,11 +142,12 @@ impl Context {
         Ok(&**self.service_queue.get_or_init(|| queue))
     }
 
-    /// NVIDIA's first timed marker loads a kernel, which waits for those that are running. Taking it when the first
+    /// The first timed marker may load a kernel, which waits for those that are running. Taking it when the first
     /// event is made keeps that wait out of `hipEventRecord`.
     pub(crate) fn prepare_timing(&self) {
-        let is_nvidia = matches!(self.info().target.processor, rosehip_ir::Processor::Nvidia { .. });
-        if is_nvidia && !self.timing_prepared.swap(true, Ordering::Relaxed) {
+        if self.info().capabilities.loading_waits_for_kernels
+            && !self.timing_prepared.swap(true, Ordering::Relaxed)
+        {
             let mark = |queue: &dyn Queue| self.status(queue.marker(true).and_then(|_| queue.finish()));
             let _left_to_the_record = self.service_queue().and_then(mark);
         }

@@ -6,7 +6,7 @@ use crate::settings::SETTINGS;
 use crate::{Result, context, ensure, properties};
 use parking_lot::{Mutex, RwLock};
 use rosehip_abi::*;
-use rosehip_hal::{self as hal, Adapter, DeviceInfo};
+use rosehip_hal::{self as hal, DeviceInfo};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -16,25 +16,25 @@ pub struct Device {
     /// As set by `hipSetDeviceFlags`.
     pub flags: AtomicU32,
     pub graph_memory: Mutex<MemoryUse>,
-    adapter: Arc<dyn Adapter>,
+    driver: Arc<dyn hal::Device>,
     context: RwLock<Option<Arc<Context>>>,
     /// The driver context that holds `__managed__` variables. It outlives a reset, as they must.
-    kept_driver: Mutex<Option<Weak<dyn hal::Device>>>,
+    kept_context: Mutex<Option<Weak<dyn hal::Context>>>,
 }
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
 
 /// The visible devices, of which there is at least one. The first call finds them with `discover`.
-pub fn start(discover: fn() -> Vec<Arc<dyn Adapter>>) -> Result<&'static [Device]> {
+pub fn start(discover: fn() -> Vec<Arc<dyn hal::Device>>) -> Result<&'static [Device]> {
     let devices = DEVICES.get().unwrap_or_else(|| {
-        hal::os::watch_for_fork();
+        rosehip_host::os::watch_for_fork();
         DEVICES.get_or_init(|| {
             let filters = SETTINGS.visible_devices.iter();
-            let adapters = filters.fold(discover(), |adapters, filter| {
-                let uuids: Vec<_> = adapters.iter().map(|adapter| adapter.info().uuid).collect();
-                select(filter, &uuids).into_iter().map(|index| adapters[index].clone()).collect()
+            let devices = filters.fold(discover(), |devices, filter| {
+                let uuids: Vec<_> = devices.iter().map(|device| device.info().uuid).collect();
+                select(filter, &uuids).into_iter().map(|index| devices[index].clone()).collect()
             });
-            adapters.into_iter().zip(0..).map(|(adapter, ordinal)| Device::new(adapter, ordinal)).collect()
+            devices.into_iter().zip(0..).map(|(device, ordinal)| Device::new(device, ordinal)).collect()
         })
     });
     ensure(!devices.is_empty(), hipErrorNoDevice).map(|()| &devices[..])
@@ -73,20 +73,20 @@ fn select(filter: &str, uuids: &[[u8; 16]]) -> Vec<usize> {
 }
 
 impl Device {
-    fn new(adapter: Arc<dyn Adapter>, ordinal: i32) -> Self {
+    fn new(device: Arc<dyn hal::Device>, ordinal: i32) -> Self {
         Self {
             ordinal,
-            properties: properties::describe(adapter.info(), ordinal),
+            properties: properties::describe(device.info(), ordinal),
             flags: AtomicU32::new(hipDeviceScheduleAuto),
             graph_memory: Mutex::default(),
-            adapter,
+            driver: device,
             context: RwLock::default(),
-            kept_driver: Mutex::default(),
+            kept_context: Mutex::default(),
         }
     }
 
     pub fn info(&self) -> &DeviceInfo {
-        self.adapter.info()
+        self.driver.info()
     }
 
     pub fn open_context(&self) -> Option<Arc<Context>> {
@@ -102,8 +102,8 @@ impl Device {
         if let Some(context) = &*slot {
             return Ok(context.clone());
         }
-        let kept = self.kept_driver.lock().as_ref().and_then(Weak::upgrade);
-        let driver = kept.map_or_else(|| self.adapter.clone().open().map_err(context::status_of), Ok)?;
+        let kept = self.kept_context.lock().as_ref().and_then(Weak::upgrade);
+        let driver = kept.map_or_else(|| self.driver.clone().open().map_err(context::status_of), Ok)?;
         Ok(slot.insert(Arc::new(Context::new(self, driver))).clone())
     }
 
@@ -114,8 +114,8 @@ impl Device {
         self.flags.store(hipDeviceScheduleAuto, Ordering::Relaxed);
     }
 
-    pub(crate) fn keep_driver(&self, driver: &Arc<dyn hal::Device>) {
-        *self.kept_driver.lock() = Some(Arc::downgrade(driver));
+    pub(crate) fn keep_driver(&self, driver: &Arc<dyn hal::Context>) {
+        *self.kept_context.lock() = Some(Arc::downgrade(driver));
     }
 
     /// Its memory is the host's own pages, which can be shared with other processes and mapped at will.

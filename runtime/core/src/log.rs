@@ -3,7 +3,7 @@
 use crate::memory::Buffer;
 use crate::{Context, Result, printf, report};
 use rosehip_abi::*;
-use rosehip_hal::{self as hal, MemoryKind};
+use rosehip_hal::MemoryKind;
 use rosehip_ir::log::{self, Channel, Fault, HEADER_SIZE, Header};
 use std::io::Write;
 use std::sync::Arc;
@@ -66,7 +66,7 @@ impl Log {
             );
         }
         if !output.is_empty() {
-            hal::os::write_stdout(&output);
+            rosehip_host::os::write_stdout(&output);
         }
         let _nowhere_to_say = std::io::stderr().write_all(&errors);
         if used > capacity {

@@ -5,7 +5,6 @@ use crate::texture;
 use crate::{Device, Result};
 use rosehip_abi::*;
 use rosehip_hal::{DeviceInfo, DeviceKind};
-use rosehip_ir::Processor;
 
 /// HIP code counts on a block having at most 32 warps, though CPU drivers take more.
 const MAX_THREADS_PER_BLOCK: u32 = 1024;
@@ -30,10 +29,7 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
     let (limits, capabilities) = (&info.limits, &info.capabilities);
     let is_cpu = info.kind == DeviceKind::Cpu;
     let threads = limits.threads_per_block.min(MAX_THREADS_PER_BLOCK);
-    let (sm, grid_height) = match info.target.processor {
-        Processor::Nvidia { sm } => (sm, 65535),
-        _ => (70, i32::MAX),
-    };
+    let sm = info.compute_capability.unwrap_or(70);
     let shared = limits.shared_memory as usize;
     let (line, plane, volume) = (int(texture::MAX_1D), texture::MAX_2D.map(int), [int(texture::MAX_3D); 3]);
     let (side, layers) = (int(texture::MAX_LAYER_SIDE), int(texture::MAX_LAYERS));
@@ -58,7 +54,7 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         warpSize: 32,
         maxThreadsPerBlock: int(threads),
         maxThreadsDim: limits.block.map(|size| int(size.min(threads))),
-        maxGridSize: [i32::MAX, grid_height, grid_height],
+        maxGridSize: limits.grid.map(int),
         maxThreadsPerMultiProcessor: int(if is_cpu { threads } else { 2 * threads }),
         maxBlocksPerMultiProcessor: if is_cpu { 1 } else { 16 },
         regsPerBlock: 65536,

@@ -37,7 +37,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
             .any(is_on),
         copy_blocking: is_on("AMD_SERIALIZE_COPY"),
         visible_devices: visible.into_iter().flatten().collect(),
-        kernel_cache: rosehip_hal::os::cache_directory()
+        kernel_cache: rosehip_host::os::cache_directory()
             .and_then(|folder| Cache::open(folder.join("kernels"))),
         dump_folder: path("ROSEHIP_DUMP"),
         variants: number("ROSEHIP_VARIANTS") != Some(0),

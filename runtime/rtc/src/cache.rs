@@ -13,7 +13,7 @@ use crate::compile::{Files, Output};
 const TOOLS: [&str; 3] = ["clang++", "opt", "llc"];
 
 fn open() -> Option<Cache> {
-    Cache::open(rosehip_hal::os::cache_directory()?.join("rtc"))
+    Cache::open(rosehip_host::os::cache_directory()?.join("rtc"))
 }
 
 /// A hash of every input. The preprocessor is run for it, since only that knows which headers count.

@@ -24,7 +24,7 @@ static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
 
 pub fn append(mut event: Value) {
     // Another thread may have held the lock when the process forked.
-    let Some((path, _)) = crate::SETTING.as_ref().filter(|_| !rosehip_hal::os::is_forked_child()) else {
+    let Some((path, _)) = crate::SETTING.as_ref().filter(|_| !rosehip_host::os::is_forked_child()) else {
         return;
     };
     let process = process::id();

@@ -80,7 +80,7 @@ pub fn span<T>(label: impl FnOnce() -> Label, work: impl FnOnce() -> T) -> T {
 pub fn demangled(name: &str) -> String {
     // The demangler recurses, and the caller may be on a small stack.
     let demangle = || Symbol::new(name).ok()?.demangle(&Default::default()).ok();
-    let readable = name.starts_with("_Z").then(|| rosehip_hal::os::on_big_stack(demangle).ok().flatten());
+    let readable = name.starts_with("_Z").then(|| rosehip_host::os::on_big_stack(demangle).ok().flatten());
     readable.flatten().unwrap_or_else(|| name.into())
 }
 

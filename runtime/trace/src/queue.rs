@@ -42,7 +42,7 @@ pub fn queue(inner: Box<dyn Queue>, device: &str) -> Result<Arc<dyn Queue>> {
         clock_offset = clock_offset.min(now() - marker.timestamp()? as i64);
     }
     static AT_EXIT: Once = Once::new();
-    AT_EXIT.call_once(|| rosehip_hal::os::at_exit(report_all));
+    AT_EXIT.call_once(|| rosehip_host::os::at_exit(report_all));
 
     let mut queues = QUEUES.lock();
     let (track, name) = (FIRST_TRACK + queues.len() as i64, format!("{device}: queue {}", queues.len()));
@@ -53,7 +53,7 @@ pub fn queue(inner: Box<dyn Queue>, device: &str) -> Result<Arc<dyn Queue>> {
 }
 
 extern "C" fn report_all() {
-    if !rosehip_hal::os::is_forked_child() {
+    if !rosehip_host::os::is_forked_child() {
         QUEUES.lock().iter().filter_map(Weak::upgrade).for_each(|queue| queue.report());
     }
 }

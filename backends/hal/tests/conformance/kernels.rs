@@ -85,7 +85,7 @@ fn the_host_and_kernels_take_turns_with_host_memory() {
     on_each_device(|rig| {
         let adder = rig.adder();
         for kind in [MemoryKind::Host, MemoryKind::Managed] {
-            let memory = rig.device.allocate(kind, 16).unwrap();
+            let memory = rig.context.allocate(kind, 16).unwrap();
             for round in 0..4 {
                 memory.host().unwrap().fill(&u32::to_le_bytes(round));
                 launch(&*rig.queue, &*adder, memory.address(), 5, 1).unwrap();
@@ -151,7 +151,7 @@ fn all_the_argument_space_that_is_promised_can_be_used() {
         let size = block_size - 8;
         let (code, interface) =
             rig.describe(&format!("LAST {}", size / 4), &[Slot::Value { offset: 8, size }]);
-        let kernel = rig.device.build(Source::Code(&code), &Interface { block_size, ..interface }).unwrap();
+        let kernel = rig.context.build(Source::Code(&code), &Interface { block_size, ..interface }).unwrap();
         let arguments: Vec<u8> = memory
             .address()
             .to_le_bytes()
@@ -175,7 +175,7 @@ fn all_the_argument_space_that_is_promised_can_be_used() {
 fn a_refused_block_size_is_told_apart() {
     on_each_device(|rig| {
         let kernel =
-            rig.device.build(Source::Code(&rig.describe("FIXED", &[]).0), &Interface::default()).unwrap();
+            rig.context.build(Source::Code(&rig.describe("FIXED", &[]).0), &Interface::default()).unwrap();
         let run = |block| {
             rig.queue.launch(&Launch {
                 kernel: &*kernel,
@@ -195,7 +195,7 @@ fn a_refused_block_size_is_told_apart() {
 fn a_failed_build_returns_the_log() {
     on_each_device(|rig| {
         let result =
-            rig.device.build(Source::Code(&rig.describe("BROKEN", &[]).0), &Interface::default()).err();
+            rig.context.build(Source::Code(&rig.describe("BROKEN", &[]).0), &Interface::default()).err();
         // Level Zero's validation layer withholds the log while it checks handles.
         let cause =
             if env::var_os("ZE_ENABLE_HANDLE_LIFETIME").is_some() { "failed" } else { "no_such_function" };
@@ -206,12 +206,12 @@ fn a_failed_build_returns_the_log() {
 #[test]
 fn a_binary_runs_in_another_context() {
     on_each_device(|rig| {
-        let other = rig.adapter.clone().open().unwrap();
+        let other = rig.device.clone().open().unwrap();
         let (code, interface) = rig.describe("ADD", &ADD_SLOTS);
         let binary = other.build(Source::Code(&code), &interface).unwrap().binary().unwrap();
         let source = binary.as_deref().map_or(Source::Code(&code), Source::Binary);
         let (adder, memory) =
-            (rig.device.build(source, &interface).unwrap(), rig.upload(MemoryKind::Device, &[0; 16]));
+            (rig.context.build(source, &interface).unwrap(), rig.upload(MemoryKind::Device, &[0; 16]));
         launch(&*rig.queue, &*adder, memory.address(), 6, 1).unwrap();
         assert_eq!(rig.words(&*memory), [6; 4]);
     });

@@ -29,10 +29,10 @@ fn allocations_are_aligned_and_hold_their_bytes() {
 fn impossible_requests_are_refused() {
     on_each_device(|rig| {
         for size in [rig.info().limits.allocation as usize + 1, usize::MAX] {
-            assert_eq!(rig.device.allocate(MemoryKind::Device, size).err(), Some(Error::OutOfMemory));
+            assert_eq!(rig.context.allocate(MemoryKind::Device, size).err(), Some(Error::OutOfMemory));
         }
         let memory = rig.upload(MemoryKind::Device, &[7; 64]);
-        let foreign = rig.adapter.clone().open().unwrap().allocate(MemoryKind::Device, 64).unwrap();
+        let foreign = rig.device.clone().open().unwrap().allocate(MemoryKind::Device, 64).unwrap();
         let at = |offset| Place::Memory(&*memory, offset);
         let huge = Strided { place: at(0), pitch: Pitch { row: usize::MAX, slice: 0 } };
         for result in [
@@ -129,7 +129,7 @@ fn large_fills_reach_every_byte() {
 fn kernels_reach_registered_memory_where_that_is_promised() {
     on_each_device(|rig| {
         let range = HostRange::from(vec![0; 16].leak());
-        let registered = rig.device.register(range);
+        let registered = rig.context.register(range);
         if !rig.info().capabilities.register_host_memory {
             return assert!(matches!(registered, Err(Error::Unsupported(_))));
         }

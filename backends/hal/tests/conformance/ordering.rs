@@ -13,7 +13,7 @@ const PAUSE: Duration = Duration::from_millis(30);
 fn a_gate_holds_its_queue_and_those_that_wait_for_it() {
     on_each_device(|rig| {
         let memory = rig.upload(MemoryKind::Device, &[0; 16]);
-        let (adder, first) = (rig.adder(), rig.device.create_queue(Priority::High).unwrap());
+        let (adder, first) = (rig.adder(), rig.context.create_queue(Priority::High).unwrap());
         let gate = first.gate().unwrap();
         first.fill(Place::Memory(&*memory, 0), &1u32.to_le_bytes(), 16).unwrap();
         rig.queue.wait_for(&*first.marker(false).unwrap()).unwrap();
@@ -152,8 +152,8 @@ fn a_launch_starts_unprompted() {
 fn children_outlive_their_parents() {
     on_each_device(|rig| {
         let (adder, memory) = (rig.adder(), rig.upload(MemoryKind::Host, &[0; 16]));
-        let Rig { adapter, device, queue } = rig;
-        drop((adapter, device));
+        let Rig { device, context, queue } = rig;
+        drop((device, context));
         let gate = queue.gate().unwrap();
         launch(&*queue, &*adder, memory.address(), 4, 1).unwrap();
         drop(queue.marker(false).unwrap());

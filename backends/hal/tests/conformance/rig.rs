@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use rosehip_discovery::{Settings, Strategy};
 use rosehip_hal::{
-    Adapter, Device, DeviceInfo, Kernel, Launch, Memory, MemoryKind, Place, Priority, Queue, Result, Source,
+    Context, Device, DeviceInfo, Kernel, Launch, Memory, MemoryKind, Place, Priority, Queue, Result, Source,
 };
 use rosehip_ir::{Code, Interface, Slot};
 
@@ -16,33 +16,33 @@ pub const KINDS: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Host, Memory
 /// Far longer than anything here takes, unless it is stuck.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
-static ADAPTERS: LazyLock<Vec<Arc<dyn Adapter>>> = LazyLock::new(|| {
+static DEVICES: LazyLock<Vec<Arc<dyn Device>>> = LazyLock::new(|| {
     let settings = Settings { all_devices: true, ..Settings::from_environment().unwrap() };
-    let with = |strategy| rosehip_discovery::survey(&Settings { strategy, ..settings.clone() }).adapters;
-    let mut adapters = with(None);
-    for adapter in Strategy::ALL.into_iter().flat_map(|strategy| with(Some(strategy))) {
-        if adapters.iter().all(|known| known.info() != adapter.info()) {
-            adapters.push(adapter);
+    let with = |strategy| rosehip_discovery::survey(&Settings { strategy, ..settings.clone() }).devices;
+    let mut devices = with(None);
+    for device in Strategy::ALL.into_iter().flat_map(|strategy| with(Some(strategy))) {
+        if devices.iter().all(|known| known.info() != device.info()) {
+            devices.push(device);
         }
     }
-    assert!(!adapters.is_empty(), "no device: run `rosehip doctor`");
-    adapters
+    assert!(!devices.is_empty(), "no device: run `rosehip doctor`");
+    devices
 });
 
 pub struct Rig {
-    pub adapter: Arc<dyn Adapter>,
     pub device: Arc<dyn Device>,
+    pub context: Arc<dyn Context>,
     pub queue: Box<dyn Queue>,
 }
 
-/// Runs `test` on a new context of each adapter, and fails if it hangs.
+/// Runs `test` on a new context of each device, and fails if it hangs.
 pub fn on_each_device(test: fn(Rig)) {
-    for adapter in ADAPTERS.iter().cloned() {
-        let name = adapter.info().driver.clone();
+    for device in DEVICES.iter().cloned() {
+        let name = device.info().driver.clone();
         let (done, finished) = mpsc::channel();
         thread::spawn(move || {
-            let device = adapter.clone().open().unwrap();
-            test(Rig { adapter, queue: device.create_queue(Priority::Normal).unwrap(), device });
+            let context = device.clone().open().unwrap();
+            test(Rig { device, queue: context.create_queue(Priority::Normal).unwrap(), context });
             done.send(())
         });
         finished.recv_timeout(PATIENCE).unwrap_or_else(|why| panic!("failed on {name}: {why}"));
@@ -51,15 +51,15 @@ pub fn on_each_device(test: fn(Rig)) {
 
 impl Rig {
     pub fn info(&self) -> &DeviceInfo {
-        self.adapter.info()
+        self.device.info()
     }
 
     pub fn new_queue(&self) -> Box<dyn Queue> {
-        self.device.create_queue(Priority::Normal).unwrap()
+        self.context.create_queue(Priority::Normal).unwrap()
     }
 
     pub fn upload(&self, kind: MemoryKind, bytes: &[u8]) -> Arc<dyn Memory> {
-        let memory = self.device.allocate(kind, bytes.len()).unwrap();
+        let memory = self.context.allocate(kind, bytes.len()).unwrap();
         self.queue.write(Place::Memory(&*memory, 0), bytes).unwrap();
         memory
     }
@@ -89,7 +89,7 @@ impl Rig {
 
     pub fn build(&self, name: &str, rest: &[Slot]) -> Arc<dyn Kernel> {
         let (code, interface) = self.describe(name, rest);
-        self.device.build(Source::Code(&code), &interface).unwrap()
+        self.context.build(Source::Code(&code), &interface).unwrap()
     }
 
     pub fn adder(&self) -> Arc<dyn Kernel> {

@@ -82,7 +82,7 @@ pub fn hipGetFuncBySymbol(handle: Ptr<hipFunction_t>, function: usize) -> Result
 
 /// The name lasts as long as the kernel is loaded.
 pub(super) fn name_of(key: usize) -> Ptr<u8> {
-    let function = (!rosehip_hal::os::is_forked_child()).then(|| registry::function(key)).flatten();
+    let function = (!rosehip_host::os::is_forked_child()).then(|| registry::function(key)).flatten();
     find::typed(function.map_or(0, |function| function.name.as_ptr() as usize))
 }
 

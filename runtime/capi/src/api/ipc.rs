@@ -7,7 +7,7 @@ use rosehip_abi::*;
 use rosehip_core::ipc::{self, SharedEvent};
 use rosehip_core::memory::{self, Owner};
 use rosehip_core::{Event, Result, valid};
-use rosehip_hal::pages::Pages;
+use rosehip_host::pages::Pages;
 
 pub fn hipIpcGetMemHandle(handle: Ptr<hipIpcMemHandle_t>, address: usize) -> Result {
     handle.required()?.set(hipIpcMemHandle_t { reserved: ipc::export_memory(address as u64)? })

@@ -4,7 +4,7 @@ use crate::find;
 use rosehip_abi::*;
 use rosehip_core::memory::mapping::{self, PHYSICAL, Physical};
 use rosehip_core::{Device, Result, ensure, valid};
-use rosehip_hal::pages::Pages;
+use rosehip_host::pages::Pages;
 use std::os::fd::IntoRawFd;
 use std::sync::Arc;
 
@@ -46,7 +46,7 @@ pub fn hipMemGetAllocationGranularity(
     option: hipMemAllocationGranularity_flags,
 ) -> Result {
     valid(option.is_valid()).and(device_for(&properties.get()?))?;
-    size.set(rosehip_hal::os::page_size())
+    size.set(rosehip_host::os::page_size())
 }
 
 pub fn hipMemAddressReserve(

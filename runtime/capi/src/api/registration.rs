@@ -5,7 +5,7 @@ use crate::{code_object, find};
 use rosehip_abi::*;
 use rosehip_core::code::registry;
 use rosehip_core::{Result, report};
-use rosehip_hal::os::is_forked_child;
+use rosehip_host::os::is_forked_child;
 
 /// A name to register, unless the registry's locks may have been held across a fork.
 fn usable(name: &Ptr<u8>) -> Option<&std::ffi::CStr> {

@@ -82,7 +82,7 @@ pub fn hipStreamGetDevice(stream: hipStream_t, ordinal: Ptr<hipDevice_t>) -> Res
 }
 
 pub fn hipGetStreamDeviceId(stream: hipStream_t) -> i32 {
-    let usable = !rosehip_hal::os::is_forked_child();
+    let usable = !rosehip_host::os::is_forked_child();
     usable.then(|| find::stream(stream).ok()).flatten().map_or(-1, |stream| stream.context.device.ordinal)
 }
 

@@ -1,6 +1,6 @@
 //! One thread for work on kernels that no caller waits for. It starts with the first job.
 
-use rosehip_hal::os;
+use rosehip_host::os;
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::task::Poll;

@@ -50,7 +50,7 @@ impl Clock {
                     std::thread::sleep(TICK_INTERVAL);
                 }
             };
-            rosehip_hal::os::spawn("rosehip-clock", run).map_err(|_| hipErrorOperatingSystem)?;
+            rosehip_host::os::spawn("rosehip-clock", run).map_err(|_| hipErrorOperatingSystem)?;
         }
         *state = Some((words, Arc::downgrade(&running)));
         Ok(running)

@@ -67,7 +67,7 @@ pub(super) fn status_of(error: &ir::Error) -> hipError_t {
 
 /// Runs the kernel compiler, which needs more stack than the caller may have.
 pub(super) fn compile<T>(work: impl FnOnce() -> ir::Result<T>) -> Result<ir::Result<T>> {
-    hal::os::on_big_stack(work).map_err(context::status_of)
+    rosehip_host::os::on_big_stack(work).map_err(context::status_of)
 }
 
 impl Image {
@@ -84,15 +84,16 @@ impl Image {
     /// The SPIR-V and its hash.
     pub(super) fn spirv(&self) -> Result<&(Vec<u8>, u128)> {
         let read = || {
-            let spirv =
-                hal::os::on_big_stack(&self.source).map_err(context::status_of)?.map_err(|error| {
+            let spirv = rosehip_host::os::on_big_stack(&self.source).map_err(context::status_of)?.map_err(
+                |error| {
                     report(&error);
                     if matches!(error, bundle::Error::Foreign(_)) {
                         hipErrorNoBinaryForGpu
                     } else {
                         hipErrorInvalidImage
                     }
-                })?;
+                },
+            )?;
             let hash = xxhash_rust::xxh3::xxh3_128(&spirv);
             Ok((spirv, hash))
         };

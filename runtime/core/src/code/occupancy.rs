@@ -1,7 +1,7 @@
 //! How many blocks of a kernel run at once.
 
 use super::Kernel;
-use rosehip_ir::{Hidden, Processor};
+use rosehip_ir::Hidden;
 
 impl Kernel {
     /// The most dynamic shared memory of a block. `None` if its fixed shared memory is already too much.
@@ -32,14 +32,9 @@ impl Kernel {
     pub(super) fn concurrent_blocks(&self, threads: u32, dynamic_shared: usize) -> u32 {
         let info = self.context.info();
         let room = self.room(threads, dynamic_shared);
-        // No driver tells a kernel's registers, only the largest block that they allow.
-        let by_registers = match info.target.processor {
-            Processor::Nvidia { .. } => {
-                (self.info().threads_per_block / threads.max(1).next_multiple_of(32)).max(1)
-            }
-            _ => 1,
-        };
-        info.limits.concurrent_blocks * room.min(by_registers)
+        let resident =
+            self.general.kernel.resident_blocks(threads, dynamic_shared.try_into().unwrap_or(u32::MAX));
+        info.limits.concurrent_blocks * room.min(resident.unwrap_or(1))
     }
 
     /// The occupancy for one multiprocessor. A cooperative launch of that many for each never deadlocks: it is

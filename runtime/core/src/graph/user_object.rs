@@ -32,7 +32,7 @@ pub fn run_due_destructors() {
 pub(crate) fn hand_over_due_destructors() {
     let due = DUE.with(|due| due.borrow().clone());
     let run = move || due.into_iter().for_each(|(function, data)| function(data));
-    if DUE.with(|due| !due.borrow().is_empty()) && rosehip_hal::os::spawn("rosehip-destroy", run).is_ok() {
+    if DUE.with(|due| !due.borrow().is_empty()) && rosehip_host::os::spawn("rosehip-destroy", run).is_ok() {
         DUE.with(|due| due.take());
     }
 }

@@ -29,7 +29,7 @@ impl Hints {
 impl Allocation {
     /// The whole pages that hold a range of at least one byte, as far as they lie in this allocation.
     fn pages(&self, range: Range<u64>) -> Range<u64> {
-        let page = rosehip_hal::os::page_size() as u64;
+        let page = rosehip_host::os::page_size() as u64;
         let end = (range.end - self.address).next_multiple_of(page).min(self.size as u64);
         range.start - (range.start - self.address) % page..self.address + end
     }

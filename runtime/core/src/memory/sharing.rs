@@ -4,8 +4,8 @@ use super::slab::Slab;
 use super::{Allocation, Buffer, Owner};
 use crate::{Context, Result, ensure};
 use rosehip_abi::*;
-use rosehip_hal::os::page_size;
-use rosehip_hal::pages::{Addresses, Pages};
+use rosehip_host::os::page_size;
+use rosehip_host::pages::{Addresses, Pages};
 use std::sync::Arc;
 
 impl Allocation {

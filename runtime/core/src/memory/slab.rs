@@ -5,8 +5,8 @@ use super::{Allocation, Owner, Record};
 use crate::{Context, Result, ensure, new_id};
 use parking_lot::{Mutex, RwLock};
 use rosehip_abi::*;
-use rosehip_hal::pages::{Addresses, Pages};
 use rosehip_hal::{HostRange, Memory, MemoryKind};
+use rosehip_host::pages::{Addresses, Pages};
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 

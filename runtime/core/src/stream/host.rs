@@ -5,7 +5,7 @@ use super::{Point, Stream};
 use crate::{Context, Result};
 use parking_lot::{Condvar, Mutex};
 use rosehip_abi::*;
-use rosehip_hal::{self as hal, Gate};
+use rosehip_hal::Gate;
 use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -126,7 +126,7 @@ impl Stream {
             let mut state = self.host.state.lock();
             if !state.running {
                 let worker = self.host.clone();
-                hal::os::spawn("rosehip-host", move || worker.serve())
+                rosehip_host::os::spawn("rosehip-host", move || worker.serve())
                     .map_err(|_| hipErrorOperatingSystem)?;
                 state.running = true;
             }

@@ -6,7 +6,7 @@
 use super::{Stream, host};
 use crate::log::Log;
 use crate::{Result, device};
-use rosehip_hal::os;
+use rosehip_host::os;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};

@@ -6,8 +6,8 @@ use crate::settings::SETTINGS;
 use crate::stream::Stream;
 use crate::{Command, Result};
 use rosehip_abi::*;
-use rosehip_hal::bulk::HostBox;
 use rosehip_hal::{self as hal, HostRange, Place, Queue, Strided};
+use rosehip_host::bulk::HostBox;
 use rosehip_trace::Label;
 use std::sync::Arc;
 

@@ -12,8 +12,8 @@ pub(crate) use staging::Stages;
 use crate::memory::{self, Allocation, Lookup, MemoryKind, Owner, mapping};
 use crate::{Context, Result, fits, valid};
 use rosehip_abi::*;
-use rosehip_hal::bulk::HostBox;
 use rosehip_hal::{HostRange, Place, Queue, Strided};
+use rosehip_host::bulk::HostBox;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 

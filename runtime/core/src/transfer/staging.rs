@@ -5,8 +5,8 @@ use super::Transfer;
 use crate::{Context, Result};
 use parking_lot::Mutex;
 use rosehip_abi::*;
-use rosehip_hal::bulk::{BYTES_PER_THREAD, CHUNK, Chunks, MAX_THREADS, share};
 use rosehip_hal::{self as hal, HostRange, Marker, Memory, MemoryKind, Place, Priority, Queue};
+use rosehip_host::bulk::{BYTES_PER_THREAD, CHUNK, Chunks, MAX_THREADS, share};
 use std::sync::Arc;
 
 /// The lanes that no copy is using.

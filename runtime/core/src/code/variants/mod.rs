@@ -13,7 +13,8 @@ use crate::settings::SETTINGS;
 use crate::stream::{Point, Stream};
 use facts::Facts;
 use parking_lot::Mutex;
-use rosehip_ir::{Processor, Specialization};
+use rosehip_hal::DeviceKind;
+use rosehip_ir::Specialization;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::task::Poll;
@@ -39,8 +40,8 @@ const PAUSE: Duration = Duration::from_millis(10);
 const HOT: Duration = Duration::from_millis(200);
 
 /// The time that launches must add up to before a variant is wanted.
-fn warm_after(processor: Processor) -> Duration {
-    if processor == Processor::Cpu { HOT } else { Duration::from_millis(1) }
+fn warm_after(kind: DeviceKind) -> Duration {
+    if kind == DeviceKind::Cpu { HOT } else { Duration::from_millis(1) }
 }
 
 /// The points before and after one launch.
@@ -280,7 +281,7 @@ impl Kernel {
         };
         if *each < SHORTEST || *each == Duration::MAX {
             variant.stage = Stage::Unused;
-        } else if variant.stage.time_spent() >= warm_after(self.context.info().target.processor) {
+        } else if variant.stage.time_spent() >= warm_after(self.context.info().kind) {
             variant.verdict = Some(Verdict::Untried);
             let (noted, kernel) = (Arc::downgrade(self), Arc::downgrade(self));
             background::run(move || noted.upgrade().into_iter().for_each(|kernel| kernel.variants.save()));
@@ -306,7 +307,7 @@ impl Kernel {
         let build = || self.general.variant(&self.context, &self.function, &assumed);
         // NVIDIA's driver holds launches up until it has built, and builds once the running kernels have ended. One
         // of those may be waiting for such a launch.
-        let waits_for_kernels = matches!(self.context.info().target.processor, Processor::Nvidia { .. });
+        let waits_for_kernels = self.context.info().capabilities.loading_waits_for_kernels;
         let built = if waits_for_kernels { self.context.if_idle(build) } else { Some(build()) };
         let Some(build) = built else { return Poll::Pending };
         let verdict = if build.is_some() { Verdict::Untried } else { Verdict::NoFaster };

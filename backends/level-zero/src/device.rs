@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use rosehip_hal::support::{MAX_THREADS_PER_BLOCK, reserved_local_memory};
 use rosehip_hal::{
-    Capabilities, DeviceInfo, DeviceKind, Error, Limits, Offer, PciAddress, Rejection, Result, os,
+    Capabilities, DeviceInfo, DeviceKind, Error, Limits, Offer, PciAddress, Rejection, Result,
 };
+use rosehip_host::os;
 use rosehip_ir::{Language, Processor, Target};
 use rosehip_level_zero_sys::*;
 
 use crate::api::{self, Api, is_code};
-use crate::context::{Context, Device};
+use crate::context::{Context, SharedContext};
 
 const INTEL: u32 = 0x8086;
 
@@ -33,10 +34,10 @@ pub fn target(fp16: bool, fp64: bool) -> Target {
     }
 }
 
-pub struct Adapter {
+pub struct Device {
     pub api: &'static Api,
     pub driver: ze_handle_t,
-    pub device: ze_handle_t,
+    pub raw: ze_handle_t,
     pub info: DeviceInfo,
     pub properties: Properties,
 }
@@ -61,13 +62,13 @@ pub struct Properties {
     pub build_flags: CString,
 }
 
-impl rosehip_hal::Adapter for Adapter {
+impl rosehip_hal::Device for Device {
     fn info(&self) -> &DeviceInfo {
         &self.info
     }
 
-    fn open(self: Arc<Self>) -> Result<Arc<dyn rosehip_hal::Device>> {
-        Ok(Arc::new(Device(os::on_big_stack(|| Context::new(self))??)))
+    fn open(self: Arc<Self>) -> Result<Arc<dyn rosehip_hal::Context>> {
+        Ok(Arc::new(SharedContext(os::on_big_stack(|| Context::new(self))??)))
     }
 }
 
@@ -144,13 +145,13 @@ impl Driver {
             let reject = |device: &str, reason: String| Rejection { device: device.into(), reason };
             let facts =
                 Facts::new(self, device).map_err(|error| reject("a Level Zero device", error.to_string()))?;
-            let adapter = self.describe(device, &facts);
-            Ok(Arc::new(adapter.map_err(|reason| reject(&api::text(&facts.general.name), reason.into()))?))
+            let device = self.describe(device, &facts);
+            Ok(Arc::new(device.map_err(|reason| reject(&api::text(&facts.general.name), reason.into()))?))
         };
         Ok(devices.into_iter().map(offer).collect())
     }
 
-    fn describe(&self, device: ze_handle_t, facts: &Facts) -> Result<Adapter, &'static str> {
+    fn describe(&self, device: ze_handle_t, facts: &Facts) -> Result<Device, &'static str> {
         let Facts { general, module, access, .. } = facts;
         let is_usable = |capabilities: u32| capabilities & ZE_MEMORY_ACCESS_CAP_FLAG_RW != 0;
         for (holds, otherwise) in [
@@ -192,6 +193,7 @@ impl Driver {
             pci: facts.pci,
             compute_units: facts.subslices(),
             clock_mhz: general.coreClockRate,
+            compute_capability: None,
             target: Target {
                 exact_divide_sqrt: general.vendorId == INTEL,
                 ..target(
@@ -207,10 +209,12 @@ impl Driver {
                 register_host_memory: false,
                 queue_priorities: true,
                 records_launches: properties.in_order && self.has(ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME),
+                loading_waits_for_kernels: false,
+                parallel_builds: 0,
                 error_correction: general.flags & ZE_DEVICE_PROPERTY_FLAG_ECC != 0,
             },
         };
-        Ok(Adapter { api: self.api, driver: self.handle, device, info, properties })
+        Ok(Device { api: self.api, driver: self.handle, raw: device, info, properties })
     }
 
     fn properties(&self, facts: &Facts) -> Result<Properties, &'static str> {
@@ -330,6 +334,7 @@ impl Facts {
             threads_per_block: threads,
             block: [compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ]
                 .map(|size| size.min(threads)),
+            grid: [i32::MAX as u32; 3],
             arguments: self.module.maxArgumentsSize,
             concurrent_blocks: self
                 .execution_units

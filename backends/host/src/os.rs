@@ -11,8 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 use corosensei::stack::DefaultStack;
-
-use crate::{Error, Result};
+use rosehip_hal::{Error, Result};
 
 /// Enough for a driver's compiler. Only the pages that get touched take memory.
 const BIG_STACK_SIZE: usize = 32 << 20;
@@ -48,6 +47,11 @@ pub fn on_big_stack<T>(work: impl FnOnce() -> T) -> Result<T> {
     // Once the thread's destructors have run there is nowhere to keep it.
     let _ = SPARE_STACK.try_with(|spare| spare.set(Some(stack)));
     Ok(result)
+}
+
+/// Makes driver calls from a destructor. If there is no memory for a stack to make them on, the object leaks.
+pub fn in_drop(work: impl FnOnce()) {
+    let _ = on_big_stack(work);
 }
 
 /// Runs `work` with the signals blocked that are sent to the whole process. Threads that it starts inherit

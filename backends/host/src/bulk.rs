@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use crate::{Extent, HostRange, Pitch, os};
+use rosehip_hal::{Extent, HostRange, Pitch, Run};
+
+use crate::os;
 
 /// What a thread takes at a time.
 pub const CHUNK: usize = 2 << 20;
@@ -81,41 +83,6 @@ impl HostBox<'_> {
     #[inline]
     pub fn run(&self, run: Run) -> HostRange<'_> {
         self.range.get(run.offset(self.pitch), run.length).expect("a box lies inside its range")
-    }
-}
-
-/// Bytes of a box that lie together in one row.
-#[derive(Clone, Copy)]
-pub struct Run {
-    x: usize,
-    y: usize,
-    z: usize,
-    pub length: usize,
-}
-
-impl Run {
-    pub fn offset(self, pitch: Pitch) -> usize {
-        self.z * pitch.slice + self.y * pitch.row + self.x
-    }
-}
-
-impl Extent {
-    /// The bytes of the box, without its gaps.
-    pub fn volume(self) -> usize {
-        self.width * self.height * self.depth
-    }
-
-    /// The `size` bytes from `offset`, both counted without the gaps.
-    #[inline]
-    pub fn runs(self, offset: usize, mut size: usize) -> impl Iterator<Item = Run> {
-        let (row, mut x) = (offset / self.width.max(1), offset % self.width.max(1));
-        let (mut z, mut y) = (row / self.height.max(1), row % self.height.max(1));
-        std::iter::from_fn(move || {
-            let run = Run { x, y, z, length: size.min(self.width - x) };
-            size -= run.length;
-            (x, y, z) = if y + 1 < self.height { (0, y + 1, z) } else { (0, 0, z + 1) };
-            (run.length > 0).then_some(run)
-        })
     }
 }
 

@@ -7,7 +7,9 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::atomic::AtomicU64;
 
-use crate::{HostRange, Memory, fits, os};
+use rosehip_hal::{HostRange, Memory, fits};
+
+use crate::os;
 
 /// Zeroed pages of a fixed size that have no address yet, and that other processes can open.
 pub struct Pages {
@@ -97,7 +99,7 @@ impl Pages {
 
     /// Moves a device's memory onto new pages, at the same address. A write to it meanwhile may be lost.
     ///
-    /// The device must have [`crate::Capabilities::register_host_memory`]: its memory is then whole pages of its own.
+    /// The device must have [`rosehip_hal::Capabilities::register_host_memory`]: its memory is then whole pages of its own.
     pub fn adopt(memory: &dyn Memory) -> io::Result<Self> {
         let page = os::page_size();
         let range = memory.host().filter(|range| range.address().is_multiple_of(page as u64));

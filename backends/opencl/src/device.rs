@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use opencl_sys::*;
-use rosehip_hal::{Capabilities, DeviceInfo, DeviceKind, Error, Offer, Rejection, Result, os};
+use rosehip_hal::{Capabilities, DeviceInfo, DeviceKind, Error, Offer, Rejection, Result};
+use rosehip_host::os;
 use rosehip_ir::{Language, Processor, Target};
 
 use crate::Strategy;
 use crate::api::{self, Api};
-use crate::context::{Context, Device};
+use crate::context::{Context, SharedContext};
 use crate::query::Query;
 
 /// Kernels need addresses that they can store, which came with this version.
 const OLDEST_VERSION: (u32, u32) = (2, 0);
 
-pub struct Adapter {
+pub struct Device {
     pub api: &'static Api,
-    pub device: cl_device_id,
+    pub raw: cl_device_id,
     pub info: DeviceInfo,
     pub strategy: Strategy,
     /// The queue can run Rust functions on all of the device's memory.
@@ -35,17 +36,17 @@ pub struct Adapter {
 }
 
 // SAFETY: a device may be used from any thread.
-unsafe impl Send for Adapter {}
+unsafe impl Send for Device {}
 // SAFETY: likewise.
-unsafe impl Sync for Adapter {}
+unsafe impl Sync for Device {}
 
-impl rosehip_hal::Adapter for Adapter {
+impl rosehip_hal::Device for Device {
     fn info(&self) -> &DeviceInfo {
         &self.info
     }
 
-    fn open(self: Arc<Self>) -> Result<Arc<dyn rosehip_hal::Device>> {
-        Ok(Arc::new(Device::new(os::on_big_stack(|| Context::new(self))??)))
+    fn open(self: Arc<Self>) -> Result<Arc<dyn rosehip_hal::Context>> {
+        Ok(Arc::new(SharedContext::new(os::on_big_stack(|| Context::new(self))??)))
     }
 }
 
@@ -69,7 +70,7 @@ pub fn offers(api: &'static Api, strategy: Option<Strategy>) -> Vec<Offer> {
         let query = unsafe { Query::new(api, device) };
         let name = query.as_ref().ok().and_then(|query| query.text(CL_DEVICE_NAME).ok());
         match query.map_err(Unusable::from).and_then(|query| describe(api, device, &query, index, strategy)) {
-            Ok(adapter) => Ok(Arc::new(adapter)),
+            Ok(device) => Ok(Arc::new(device)),
             Err(Unusable(reason)) => {
                 Err(Rejection { device: name.unwrap_or_else(|| api.name.clone()), reason })
             }
@@ -96,7 +97,7 @@ fn describe(
     query: &Query,
     index: usize,
     forced: Option<Strategy>,
-) -> Result<Adapter, Unusable> {
+) -> Result<Device, Unusable> {
     let device_version = query.text(CL_DEVICE_VERSION)?;
     let version = api::parse_version(&device_version).min(api.version);
     if version < OLDEST_VERSION {
@@ -167,6 +168,7 @@ fn describe(
         pci: query.pci()?,
         compute_units: query.value(CL_DEVICE_MAX_COMPUTE_UNITS)?,
         clock_mhz: query.value(CL_DEVICE_MAX_CLOCK_FREQUENCY)?,
+        compute_capability: if let Processor::Nvidia { sm } = processor { Some(sm) } else { None },
         target,
         limits: query.limits(processor, is_pocl)?,
         capabilities: Capabilities {
@@ -176,12 +178,14 @@ fn describe(
             register_host_memory: shares_host_memory,
             queue_priorities: query.has("cl_khr_priority_hints"),
             records_launches: false,
+            loading_waits_for_kernels: is_nvidia,
+            parallel_builds: 0,
             error_correction: query.flag(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,
         },
     };
-    Ok(Adapter {
+    Ok(Device {
         api,
-        device,
+        raw: device,
         info,
         strategy,
         host_commands: shares_host_memory && query.runs_host_code()?,
