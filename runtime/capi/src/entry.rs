@@ -51,7 +51,7 @@ pub fn value<T: Default>(function: impl FnOnce() -> T) -> T {
 #[inline]
 fn guarded<T>(function: impl FnOnce() -> T) -> Option<T> {
     let outcome = catch_unwind(AssertUnwindSafe(function)).ok();
-    rosehip_core::graph::run_due_destructors();
+    rosehip_core::run_due_destructors();
     outcome
 }
 

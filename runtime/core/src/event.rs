@@ -1,9 +1,9 @@
 //! Events.
 
 use crate::ipc::SharedEvent;
+use crate::lock::{Mutex, rank};
 use crate::stream::{CapturePoint, Point, Stream};
 use crate::{Context, Handles, Result, ensure, new_id};
-use parking_lot::Mutex;
 use rosehip_abi::*;
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ pub struct Event {
     /// For an event that other processes may record and wait for.
     pub shared: Option<Arc<SharedEvent>>,
     timed: bool,
-    latest: Mutex<Record>,
+    latest: Mutex<rank::Leaf, Record>,
 }
 
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Tables from C handles to objects.
 
-use parking_lot::RwLock;
+use crate::lock::{RwLock, rank};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,7 +12,7 @@ pub fn new_id() -> usize {
 }
 
 /// The live objects of one kind. A handle that is stale, or of another kind, finds nothing.
-pub struct Handles<T>(RwLock<FxHashMap<usize, Arc<T>>>);
+pub struct Handles<T>(RwLock<rank::Leaf, FxHashMap<usize, Arc<T>>>);
 
 impl<T> Default for Handles<T> {
     fn default() -> Self {

@@ -1,60 +1,59 @@
 //! HIP's semantics, over the traits of `rosehip-hal`.
 //!
+//! # Layers
+//!
+//! A module uses only those above it in this table, which `tests/layers.rs` checks.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `error` | HIP's status codes as results |
+//! | `lock` | Locks, and the one order in which they are taken |
+//! | `handle` | Tables from C handles to objects |
+//! | `settings` | The environment |
+//! | `sizes` | Limits that are the same on every device |
+//! | `destructors` | The program's destructors, put off until no lock is held |
+//! | `device` | Devices and their contexts |
+//! | `heap` | Allocations, and the slabs that they are cut from |
+//! | `stream` | Streams, their order and their output |
+//! | `memory` | The program's memory, which waits for streams: pools, mappings and sharing |
+//! | `transfer` | Copies and fills |
+//! | `event` | Events |
+//! | `code` | Code objects, kernels and launches |
+//! | `texture` | Arrays, textures and surfaces |
+//! | `graph` | Commands, which a stream runs or captures, and graphs of them |
+//! | `reset` | What changes a whole context: its limits, and its end |
+//!
 //! # Ownership
 //!
 //! A [`Device`] lasts as long as the process and has at most one open [`Context`]. Streams, events, memory and
 //! kernels hold an `Arc` to their context, which lets go of them when the device is reset. C handles are keys into
 //! [`Handles`] tables. No global is ever dropped, so every call still works while the process exits.
-//!
-//! # Locks
-//!
-//! Each object has its own. Where two are held, they are taken in this order: a graph's launch order, a stream's
-//! submission state, its capture, a graph, the context's list of streams, a stream's pending list, a pool, the heap,
-//! a slab. None but the first is held while waiting for a stream, and none while running the user's code.
 
 #![deny(unsafe_code)]
 #![allow(non_upper_case_globals)]
 
 pub mod code;
-mod command;
-mod context;
+mod destructors;
 pub mod device;
+mod error;
 mod event;
 pub mod graph;
 mod handle;
-pub mod ipc;
-mod log;
+mod heap;
+mod lock;
 pub mod memory;
-mod printf;
-mod properties;
+mod reset;
 pub mod settings;
+mod sizes;
 pub mod stream;
 pub mod texture;
 pub mod transfer;
 
-pub use command::{Command, Comparison, HostFunction, ValueWait};
-pub use context::{Context, Limits};
-pub use device::Device;
+pub use destructors::run_due_destructors;
+pub use device::{Context, Device, Limits};
+pub use error::{Result, ensure, report, valid};
 pub use event::{EVENTS, Event};
+pub use graph::{Command, Comparison, HostFunction, ValueWait};
 pub use handle::{Handles, new_id};
+pub use memory::ipc;
 pub use rosehip_hal::fits;
-
-use rosehip_abi::{hipError_t, hipErrorInvalidValue};
-
-pub type Result<T = (), E = hipError_t> = std::result::Result<T, E>;
-
-/// Fails with `error` unless `condition` holds.
-pub fn ensure(condition: bool, error: hipError_t) -> Result {
-    if condition { Ok(()) } else { Err(error) }
-}
-
-/// Fails with `hipErrorInvalidValue` unless `condition` holds.
-pub fn valid(condition: bool) -> Result {
-    ensure(condition, hipErrorInvalidValue)
-}
-
-/// Tells the user on standard error what an error code cannot.
-pub fn report(message: impl std::fmt::Display) {
-    use std::io::Write;
-    let _nowhere_to_say = std::io::stderr().write_all(format!("rosehip: {message}\n").as_bytes());
-}

@@ -10,7 +10,7 @@ use crate::find;
 use rosehip_abi::*;
 use rosehip_core::code::{Launch, Shape};
 use rosehip_core::graph::{self, Content, GraphMemory};
-use rosehip_core::memory::{self, Owner};
+use rosehip_core::memory;
 use rosehip_core::transfer::{Region, Transfer};
 use rosehip_core::{Command, HostFunction, Result, valid};
 use std::sync::Arc;
@@ -184,8 +184,7 @@ fn allocate(parameters: Ptr<hipMemAllocNodeParams>) -> Result<Content> {
 fn free(address: usize) -> Result<Content> {
     let allocation =
         memory::find(address as u64).filter(|it| it.address == address as u64).ok_or(hipErrorInvalidValue)?;
-    let Owner::Graph(memory) = &allocation.owner else { return Err(hipErrorInvalidValue) };
-    Ok(Command::Free(memory.upgrade().ok_or(hipErrorInvalidValue)?).into())
+    Ok(Command::Free(allocation.graph_memory().ok_or(hipErrorInvalidValue)?).into())
 }
 
 /// Memory nodes can only be `new`.

@@ -5,7 +5,7 @@ use super::pool::find_pool;
 use crate::find;
 use rosehip_abi::*;
 use rosehip_core::ipc::{self, SharedEvent};
-use rosehip_core::memory::{self, Owner};
+use rosehip_core::memory;
 use rosehip_core::{Event, Result, valid};
 use rosehip_host::pages::Pages;
 
@@ -54,10 +54,7 @@ pub fn hipMemPoolImportFromShareableHandle(
 }
 
 pub fn hipMemPoolExportPointer(handle: Ptr<hipMemPoolPtrExportData>, address: usize) -> Result {
-    valid(
-        memory::find(address as u64)
-            .is_some_and(|it| matches!(&it.owner, Owner::Pool(pool) if pool.shareable)),
-    )?;
+    valid(memory::find(address as u64).and_then(|it| it.pool()).is_some_and(|pool| pool.shareable))?;
     handle.required()?.set(hipMemPoolPtrExportData { reserved: ipc::export_memory(address as u64)? })
 }
 

@@ -3,7 +3,7 @@
 use super::context::handle_of;
 use crate::find::{self, typed};
 use rosehip_abi::*;
-use rosehip_core::memory::{self, Allocation, Hint, MemoryKind, Owner};
+use rosehip_core::memory::{self, Allocation, Hint, MemoryKind};
 use rosehip_core::texture::ARRAYS;
 use rosehip_core::{Result, valid};
 
@@ -51,9 +51,7 @@ pub fn hipPointerGetAttribute(data: usize, attribute: hipPointer_attribute, addr
         HIP_POINTER_ATTRIBUTE_RANGE_SIZE => wide(allocation.size),
         HIP_POINTER_ATTRIBUTE_MAPPED => narrow(allocation.is_mapped().into()),
         HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS => narrow(allocation.flags),
-        HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => {
-            wide(if let Owner::Pool(pool) = &allocation.owner { pool.id } else { 0 })
-        }
+        HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => wide(allocation.pool().map_or(0, |pool| pool.id)),
         HIP_POINTER_ATTRIBUTE_P2P_TOKENS
         | HIP_POINTER_ATTRIBUTE_IS_LEGACY_HIP_IPC_CAPABLE
         | HIP_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES

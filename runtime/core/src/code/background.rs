@@ -40,6 +40,6 @@ fn serve(receiver: &Receiver<Job>) {
             Err(RecvTimeoutError::Disconnected) => return,
         }
         jobs.retain_mut(|job| job().is_pending());
-        crate::graph::hand_over_due_destructors();
+        crate::destructors::hand_over_due_destructors();
     }
 }

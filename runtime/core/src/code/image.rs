@@ -1,8 +1,8 @@
 //! A code object, which belongs to no device and is read when it is first needed.
 
+use crate::lock::{Mutex, rank};
 use crate::memory::{Allocation, Buffer, MemoryKind};
-use crate::{Context, Result, context, device, new_id, report};
-use parking_lot::Mutex;
+use crate::{Context, Result, device, new_id, report};
 use rosehip_abi::*;
 use rosehip_bundle as bundle;
 use rosehip_hal as hal;
@@ -20,7 +20,7 @@ pub struct Image {
     spirv: OnceLock<Result<(Vec<u8>, u128)>>,
     module: OnceLock<Result<ir::Module>>,
     /// The storage of each `__managed__` variable, by the name of the device's pointer to it.
-    managed: Mutex<Vec<(String, Arc<Buffer>)>>,
+    managed: Mutex<rank::Managed, Vec<(String, Arc<Buffer>)>>,
 }
 
 /// One kernel of an image.
@@ -34,7 +34,7 @@ pub struct Function {
     pub max_dynamic_shared: AtomicI32,
     pub shared_carveout: AtomicI32,
     /// Held while it is built. It keeps an error that another try would repeat.
-    pub(super) refusal: Mutex<Option<hipError_t>>,
+    pub(super) refusal: Mutex<rank::Building, Option<hipError_t>>,
 }
 
 /// One variable of an image.
@@ -67,7 +67,7 @@ pub(super) fn status_of(error: &ir::Error) -> hipError_t {
 
 /// Runs the kernel compiler, which needs more stack than the caller may have.
 pub(super) fn compile<T>(work: impl FnOnce() -> ir::Result<T>) -> Result<ir::Result<T>> {
-    rosehip_host::os::on_big_stack(work).map_err(context::status_of)
+    rosehip_host::os::on_big_stack(work).map_err(device::status_of)
 }
 
 impl Image {
@@ -84,7 +84,7 @@ impl Image {
     /// The SPIR-V and its hash.
     pub(super) fn spirv(&self) -> Result<&(Vec<u8>, u128)> {
         let read = || {
-            let spirv = rosehip_host::os::on_big_stack(&self.source).map_err(context::status_of)?.map_err(
+            let spirv = rosehip_host::os::on_big_stack(&self.source).map_err(device::status_of)?.map_err(
                 |error| {
                     report(&error);
                     if matches!(error, bundle::Error::Foreign(_)) {
@@ -157,7 +157,7 @@ impl Image {
     /// Its variables on one device, which get their initial values on first use.
     pub(super) fn variables(&self, context: &Arc<Context>) -> Result<Arc<Variables>> {
         let module = self.module()?;
-        let mut loaded = context.loaded.variables.lock();
+        let mut loaded = context.loaded().variables.lock();
         if let Some(variables) = loaded.get(&self.id) {
             return Ok(variables.clone());
         }
@@ -185,7 +185,7 @@ impl Image {
     /// Lets every device release its kernels and variables, once the work that is queued has completed.
     pub(super) fn unload(self: &Arc<Self>) {
         for context in device::open_contexts() {
-            context.release_later((context.loaded.remove(self), self.clone()));
+            context.release_later((context.loaded().remove(self), self.clone()));
         }
     }
 }

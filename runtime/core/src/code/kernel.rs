@@ -4,8 +4,8 @@ use super::build::{Build, Recipe};
 use super::image::Variables;
 use super::variants::Variants;
 use super::{Function, Image};
+use crate::lock::{Mutex, RwLock, rank};
 use crate::{Context, Result};
-use parking_lot::{Mutex, RwLock};
 use rosehip_abi::*;
 use rosehip_hal as hal;
 use rosehip_ir::{Interface, Specialization};
@@ -17,9 +17,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 #[derive(Default)]
 pub(crate) struct Loaded {
     /// By the function's id.
-    kernels: RwLock<FxHashMap<usize, Arc<Kernel>>>,
+    kernels: RwLock<rank::Kernels, FxHashMap<usize, Arc<Kernel>>>,
     /// By the image's id.
-    pub(super) variables: Mutex<FxHashMap<usize, Arc<Variables>>>,
+    pub(super) variables: Mutex<rank::Variables, FxHashMap<usize, Arc<Variables>>>,
 }
 
 impl Loaded {
@@ -43,13 +43,16 @@ impl Loaded {
     }
 }
 
+/// A block size, and the build for it.
+type Fitted = ([u32; 3], Arc<Build>);
+
 pub struct Kernel {
     pub function: Arc<Function>,
     pub context: Arc<Context>,
     /// The build that assumes nothing about a launch.
     pub(super) general: Arc<Build>,
     /// Builds for block sizes at which the driver refuses the general one.
-    for_block: RwLock<Vec<([u32; 3], Arc<Build>)>>,
+    for_block: RwLock<rank::Kernels, Vec<Fitted>>,
     /// That list is not empty, which spares most launches its lock.
     has_fitted_builds: AtomicBool,
     is_loaded: AtomicBool,
@@ -57,9 +60,13 @@ pub struct Kernel {
 }
 
 impl Context {
+    pub(crate) fn loaded(&self) -> &Loaded {
+        self.part()
+    }
+
     /// The kernel of `function`, built if need be.
     pub fn kernel(self: &Arc<Self>, function: &Arc<Function>) -> Result<Arc<Kernel>> {
-        let known = || self.loaded.kernels.read().get(&function.id).cloned();
+        let known = || self.loaded().kernels.read().get(&function.id).cloned();
         if let Some(kernel) = known() {
             return Ok(kernel);
         }
@@ -85,7 +92,7 @@ impl Context {
             has_fitted_builds: false.into(),
             is_loaded: true.into(),
         };
-        let mut kernels = self.loaded.kernels.write();
+        let mut kernels = self.loaded().kernels.write();
         self.check()?;
         Ok(kernels.entry(function.id).or_insert(Arc::new(kernel)).clone())
     }

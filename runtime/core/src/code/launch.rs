@@ -4,7 +4,7 @@ use super::Kernel;
 use super::build::Build;
 use crate::settings::{self, SETTINGS};
 use crate::stream::{State, Stream};
-use crate::{Command, Device, Result, ensure, valid};
+use crate::{Device, Result, ensure, valid};
 use rosehip_abi::*;
 use rosehip_hal as hal;
 use rosehip_ir::{Hidden, Parameter, Signature};
@@ -97,11 +97,14 @@ impl Kernel {
         valid(self.dynamic_shared_limit().is_some_and(|limit| shape.dynamic_shared <= limit))
     }
 
-    /// Does one of the launch calls. The kernel is of the stream's context.
-    pub fn launch(self: &Arc<Self>, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
-        if stream.is_capturing() {
-            return stream.submit(Command::Launch(Launch::new(self.clone(), shape, arguments)?));
-        }
+    /// Launches it on a stream of its context that is not capturing.
+    #[inline]
+    pub(crate) fn launch_now(
+        self: &Arc<Self>,
+        stream: &Arc<Stream>,
+        shape: Shape,
+        arguments: Arguments,
+    ) -> Result {
         if SETTINGS.log_level >= 3 {
             settings::log(format_args!(
                 "kernel {}",
@@ -119,7 +122,7 @@ impl Kernel {
             return self.run_alone(stream, shape, arguments);
         }
         // Two cooperative launches at once might each get only part of the device.
-        let mut latest = self.context.streams.cooperative.lock();
+        let mut latest = self.context.streams().cooperative.lock();
         latest.upgrade().map_or(Ok(()), |other| stream.follow(&other))?;
         *latest = Arc::downgrade(stream);
         self.run_alone(stream, shape, arguments)

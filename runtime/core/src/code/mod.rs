@@ -3,21 +3,17 @@
 mod background;
 mod batch;
 mod build;
-mod clock;
 mod image;
 mod kernel;
+mod kernel_heap;
 mod launch;
 mod module;
 mod occupancy;
 pub mod registry;
 mod variants;
 
-pub(crate) use clock::Clock;
+pub use crate::stream::Attributes;
 pub use image::{Function, Image, Source, Symbol};
 pub use kernel::Kernel;
-pub(crate) use kernel::Loaded;
 pub use launch::{Arguments, Launch, Shape};
 pub use module::{MODULES, Module};
-
-/// The raw values of launch attributes, by `hipLaunchAttributeID`.
-pub type Attributes = rustc_hash::FxHashMap<rosehip_abi::hipLaunchAttributeID, [u8; 64]>;

@@ -2,8 +2,8 @@
 
 use super::image::Source;
 use super::{Function, Image, Symbol, registry};
+use crate::lock::{Mutex, rank};
 use crate::{Context, Handles, Result, ensure};
-use parking_lot::Mutex;
 use rosehip_abi::*;
 use rustc_hash::FxHashMap;
 use std::ffi::CStr;
@@ -15,9 +15,9 @@ pub static MODULES: Handles<Module> = Handles::new();
 pub struct Module {
     pub image: Arc<Image>,
     /// Every kernel, with its function once that was asked for.
-    kernels: Mutex<FxHashMap<String, Option<Arc<Function>>>>,
+    kernels: Mutex<rank::Module, FxHashMap<String, Option<Arc<Function>>>>,
     /// The host's side of each texture reference that was asked for. The program reads and writes it.
-    references: Mutex<FxHashMap<String, Box<[AtomicU64; size_of::<textureReference>() / 8]>>>,
+    references: Mutex<rank::Module, FxHashMap<String, Box<[AtomicU64; size_of::<textureReference>() / 8]>>>,
 }
 
 impl Module {

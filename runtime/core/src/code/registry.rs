@@ -5,14 +5,17 @@
 
 use super::image::Source;
 use super::{Function, Image, Symbol};
-use parking_lot::{Mutex, RwLock};
+use crate::lock::{Mutex, RwLock, rank};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::ffi::CStr;
 use std::sync::Arc;
 
+/// The objects that share one key, oldest first.
+type Claimants<T> = SmallVec<[Arc<T>; 1]>;
+
 /// Objects by the program's key for them. Several code objects may bring the same key; the first one serves.
-struct Keyed<T>(RwLock<FxHashMap<usize, SmallVec<[Arc<T>; 1]>>>);
+struct Keyed<T>(RwLock<rank::Registry, FxHashMap<usize, Claimants<T>>>);
 
 impl<T> Keyed<T> {
     const fn new() -> Self {
@@ -39,8 +42,9 @@ impl<T> Keyed<T> {
 
 static FUNCTIONS: Keyed<Function> = Keyed::new();
 static SYMBOLS: Keyed<Symbol> = Keyed::new();
-static BINARIES: Mutex<FxHashMap<usize, Binary>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
-static RETIRED: Mutex<Vec<Retired>> = Mutex::new(Vec::new());
+static BINARIES: Mutex<rank::Binaries, FxHashMap<usize, Binary>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+static RETIRED: Mutex<rank::Leaf, Vec<Retired>> = Mutex::new(Vec::new());
 
 struct Binary {
     image: Arc<Image>,

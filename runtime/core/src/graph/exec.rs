@@ -4,9 +4,9 @@ use super::Graph;
 use super::plan::{Plan, UpdateFailure};
 use super::user_object::References;
 use crate::code::Launch;
+use crate::lock::{Mutex, rank};
 use crate::stream::Stream;
 use crate::{Command, Device, Handles, Result, ensure, new_id};
-use parking_lot::Mutex;
 use rosehip_abi::*;
 use rosehip_hal::Recording;
 use rustc_hash::FxHashMap;
@@ -17,7 +17,7 @@ pub static EXECS: Handles<Exec> = Handles::new();
 pub struct Exec {
     pub flags: u64,
     pub(super) device: &'static Device,
-    state: Mutex<State>,
+    state: Mutex<rank::GraphLaunch, State>,
 }
 
 struct State {

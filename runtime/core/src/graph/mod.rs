@@ -1,21 +1,24 @@
 //! Graphs of commands.
 
+mod command;
 mod dot;
 mod exec;
-mod memory;
 mod plan;
+mod submit;
 mod table;
 mod user_object;
 
+pub use crate::device::MemoryUse;
+pub use crate::memory::GraphMemory;
+pub use command::{Command, Comparison, HostFunction, ValueWait};
 pub use exec::{EXECS, Exec};
-pub use memory::{GraphMemory, MemoryUse};
 pub use plan::UpdateFailure;
-pub(crate) use user_object::hand_over_due_destructors;
-pub use user_object::{UserObject, run_due_destructors};
+pub use user_object::UserObject;
 
 use crate::code::Attributes;
-use crate::{Command, Device, Handles, Result, ensure, new_id, valid};
-use parking_lot::Mutex;
+use crate::lock::{Mutex, rank};
+use crate::stream::CaptureTarget;
+use crate::{Device, Handles, Result, ensure, new_id, valid};
 use rosehip_abi::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -37,7 +40,7 @@ pub struct Graph {
     depth: u32,
     /// The node whose child it is, or 0.
     parent: AtomicUsize,
-    body: Mutex<Body>,
+    body: Mutex<rank::Graph, Body>,
 }
 
 #[derive(Default)]
@@ -206,10 +209,6 @@ impl Graph {
         Ok(())
     }
 
-    pub(crate) fn check_nodes(&self, nodes: &[usize]) -> Result {
-        self.body.lock().table.slots(nodes).map(drop)
-    }
-
     /// The nodes' handles, or only those of nodes with no dependencies. Like the next three, it gives the oldest first.
     pub fn nodes(&self, only_roots: bool) -> Vec<usize> {
         let table = &self.body.lock().table;
@@ -230,22 +229,6 @@ impl Graph {
     pub fn dependents(&self, node: usize) -> Result<Vec<usize>> {
         let table = &self.body.lock().table;
         Ok(table.dependents(table.slot(node)?).map(|slot| table.id(slot)).collect())
-    }
-
-    /// Each of `nodes` is one of `ends`, or comes before one.
-    pub(crate) fn leads_to(&self, nodes: &[usize], ends: &[usize]) -> bool {
-        if nodes.is_empty() {
-            return true;
-        }
-        let table = &self.body.lock().table;
-        let mut seen = vec![false; table.slot_count()];
-        let mut next: Vec<_> = ends.iter().filter_map(|&id| table.slot(id).ok()).collect();
-        while let Some(slot) = next.pop() {
-            if !std::mem::replace(&mut seen[slot as usize], true) {
-                next.extend(table.dependencies(slot));
-            }
-        }
-        nodes.iter().filter_map(|&id| table.slot(id).ok()).all(|slot| seen[slot as usize])
     }
 
     pub fn duplicate(&self) -> Result<Arc<Self>> {
@@ -280,6 +263,35 @@ impl Graph {
         let body = self.body.lock();
         let &id = body.clones.get(&original).ok_or(hipErrorInvalidValue)?;
         body.table.slot(id).map(|_| id)
+    }
+}
+
+impl CaptureTarget for Graph {
+    fn handle(&self) -> usize {
+        self.id
+    }
+
+    fn check_nodes(&self, nodes: &[usize]) -> Result {
+        self.body.lock().table.slots(nodes).map(drop)
+    }
+
+    fn leads_to(&self, nodes: &[usize], ends: &[usize]) -> bool {
+        if nodes.is_empty() {
+            return true;
+        }
+        let table = &self.body.lock().table;
+        let mut seen = vec![false; table.slot_count()];
+        let mut next: Vec<_> = ends.iter().filter_map(|&id| table.slot(id).ok()).collect();
+        while let Some(slot) = next.pop() {
+            if !std::mem::replace(&mut seen[slot as usize], true) {
+                next.extend(table.dependencies(slot));
+            }
+        }
+        nodes.iter().filter_map(|&id| table.slot(id).ok()).all(|slot| seen[slot as usize])
+    }
+
+    fn discard(&self) {
+        let _already_gone = Self::destroy(self.id);
     }
 }
 

@@ -1,41 +1,16 @@
 //! User objects: the program's resources, destroyed when neither it nor a graph or a launch refers to them.
 
 use super::Graph;
+use crate::destructors::{self, Destructor};
+use crate::lock::{Mutex, rank};
 use crate::{Result, new_id, valid};
-use parking_lot::Mutex;
 use rosehip_abi::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
 use std::sync::{Arc, Weak};
 
 /// Each live object, with the references that the program itself holds.
-static OBJECTS: Mutex<FxHashMap<usize, Entry>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
-
-/// A function of the program's, and its argument.
-type Destructor = (extern "C" fn(usize), usize);
-
-thread_local! {
-    /// Of the objects whose last reference this thread has dropped, perhaps under a lock. Exit handlers use it too, so
-    /// it has no destructor of its own.
-    static DUE: ManuallyDrop<RefCell<Vec<Destructor>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
-}
-
-/// Each of the program's threads calls this before it returns there. It must hold no lock.
-#[inline]
-pub fn run_due_destructors() {
-    DUE.with(|due| due.take()).into_iter().for_each(|(function, data)| function(data));
-}
-
-/// The same for our own threads, before they wait for more work. A destructor may wait for that very work, so it
-/// gets another thread.
-pub(crate) fn hand_over_due_destructors() {
-    let due = DUE.with(|due| due.borrow().clone());
-    let run = move || due.into_iter().for_each(|(function, data)| function(data));
-    if DUE.with(|due| !due.borrow().is_empty()) && rosehip_host::os::spawn("rosehip-destroy", run).is_ok() {
-        DUE.with(|due| due.take());
-    }
-}
+static OBJECTS: Mutex<rank::UserObjects, FxHashMap<usize, Entry>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 struct Entry {
     object: Weak<UserObject>,
@@ -107,7 +82,7 @@ impl UserObject {
 impl Drop for UserObject {
     fn drop(&mut self) {
         OBJECTS.lock().remove(&self.id);
-        DUE.with(|due| due.borrow_mut().push(self.destructor));
+        destructors::put_off(self.destructor);
     }
 }
 

@@ -1,10 +1,10 @@
 //! Virtual memory management, on devices whose memory is the host's own: the program reserves addresses, makes
 //! physical memory, and maps the one onto the other.
 
-use super::slab::Slab;
 use super::{Buffer, Owner};
-use crate::{Context, Device, Handles, Result, device, ensure, new_id, valid};
-use parking_lot::Mutex;
+use crate::heap::Slab;
+use crate::lock::{Mutex, rank};
+use crate::{Context, Device, Handles, Result, ensure, new_id, stream, valid};
 use rosehip_abi::*;
 use rosehip_host::os::page_size;
 use rosehip_host::pages::{Addresses, Pages};
@@ -15,7 +15,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 pub static PHYSICAL: Handles<Physical> = Handles::new();
-static SPACE: Mutex<Space> = Mutex::new(Space { reservations: BTreeMap::new(), mappings: BTreeMap::new() });
+static SPACE: Mutex<rank::AddressSpace, Space> =
+    Mutex::new(Space { reservations: BTreeMap::new(), mappings: BTreeMap::new() });
 /// Spares the programs that reserve nothing the lock.
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
@@ -158,7 +159,7 @@ fn remove(space: &mut Space, chosen: impl Fn(&Mapping) -> bool, range: Range<u64
 /// Removes whole mappings, after the work that may be using them.
 pub fn unmap(address: u64, size: usize) -> Result {
     let range = whole_pages(address, size)?;
-    let waited = device::wait_for_all();
+    let waited = stream::wait_for_all_devices();
     let mut space = SPACE.lock();
     valid(space.cover(&range)? == range)?;
     remove(&mut space, |_| true, range).and(waited)

@@ -1,12 +1,11 @@
 //! Stream-ordered pools. A block that is freed on a stream can be reused there at once, on a stream that has waited
 //! for that point, and anywhere once the stream has passed it.
 
-use super::slab::Block;
-use super::{Allocation, MemoryKind, Owner, find, heap};
-use crate::graph::GraphMemory;
+use super::{Allocation, MemoryKind, Owner};
+use crate::heap::{self, Block};
+use crate::lock::{Mutex, rank};
 use crate::stream::{Point, Stream};
-use crate::{Command, Context, Handles, Result, ensure, new_id, valid};
-use parking_lot::Mutex;
+use crate::{Context, Handles, Result, ensure, new_id, valid};
 use rosehip_abi::*;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -25,7 +24,7 @@ pub struct Pool {
     pub shareable: bool,
     /// The most bytes that it may hand out, or 0.
     max_size: u64,
-    state: Mutex<State>,
+    state: Mutex<rank::Pool, State>,
 }
 
 #[derive(Default)]
@@ -65,8 +64,8 @@ impl Spare {
 
 /// A context's pools.
 #[derive(Default)]
-pub(crate) struct Pools {
-    list: Mutex<List>,
+pub(super) struct Pools {
+    list: Mutex<rank::Pools, List>,
     /// Some pool may hold more than its threshold.
     untrimmed: AtomicBool,
 }
@@ -104,6 +103,10 @@ impl Pools {
 }
 
 impl Context {
+    pub(super) fn pools(&self) -> &Pools {
+        self.part()
+    }
+
     fn add_pool(self: &Arc<Self>, list: &mut List, max_size: u64, shareable: bool) -> Result<Arc<Pool>> {
         self.check()?;
         let pool = Arc::new(Pool {
@@ -113,6 +116,7 @@ impl Context {
             max_size,
             state: Mutex::default(),
         });
+        self.after_each_wait(|context| context.pools().trim(false));
         list.all.retain(|pool| pool.strong_count() > 0);
         list.all.push(Arc::downgrade(&pool));
         POOLS.insert(pool.id, pool.clone());
@@ -120,37 +124,37 @@ impl Context {
     }
 
     pub fn create_pool(self: &Arc<Self>, max_size: u64, shareable: bool) -> Result<Arc<Pool>> {
-        self.add_pool(&mut self.pools.list.lock(), max_size, shareable)
+        self.add_pool(&mut self.pools().list.lock(), max_size, shareable)
     }
 
     pub fn default_pool(self: &Arc<Self>) -> Result<Arc<Pool>> {
-        let mut list = self.pools.list.lock();
+        let mut list = self.pools().list.lock();
         let pool = list.default.clone().map_or_else(|| self.add_pool(&mut list, 0, false), Ok)?;
         Ok(list.default.get_or_insert(pool).clone())
     }
 
     pub fn current_pool(self: &Arc<Self>) -> Result<Arc<Pool>> {
-        let list = self.pools.list.lock();
+        let list = self.pools().list.lock();
         let known = list.chosen.as_ref().or(list.default.as_ref()).cloned();
         drop(list);
         known.map_or_else(|| self.default_pool(), Ok)
     }
 
-    pub(crate) fn close_pools(self: &Arc<Self>) {
-        self.pools.trim(true);
-        let _dropped_unlocked = std::mem::take(&mut *self.pools.list.lock());
+    pub(super) fn close_pools(self: &Arc<Self>) {
+        self.pools().trim(true);
+        let _dropped_unlocked = std::mem::take(&mut *self.pools().list.lock());
         POOLS.remove_if(|pool| Arc::ptr_eq(&pool.context, self));
     }
 }
 
 impl Pool {
     pub fn make_current(self: &Arc<Self>) {
-        self.context.pools.list.lock().chosen = Some(self.clone());
+        self.context.pools().list.lock().chosen = Some(self.clone());
     }
 
     /// Its live allocations stay valid.
     pub fn destroy(self: &Arc<Self>) -> Result {
-        let mut list = self.context.pools.list.lock();
+        let mut list = self.context.pools().list.lock();
         valid(
             list.default.as_ref().is_none_or(|default| default.id != self.id)
                 && POOLS.remove(self.id).is_some(),
@@ -161,21 +165,13 @@ impl Pool {
         let mut state = self.state.lock();
         (state.destroyed, state.release_threshold) = (true, 0);
         drop(state);
-        self.context.pools.untrimmed.store(true, Ordering::Relaxed);
-        self.context.pools.trim(false);
+        self.context.pools().untrimmed.store(true, Ordering::Relaxed);
+        self.context.pools().trim(false);
         Ok(())
     }
 
-    /// `hipMallocFromPoolAsync`.
-    pub fn allocate(self: &Arc<Self>, size: usize, stream: &Arc<Stream>) -> Result<u64> {
-        self.context.check()?;
-        if size == 0 {
-            return Ok(0);
-        }
-        if stream.is_capturing() {
-            let memory = GraphMemory::new(&self.context, size, Vec::new())?;
-            return stream.submit(Command::Allocate(memory.clone())).map(|()| memory.address());
-        }
+    /// Allocates at least one byte for the work that `stream` gets from now on.
+    pub(crate) fn allocate_in_order(self: &Arc<Self>, size: usize, stream: &Arc<Stream>) -> Result<u64> {
         let block_size = heap::block_size(size).ok_or(hipErrorOutOfMemory)?;
         if block_size >= SMALLEST_WATCHED {
             self.notice_progress(block_size, stream);
@@ -239,9 +235,9 @@ impl Pool {
         let destroyed = state.destroyed;
         drop(state);
         if destroyed {
-            self.context.pools.list.lock().draining.push(self.clone());
+            self.context.pools().list.lock().draining.push(self.clone());
         }
-        self.context.pools.untrimmed.store(true, Ordering::Relaxed);
+        self.context.pools().untrimmed.store(true, Ordering::Relaxed);
         Ok(())
     }
 
@@ -262,7 +258,7 @@ impl Pool {
             });
             !spares.is_empty()
         });
-        self.context.pools.untrimmed.fetch_or(still_in_use, Ordering::Relaxed);
+        self.context.pools().untrimmed.fetch_or(still_in_use, Ordering::Relaxed);
     }
 
     pub fn attribute(&self, attribute: hipMemPoolAttr) -> Result<u64> {
@@ -287,7 +283,7 @@ impl Pool {
             (hipMemPoolAttr(policy @ 1..=3), _) => state.policies_off[policy as usize - 1] = value == 0,
             _ => return Err(hipErrorInvalidValue),
         }
-        self.context.pools.untrimmed.store(true, Ordering::Relaxed);
+        self.context.pools().untrimmed.store(true, Ordering::Relaxed);
         Ok(())
     }
 
@@ -313,17 +309,13 @@ impl Pool {
 }
 
 impl Stream {
-    /// `hipFreeAsync`. It never waits.
-    pub fn free(self: &Arc<Self>, address: u64) -> Result {
-        let allocation =
-            find(address).filter(|found| found.address == address).ok_or(hipErrorInvalidValue)?;
+    /// Frees memory after the work so far, without waiting for that.
+    pub(crate) fn free_in_order(self: &Arc<Self>, allocation: &Allocation) -> Result {
         match &allocation.owner {
-            Owner::Graph(memory) => self.submit(Command::Free(memory.upgrade().ok_or(hipErrorInvalidValue)?)),
-            _ if self.is_capturing() => Err(hipErrorInvalidValue),
-            Owner::Pool(pool) => {
-                pool.take_back(&allocation, self.position()?.map(|sequence| (self.clone(), sequence)))
+            Owner::Pool(_) if let Some(pool) = allocation.pool() => {
+                pool.take_back(allocation, self.position()?.map(|sequence| (self.clone(), sequence)))
             }
-            Owner::Imported => crate::ipc::close_memory(address),
+            Owner::Imported => super::ipc::close_memory(allocation.address),
             Owner::User if allocation.kind() == MemoryKind::Device => {
                 self.position()?;
                 self.hold(allocation.withdraw().ok_or(hipErrorInvalidValue)?);

@@ -1,7 +1,7 @@
 //! Memory on pages that other processes can map.
 
-use super::slab::Slab;
 use super::{Allocation, Buffer, Owner};
+use crate::heap::Slab;
 use crate::{Context, Result, ensure};
 use rosehip_abi::*;
 use rosehip_host::os::page_size;
@@ -26,11 +26,6 @@ impl Allocation {
             })?;
         }
         Ok((slab.shared.get().ok_or(hipErrorMapFailed)?, (self.address - slab.base) as usize))
-    }
-
-    /// Keeps the bytes on their pages while the host touches them outside any stream.
-    pub(crate) fn pin_pages(&self) -> impl Sized + '_ {
-        self.slab.moving.read_recursive()
     }
 }
 

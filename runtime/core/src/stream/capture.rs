@@ -1,40 +1,54 @@
 //! Stream capture: commands become the nodes of a graph, and events join streams to the capture.
 
 use super::{Kind, Stream};
-use crate::graph::Graph;
-use crate::{Command, Context, Result, ensure, new_id};
-use parking_lot::Mutex;
+use crate::lock::{Mutex, rank};
+use crate::{Context, Result, ensure, new_id};
 use rosehip_abi::*;
+use std::any::Any;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
-static CAPTURES: Mutex<Vec<Arc<Capture>>> = Mutex::new(Vec::new());
+static CAPTURES: Mutex<rank::Captures, Vec<Arc<Capture>>> = Mutex::new(Vec::new());
 static CAPTURE_COUNT: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static THREAD_MODE: Cell<hipStreamCaptureMode> = const { Cell::new(hipStreamCaptureModeGlobal) };
 }
 
+/// What a capture needs of the graph that it adds to. Nodes are named by their handles.
+pub(crate) trait CaptureTarget: Any + Send + Sync {
+    fn handle(&self) -> usize;
+
+    /// Fails unless it has all of these.
+    fn check_nodes(&self, nodes: &[usize]) -> Result;
+
+    /// Each of `nodes` is one of `ends`, or comes before one.
+    fn leads_to(&self, nodes: &[usize], ends: &[usize]) -> bool;
+
+    /// Destroys it after a capture has failed.
+    fn discard(&self);
+}
+
 struct Capture {
     id: usize,
-    graph: Arc<Graph>,
+    graph: Arc<dyn CaptureTarget>,
     /// The graph was made for this capture, and goes if it fails.
     owns_graph: bool,
     mode: hipStreamCaptureMode,
     thread: usize,
     origin: usize,
     invalid: AtomicBool,
-    members: Mutex<Vec<Arc<Stream>>>,
+    members: Mutex<rank::Capture, Vec<Arc<Stream>>>,
     /// Dependencies that the program has replaced. What leads to them has been joined all the same.
-    replaced: Mutex<Vec<usize>>,
+    replaced: Mutex<rank::Capture, Vec<usize>>,
 }
 
 /// A stream's part in a capture.
 #[derive(Default)]
 pub(super) struct Membership {
     active: AtomicBool,
-    member: Mutex<Option<Member>>,
+    member: Mutex<rank::CaptureMember, Option<Member>>,
 }
 
 struct Member {
@@ -109,7 +123,7 @@ impl Capture {
     }
 
     /// Releases the streams. Returns the graph if the capture was sound.
-    fn end(&self) -> Result<Arc<Graph>> {
+    fn end(&self) -> Result<Arc<dyn CaptureTarget>> {
         let ended = CAPTURES.lock().extract_if(.., |capture| capture.id == self.id).count();
         CAPTURE_COUNT.fetch_sub(ended, Ordering::Relaxed);
         let (mut last, mut others) = (std::mem::take(&mut *self.replaced.lock()), Vec::new());
@@ -123,7 +137,7 @@ impl Capture {
         let outcome =
             self.check().and(ensure(self.graph.leads_to(&others, &last), hipErrorStreamCaptureUnjoined));
         if outcome.is_err() && self.owns_graph {
-            let _already_gone = Graph::destroy(self.graph.id);
+            self.graph.discard();
         }
         outcome.map(|()| self.graph.clone())
     }
@@ -179,17 +193,18 @@ impl Stream {
         self.capture.active.store(true, Ordering::Relaxed);
     }
 
-    /// Starts to capture into a new graph, or into `target` after some of its nodes.
-    pub fn begin_capture(
+    /// Starts to capture after the nodes `frontier`, into the graph that `target` gives if the stream can capture.
+    pub(crate) fn open_capture(
         self: &Arc<Self>,
         mode: hipStreamCaptureMode,
-        target: Option<(Arc<Graph>, Vec<usize>)>,
+        target: impl FnOnce() -> Arc<dyn CaptureTarget>,
+        owns_graph: bool,
+        frontier: Vec<usize>,
     ) -> Result {
         ensure(self.kind != Kind::Legacy, hipErrorStreamCaptureUnsupported)?;
         let mut slot = self.capture.member.lock();
         ensure(slot.is_none(), hipErrorIllegalState)?;
-        let owns_graph = target.is_none();
-        let (graph, frontier) = target.unwrap_or_else(|| (Graph::create(self.context.device), Vec::new()));
+        let graph = target();
         graph.check_nodes(&frontier)?;
         let (id, thread, origin) = (new_id(), this_thread(), self.id);
         let (invalid, members, replaced) = Default::default();
@@ -201,7 +216,7 @@ impl Stream {
         Ok(())
     }
 
-    pub fn end_capture(&self) -> Result<Arc<Graph>> {
+    pub(crate) fn close_capture(&self) -> Result<Arc<dyn CaptureTarget>> {
         let capture = self.current_capture().ok_or(hipErrorIllegalState)?;
         ensure(capture.origin == self.id, hipErrorStreamCaptureUnmatched)?;
         let relaxed = capture.mode == hipStreamCaptureModeRelaxed;
@@ -224,15 +239,19 @@ impl Stream {
         action(member)
     }
 
-    pub(super) fn capture_command(&self, command: Command) -> Result {
+    /// Makes a node the stream's latest. `add` is given the graph and the node's dependencies.
+    pub(crate) fn capture_node(
+        &self,
+        add: impl FnOnce(Arc<dyn CaptureTarget>, &[usize]) -> Result<usize>,
+    ) -> Result {
         self.with_member(|Member { capture, frontier }| {
             *frontier =
-                vec![capture.graph.add(command, frontier).map_err(|error| capture.invalidate(error))?];
+                vec![add(capture.graph.clone(), frontier).map_err(|error| capture.invalidate(error))?];
             Ok(())
         })
     }
 
-    pub(crate) fn captured_graph(&self) -> Result<Arc<Graph>> {
+    pub(crate) fn capture_target(&self) -> Result<Arc<dyn CaptureTarget>> {
         self.with_member(|member| Ok(member.capture.graph.clone()))
     }
 
@@ -277,7 +296,7 @@ impl Stream {
                 .check()
                 .map_or(hipStreamCaptureStatusInvalidated, |()| hipStreamCaptureStatusActive),
             id: capture.id,
-            graph: capture.graph.id,
+            graph: capture.graph.handle(),
             frontier: (frontier.as_ptr() as usize, frontier.len()),
         }))
     }

@@ -2,8 +2,8 @@
 //! blocks holds up no other stream.
 
 use super::{Point, Stream};
+use crate::lock::{Condvar, Mutex, rank};
 use crate::{Context, Result};
-use parking_lot::{Condvar, Mutex};
 use rosehip_abi::*;
 use rosehip_hal::Gate;
 use std::cell::Cell;
@@ -37,7 +37,7 @@ struct Task {
 
 #[derive(Default)]
 pub(super) struct Worker {
-    state: Mutex<State>,
+    state: Mutex<rank::HostWork, State>,
     wake: Condvar,
     progress: Condvar,
 }
@@ -92,7 +92,7 @@ impl Worker {
             if let Err(error) = outcome.unwrap_or(Err(hipErrorUnknown)) {
                 context.fail(error);
             }
-            crate::graph::hand_over_due_destructors();
+            crate::destructors::hand_over_due_destructors();
             PENDING_TASKS.fetch_sub(1, Ordering::Relaxed);
             self.state.lock().ended += 1;
             self.progress.notify_all();
@@ -134,7 +134,7 @@ impl Stream {
             state.submitted += 1;
             let own = EarlierWork(vec![(self.host.clone(), state.submitted)]);
             state.tasks.push_back(Task { context: self.context.clone(), after, work: Box::new(work), gate });
-            self.host.wake.notify_one();
+            self.host.wake.notify_all();
             drop(state);
             self.come_after(&own);
             Ok(())

@@ -2,20 +2,23 @@
 //! to have completed. While the two counts are equal, waiting for it costs nothing.
 
 mod capture;
+mod clock;
 mod host;
+mod log;
 mod output;
 mod point;
+mod printf;
 mod set;
 
-pub(crate) use capture::CapturePoint;
 pub use capture::{CaptureInfo, exchange_capture_mode, forbid_during_capture};
+pub(crate) use capture::{CapturePoint, CaptureTarget};
 pub(crate) use point::Point;
-pub(crate) use set::Streams;
+pub(crate) use set::wait_for_all_devices;
 
-use crate::memory::{Buffer, MemoryKind};
-use crate::{Command, Context, Handles, Result, new_id};
-use parking_lot::Mutex;
-use rosehip_hal::{Place, Priority, Queue};
+use crate::heap::Buffer;
+use crate::lock::{Mutex, rank};
+use crate::{Context, Handles, Result, new_id};
+use rosehip_hal::{MemoryKind, Place, Priority, Queue};
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -25,6 +28,9 @@ pub static STREAMS: Handles<Stream> = Handles::new();
 
 /// A stream gets at most twice this many commands ahead of its device, so that a driver's queue stays small.
 const CHECKPOINT_INTERVAL: u64 = 2048;
+
+/// The raw values of launch attributes, by `hipLaunchAttributeID`.
+pub type Attributes = rustc_hash::FxHashMap<rosehip_abi::hipLaunchAttributeID, [u8; 64]>;
 
 /// How a stream is ordered against its device's others.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,22 +47,22 @@ pub struct Stream {
     pub kind: Kind,
     pub priority: Priority,
     /// Launch attributes that were set on it. They change nothing, and are kept for queries.
-    pub attributes: Mutex<crate::code::Attributes>,
+    pub attributes: Mutex<rank::Leaf, Attributes>,
     queue: Arc<dyn Queue>,
     submitted: AtomicU64,
     completed: AtomicU64,
     /// For a blocking stream, how many of its commands the null stream has been made to wait for.
     awaited_by_legacy: AtomicU64,
     destroyed: AtomicBool,
-    state: Mutex<State>,
-    pending: Mutex<Pending>,
+    state: Mutex<rank::Submission, State>,
+    pending: Mutex<rank::Pending, Pending>,
     /// The latest marker, for whoever else needs one at the same point.
-    latest: Mutex<Option<Point>>,
+    latest: Mutex<rank::Leaf, Option<Point>>,
     /// The stream that it last waited for, and for how many of its commands.
-    last_followed: Mutex<(usize, u64)>,
+    last_followed: Mutex<rank::Leaf, (usize, u64)>,
     capture: capture::Membership,
     host: Arc<host::Worker>,
-    earlier_work: Mutex<host::EarlierWork>,
+    earlier_work: Mutex<rank::EarlierWork, host::EarlierWork>,
 }
 
 /// Held while a command is submitted.
@@ -144,11 +150,6 @@ impl Stream {
         self.is_idle() && self.busy_predecessors().is_empty()
     }
 
-    /// Runs the command, or adds it to the graph that the stream is capturing.
-    pub fn submit(self: &Arc<Self>, command: Command) -> Result {
-        if self.is_capturing() { self.capture_command(command) } else { command.run(self) }
-    }
-
     /// Submits one command, after whatever the stream must follow.
     #[inline]
     pub(crate) fn enqueue<T>(
@@ -165,7 +166,7 @@ impl Stream {
         // Even a failure may have queued something.
         let sequence = self.submitted() + 1;
         self.submitted.store(sequence, Ordering::Release);
-        self.context.streams.count_submission(self.kind);
+        self.context.streams().count_submission(self.kind);
         if sequence.is_multiple_of(CHECKPOINT_INTERVAL) {
             self.seal_log();
             let earlier = std::mem::replace(&mut state.checkpoint, self.mark().ok());
@@ -201,7 +202,7 @@ impl Stream {
 
     /// The clock, which runs until the launch being submitted has completed.
     pub(crate) fn clock_address(&self) -> Result<u64> {
-        let clock = self.context.clock.start(&self.context)?;
+        let clock = self.context.part::<clock::Clock>().start(&self.context)?;
         let address = clock.address();
         self.pending.lock().held.push_back((self.submitted() + 1, Box::new(clock)));
         Ok(address)
@@ -295,7 +296,7 @@ impl Stream {
         } else {
             self.finish()?
         }
-        self.context.pools.trim(false);
+        self.context.note_wait();
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 //! Launches share a log, which can be printed only once they have all completed. So where someone may wait for just
 //! the launches so far, the log is sealed, and later ones get another.
 
+use super::log::Log;
 use super::{Stream, host};
-use crate::log::Log;
 use crate::{Result, device};
 use rosehip_host::os;
 use std::collections::VecDeque;
@@ -108,7 +108,7 @@ extern "C" fn print_at_exit() {
     EXIT_HANDLER_IS_DUE.store(false, Ordering::Relaxed);
     let deadline = Instant::now() + EXIT_PATIENCE;
     for context in device::open_contexts() {
-        for stream in context.streams.busy(Stream::has_output) {
+        for stream in context.streams().busy(Stream::has_output) {
             stream.pending.lock().output.seal();
             while host::any_pending() && stream.poll(true) == Ok(false) && Instant::now() < deadline {
                 std::thread::sleep(Duration::from_millis(1));
@@ -118,5 +118,5 @@ extern "C" fn print_at_exit() {
             }
         }
     }
-    crate::graph::run_due_destructors();
+    crate::destructors::run_due_destructors();
 }

@@ -24,7 +24,7 @@ impl Point {
     fn reached(&self) {
         if let Some(stream) = self.stream.upgrade().filter(|stream| !stream.has_completed(self.sequence)) {
             stream.retire(self.sequence);
-            self.context.pools.trim(false);
+            self.context.note_wait();
         }
     }
 

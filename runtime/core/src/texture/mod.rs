@@ -9,21 +9,13 @@ mod format;
 mod object;
 pub mod reference;
 
+pub use crate::sizes::{MAX_1D, MAX_2D, MAX_3D, MAX_LAYER_SIDE, MAX_LAYERS, MAX_LINEAR};
 pub use array::{ARRAYS, Array, MIPMAPS, Mipmap, Shape};
 pub use format::Format;
 pub use object::{Resource, SURFACES, TEXTURES, Texture};
 
 use crate::Context;
 use std::sync::Arc;
-
-// The largest sizes, in texels.
-pub const MAX_1D: usize = 1 << 17;
-pub const MAX_2D: [usize; 2] = [1 << 17, 1 << 16];
-pub const MAX_3D: usize = 1 << 14;
-/// The side of a layer, of a cube's face, and of an array for gathering.
-pub const MAX_LAYER_SIDE: usize = 1 << 15;
-pub const MAX_LAYERS: usize = 2048;
-pub const MAX_LINEAR: usize = 1 << 28;
 
 /// Lets go of everything that belongs to a context that is closing.
 pub(crate) fn destroy_all(context: &Arc<Context>) {

@@ -4,8 +4,8 @@
 
 use super::{Resource, Texture};
 use crate::code::{Symbol, registry};
+use crate::lock::{Mutex, rank};
 use crate::{Context, Result};
-use parking_lot::Mutex;
 use rosehip_abi::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::sync::{Arc, Weak};
@@ -17,10 +17,14 @@ struct Binding {
 }
 
 /// By the reference's address and the device's ordinal.
-static BINDINGS: Mutex<FxHashMap<(usize, i32), Binding>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+static BINDINGS: Mutex<rank::TextureBindings, FxHashMap<(usize, i32), Binding>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+/// A reference and its border colour.
+type Border = (Weak<Symbol>, [f32; 4]);
 
 /// The one setting that a `textureReference` has no field for.
-static BORDERS: Mutex<Vec<(Weak<Symbol>, [f32; 4])>> = Mutex::new(Vec::new());
+static BORDERS: Mutex<rank::Leaf, Vec<Border>> = Mutex::new(Vec::new());
 
 pub fn set_border(reference: usize, color: [f32; 4]) -> Result {
     let symbol = Arc::downgrade(&registry::symbol(reference).ok_or(hipErrorInvalidTexture)?);

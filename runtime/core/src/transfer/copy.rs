@@ -1,10 +1,10 @@
 //! Copies: which of them the calling thread does, which it waits for, and how each reaches a queue.
 
 use super::{Completion, Extent, Region, SMALL, dense, staging};
+use crate::Result;
 use crate::memory::{self, Buffer, MemoryKind};
 use crate::settings::SETTINGS;
 use crate::stream::Stream;
-use crate::{Command, Result};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, HostRange, Place, Queue, Strided};
 use rosehip_host::bulk::HostBox;
@@ -50,17 +50,8 @@ impl Transfer {
         to < from + self.from.span as u64 && from < to + self.to.span as u64
     }
 
-    /// Does one of the `hipMemcpy` calls.
-    pub fn submit(self, stream: &Arc<Stream>, completion: Completion) -> Result {
-        if self.extent.is_empty() {
-            return Ok(());
-        }
-        if stream.is_capturing() {
-            if completion == Completion::Sync {
-                stream.forbid_if_capturing()?;
-            }
-            return stream.submit(Command::Copy(Arc::new(self)));
-        }
+    /// Does a copy of at least one byte on a stream that is not capturing.
+    pub(crate) fn perform(self, stream: &Arc<Stream>, completion: Completion) -> Result {
         let (context, extent) = (&stream.context, self.simple_extent());
         let (small, is_row) =
             (self.to.span.max(self.from.span) <= SMALL, extent == Extent::row(extent.width));

@@ -1,8 +1,8 @@
 //! Fills.
 
 use super::{Completion, Extent, Region, SMALL};
+use crate::Result;
 use crate::stream::Stream;
-use crate::{Command, Result};
 use rosehip_hal::{self as hal, Place, Queue, Strided};
 use rosehip_trace::Label;
 use std::sync::Arc;
@@ -22,11 +22,8 @@ impl Fill {
         if self.extent.is_dense(self.to.pitch) { Extent::row(self.to.span) } else { self.extent }
     }
 
-    /// Does one of the `hipMemset` calls. Even without `Async`, a fill of device memory is only queued.
-    pub fn submit(self, stream: &Arc<Stream>, completion: Completion) -> Result {
-        if stream.is_capturing() {
-            return stream.submit(Command::Fill(Arc::new(self)));
-        }
+    /// Does it on a stream that is not capturing. Even without `Async`, a fill of device memory is only queued.
+    pub(crate) fn perform(self, stream: &Arc<Stream>, completion: Completion) -> Result {
         let waits = completion == Completion::Sync && !self.to.defers();
         if self.to.host().is_some_and(|range| waits || range.len() <= SMALL && stream.is_quiet()) {
             stream.settle()?;

@@ -7,7 +7,6 @@ mod staging;
 pub use copy::Transfer;
 pub use fill::Fill;
 pub use rosehip_hal::{Extent, HostPointer, Pitch};
-pub(crate) use staging::Stages;
 
 use crate::memory::{self, Allocation, Lookup, MemoryKind, Owner, mapping};
 use crate::{Context, Result, fits, valid};

@@ -2,8 +2,8 @@
 //! pinned buffers, one of which it copies on the host while the device copies the other.
 
 use super::Transfer;
+use crate::lock::{Mutex, rank};
 use crate::{Context, Result};
-use parking_lot::Mutex;
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, HostRange, Marker, Memory, MemoryKind, Place, Priority, Queue};
 use rosehip_host::bulk::{BYTES_PER_THREAD, CHUNK, Chunks, MAX_THREADS, share};
@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 /// The lanes that no copy is using.
 #[derive(Default)]
-pub(crate) struct Stages(Mutex<Vec<Lane>>);
+struct Stages(Mutex<rank::Leaf, Vec<Lane>>);
 
 struct Lane {
     queue: Box<dyn Queue>,
@@ -36,10 +36,10 @@ pub(super) fn copy(transfer: &Transfer, context: &Context) -> Result {
     let (host, device) = host.host().zip(device.strided(context)).ok_or(hipErrorInvalidValue)?;
     let Place::Memory(memory, start) = device.place else { return Err(hipErrorInvalidValue) };
     share(host.len(), |chunks| {
-        let spare = context.stages.0.lock().pop();
+        let spare = context.part::<Stages>().0.lock().pop();
         let lane = context.status(spare.map_or_else(|| Lane::new(context), Ok))?;
         let outcome = lane.copy(chunks, host, (memory, start), upload).and(lane.queue.finish());
-        let mut lanes = context.stages.0.lock();
+        let mut lanes = context.part::<Stages>().0.lock();
         if lanes.len() < MAX_THREADS {
             lanes.push(lane);
         }

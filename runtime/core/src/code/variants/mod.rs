@@ -9,10 +9,10 @@ mod facts;
 use super::build::{Build, cache};
 use super::{Arguments, Kernel, Shape, background};
 use crate::Result;
+use crate::lock::{Mutex, rank};
 use crate::settings::SETTINGS;
 use crate::stream::{Point, Stream};
 use facts::Facts;
-use parking_lot::Mutex;
 use rosehip_hal::DeviceKind;
 use rosehip_ir::Specialization;
 use serde::{Deserialize, Serialize};
@@ -97,7 +97,7 @@ struct State {
 }
 
 pub(super) struct Variants {
-    state: Mutex<State>,
+    state: Mutex<rank::Variants, State>,
     cache_key: u128,
 }
 
@@ -297,7 +297,7 @@ impl Kernel {
     /// `last_busy` is when the program was last seen using the device, and the variant's time by then.
     fn build_in_pause(&self, number: usize, last_busy: &mut (Instant, Duration)) -> Poll<()> {
         let spent = self.variants.state.lock().variants[number].stage.time_spent();
-        if spent != last_busy.1 || !self.context.streams.are_idle() {
+        if spent != last_busy.1 || !self.context.streams().are_idle() {
             *last_busy = (Instant::now(), spent);
         }
         if spent < HOT && last_busy.0.elapsed() < PAUSE {

@@ -1,9 +1,10 @@
 //! The time, for the kernels of a device that has no clock of its own: see [`rosehip_ir::clock`].
 
-use crate::memory::{Buffer, MemoryKind};
+use crate::heap::Buffer;
+use crate::lock::{Mutex, rank};
 use crate::{Context, Result};
-use parking_lot::Mutex;
 use rosehip_abi::*;
+use rosehip_hal::MemoryKind;
 use rosehip_ir::clock;
 use std::sync::{Arc, LazyLock, Weak};
 use std::time::{Duration, Instant};
@@ -12,11 +13,14 @@ const TICK_INTERVAL: Duration = Duration::from_micros(100);
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
+/// Where kernels read the time, and what keeps it running.
+type Started = (Arc<Buffer>, Weak<Running>);
+
 #[derive(Default)]
-pub(crate) struct Clock(Mutex<Option<(Arc<Buffer>, Weak<Running>)>>);
+pub(super) struct Clock(Mutex<rank::HiddenArgument, Option<Started>>);
 
 /// The clock runs for as long as a launch holds this.
-pub(crate) struct Running(Arc<Buffer>);
+pub(super) struct Running(Arc<Buffer>);
 
 impl Running {
     pub fn address(&self) -> u64 {

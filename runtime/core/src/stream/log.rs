@@ -1,7 +1,8 @@
 //! The buffer in which a stream's kernels leave `printf` output and faults.
 
-use crate::memory::Buffer;
-use crate::{Context, Result, printf, report};
+use super::printf;
+use crate::heap::Buffer;
+use crate::{Context, Result, report};
 use rosehip_abi::*;
 use rosehip_hal::MemoryKind;
 use rosehip_ir::log::{self, Channel, Fault, HEADER_SIZE, Header};

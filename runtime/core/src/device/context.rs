@@ -1,33 +1,28 @@
 //! An open device and what it holds.
 
-use crate::code::{Clock, Loaded};
-use crate::memory::{Buffer, Heap, Pools};
+use crate::lock::{Mutex, rank};
 use crate::settings::SETTINGS;
-use crate::stream::Streams;
-use crate::transfer::Stages;
-use crate::{Device, EVENTS, Result, ensure, graph, report, valid};
-use parking_lot::Mutex;
+use crate::{Device, Result, ensure, report};
 use rosehip_abi::*;
-use rosehip_hal::{self as hal, DeviceInfo, MemoryKind, Priority, Queue};
+use rosehip_hal::{self as hal, DeviceInfo, Priority, Queue};
+use std::any::{Any, TypeId};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
+
+/// Room for every type that is given to [`Context::part`].
+const MOST_PARTS: usize = 12;
+
+type Part = (TypeId, Box<dyn Any + Send + Sync>);
 
 pub struct Context {
     pub device: &'static Device,
     pub(crate) driver: Arc<dyn hal::Context>,
-    pub(crate) streams: Streams,
-    pub(crate) heap: Heap,
-    pub(crate) pools: Pools,
-    pub(crate) loaded: Loaded,
-    pub(crate) stages: Stages,
-    pub(crate) clock: Clock,
+    parts: [OnceLock<Part>; MOST_PARTS],
     /// Another device's streams may be using this one's memory.
     pub(crate) lent_to_peers: AtomicBool,
     /// The devices whose memory this one was given access to.
-    peers: Mutex<Vec<i32>>,
-    limits: Mutex<Limits>,
-    /// What kernels `malloc` from.
-    kernel_heap: Mutex<Option<Buffer>>,
+    peers: Mutex<rank::Leaf, Vec<i32>>,
+    pub(crate) limits: Mutex<rank::Leaf, Limits>,
     /// For the runtime's own copies, which wait for no stream.
     service_queue: OnceLock<Box<dyn Queue>>,
     timing_prepared: AtomicBool,
@@ -51,9 +46,6 @@ impl Default for Limits {
     }
 }
 
-/// The largest call stack of one device thread.
-const MAX_STACK: usize = 128 << 10;
-
 pub(crate) fn status_of(error: hal::Error) -> hipError_t {
     if SETTINGS.log_level >= 1 {
         report(&error);
@@ -74,21 +66,23 @@ impl Context {
         Self {
             device,
             driver,
-            streams: Streams::default(),
-            heap: Heap::default(),
-            pools: Pools::default(),
-            loaded: Loaded::default(),
-            stages: Stages::default(),
-            clock: Clock::default(),
+            parts: Default::default(),
             lent_to_peers: AtomicBool::new(false),
             peers: Mutex::default(),
             limits: Mutex::default(),
-            kernel_heap: Mutex::default(),
             service_queue: OnceLock::new(),
             timing_prepared: AtomicBool::new(false),
             failure: AtomicU32::new(0),
             closed: AtomicBool::new(false),
         }
+    }
+
+    /// The one `T` that a higher layer keeps for this context, such as its streams. It is made on first use.
+    #[inline]
+    pub(crate) fn part<T: Any + Default + Send + Sync>(&self) -> &T {
+        let id = TypeId::of::<T>();
+        let mut parts = self.parts.iter().map(|slot| slot.get_or_init(|| (id, Box::new(T::default()))));
+        parts.find(|part| part.0 == id).and_then(|part| part.1.downcast_ref()).expect("room for every part")
     }
 
     pub fn info(&self) -> &DeviceInfo {
@@ -161,39 +155,6 @@ impl Context {
         self.limits.lock().cache_config = config;
     }
 
-    pub fn set_limit(&self, limit: hipLimit_t, value: usize) -> Result {
-        let fits = value as u64 <= self.info().limits.allocation;
-        match limit {
-            hipLimitStackSize => {
-                valid(value <= MAX_STACK)?;
-                self.synchronize()?;
-                self.limits.lock().stack = value.next_multiple_of(16);
-                self.loaded.forget_kernels();
-            }
-            hipLimitPrintfFifoSize => self.limits.lock().printf = valid(fits).map(|()| value.max(4096))?,
-            hipLimitMallocHeapSize => {
-                // Kernels may hold pointers into a heap that is in use.
-                let heap = self.kernel_heap.lock();
-                valid(fits && (heap.is_none() || value == self.limits().heap))?;
-                self.limits.lock().heap = value;
-            }
-            _ => return Err(hipErrorUnsupportedLimit),
-        }
-        Ok(())
-    }
-
-    /// The address of the heap for kernels, which is made on first use.
-    pub(crate) fn kernel_heap(self: &Arc<Self>) -> Result<u64> {
-        let mut slot = self.kernel_heap.lock();
-        if let Some(heap) = &*slot {
-            return Ok(heap.address);
-        }
-        let size = self.limits().heap.max(4096);
-        let heap = Buffer::zeroed(self, MemoryKind::Device, size)?;
-        heap.write(0, &(size as u64).to_le_bytes())?;
-        Ok(slot.insert(heap).address)
-    }
-
     pub fn enable_peer(&self, peer: &'static Device) -> Result {
         ensure(self.device.can_access(peer), hipErrorInvalidDevice)?;
         peer.context()?.lent_to_peers.store(true, Ordering::Relaxed);
@@ -210,22 +171,8 @@ impl Context {
         Ok(())
     }
 
-    /// Refuses new work, waits for the old, and lets go of every child.
-    pub(crate) fn close(self: &Arc<Self>) {
+    /// From now on, new work is refused.
+    pub(crate) fn mark_closed(&self) {
         self.closed.store(true, Ordering::SeqCst);
-        self.close_streams();
-        if self.lent_to_peers.load(Ordering::Relaxed) {
-            let _theirs_to_report = crate::device::wait_for_all();
-        }
-        graph::destroy_all(self.device);
-        EVENTS.remove_if(|event| Arc::ptr_eq(&event.context, self));
-        crate::texture::destroy_all(self);
-        crate::memory::mapping::destroy_all(self);
-        crate::ipc::close_all(self);
-        self.loaded.clear();
-        self.kernel_heap.lock().take();
-        self.clock.close();
-        self.close_pools();
-        self.close_heap();
     }
 }

@@ -2,8 +2,8 @@
 
 use super::advice::Hints;
 use super::{Allocation, Owner, Record};
+use crate::lock::{Mutex, RwLock, rank};
 use crate::{Context, Result, ensure, new_id};
-use parking_lot::{Mutex, RwLock};
 use rosehip_abi::*;
 use rosehip_hal::{HostRange, Memory, MemoryKind};
 use rosehip_host::pages::{Addresses, Pages};
@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 /// Every device's slabs, by their first address.
-static SLABS: RwLock<BTreeMap<u64, Arc<Slab>>> = RwLock::new(BTreeMap::new());
+static SLABS: RwLock<rank::Slabs, BTreeMap<u64, Arc<Slab>>> = RwLock::new(BTreeMap::new());
 
-pub(super) struct Slab {
+pub(crate) struct Slab {
     pub context: Arc<Context>,
     pub kind: MemoryKind,
     /// `None` for registered memory that the driver knows nothing of.
@@ -22,11 +22,11 @@ pub(super) struct Slab {
     pub block_size: usize,
     pub blocks: usize,
     life: Life,
-    pub slots: Mutex<Slots>,
+    pub(super) slots: Mutex<rank::Slab, Slots>,
     /// Its pages, once another process may map them.
     pub shared: OnceLock<Pages>,
     /// Written while it moves onto those.
-    pub moving: RwLock<()>,
+    pub moving: RwLock<rank::SlabPages, ()>,
     /// Where its pages are mapped, if the driver did not allocate them.
     _addresses: Option<Arc<Addresses>>,
 }
@@ -173,18 +173,15 @@ impl Slab {
         }
     }
 
-    pub fn unlist_all(context: &Arc<Context>) {
+    /// Hides all the slabs of a context that is closing, and returns the allocations that they still held.
+    pub(super) fn unlist_all(context: &Arc<Context>) -> Vec<Allocation> {
         let chosen = |slab: &Slab| Arc::ptr_eq(&slab.context, context) && slab.life != Life::Permanent;
         let slabs: Vec<_> = SLABS.write().extract_if(.., |_, slab| chosen(slab)).collect();
-        for (_, slab) in slabs {
+        let allocations = |(_, slab): (u64, Arc<Self>)| {
             let records = slab.slots.lock().records.clone();
-            // Memory that a graph allocated keeps itself until it is freed.
-            for record in records.into_iter().flatten() {
-                if let Owner::Graph(memory) = record.owner {
-                    memory.upgrade().map(|memory| memory.free());
-                }
-            }
-        }
+            records.into_iter().flatten().map(move |record| Allocation { slab: slab.clone(), record })
+        };
+        slabs.into_iter().flat_map(allocations).collect()
     }
 }
 
@@ -228,7 +225,7 @@ impl Drop for Block {
 
 impl Allocation {
     /// Ends the allocation. Of several threads that try, one gets its block.
-    pub(super) fn withdraw(&self) -> Option<Block> {
+    pub(crate) fn withdraw(&self) -> Option<Block> {
         let index = (self.address - self.slab.base) as usize / self.slab.block_size;
         let mut slots = self.slab.slots.lock();
         slots.records[index].take_if(|record| record.id == self.id)?;

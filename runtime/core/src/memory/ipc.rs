@@ -1,9 +1,9 @@
 //! Memory and events that processes share. A handle names pages of the exporting process, which must be alive and
 //! the same user's when the handle is opened.
 
+use crate::lock::{Mutex, rank};
 use crate::memory::{self, Allocation, Buffer, MemoryKind, Owner};
 use crate::{Context, Result, ensure, valid};
-use parking_lot::Mutex;
 use rosehip_abi::*;
 use rosehip_host::os::page_size;
 use rosehip_host::pages::{Counters, Pages, PagesName};
@@ -59,7 +59,7 @@ struct Import {
     count: usize,
 }
 
-static IMPORTS: Mutex<Vec<Import>> = Mutex::new(Vec::new());
+static IMPORTS: Mutex<rank::Imports, Vec<Import>> = Mutex::new(Vec::new());
 
 /// The handle of the allocation that holds `address`.
 pub fn export_memory(address: u64) -> Result<Handle> {

@@ -1,13 +1,17 @@
 //! The devices that the program sees.
 
-use crate::context::Context;
-use crate::graph::MemoryUse;
+mod context;
+mod properties;
+
+pub(crate) use context::status_of;
+pub use context::{Context, Limits};
+
+use crate::lock::{Mutex, RwLock, rank};
 use crate::settings::SETTINGS;
-use crate::{Result, context, ensure, properties};
-use parking_lot::{Mutex, RwLock};
+use crate::{Result, ensure};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, DeviceInfo};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub struct Device {
@@ -15,11 +19,19 @@ pub struct Device {
     pub properties: hipDeviceProp_tR0600,
     /// As set by `hipSetDeviceFlags`.
     pub flags: AtomicU32,
-    pub graph_memory: Mutex<MemoryUse>,
+    pub graph_memory: Mutex<rank::Leaf, MemoryUse>,
     driver: Arc<dyn hal::Device>,
-    context: RwLock<Option<Arc<Context>>>,
+    context: RwLock<rank::Opening, Option<Arc<Context>>>,
     /// The driver context that holds `__managed__` variables. It outlives a reset, as they must.
-    kept_context: Mutex<Option<Weak<dyn hal::Context>>>,
+    kept_context: Mutex<rank::Leaf, Option<Weak<dyn hal::Context>>>,
+}
+
+/// What `hipDeviceGetGraphMemAttribute` reports, in bytes.
+#[derive(Clone, Copy, Default)]
+pub struct MemoryUse {
+    pub current: u64,
+    pub used_high: u64,
+    pub reserved_high: u64,
 }
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
@@ -47,11 +59,6 @@ pub fn all() -> &'static [Device] {
 
 pub(crate) fn open_contexts() -> impl Iterator<Item = Arc<Context>> {
     all().iter().filter_map(Device::open_context)
-}
-
-/// Waits for the work so far on every device, even if one of them fails.
-pub(crate) fn wait_for_all() -> Result {
-    open_contexts().map(|context| context.wait_for_streams()).fold(Ok(()), Result::and)
 }
 
 /// The indexes that a `HIP_VISIBLE_DEVICES` list names, up to its first bad entry.
@@ -103,15 +110,13 @@ impl Device {
             return Ok(context.clone());
         }
         let kept = self.kept_context.lock().as_ref().and_then(Weak::upgrade);
-        let driver = kept.map_or_else(|| self.driver.clone().open().map_err(context::status_of), Ok)?;
+        let driver = kept.map_or_else(|| self.driver.clone().open().map_err(status_of), Ok)?;
         Ok(slot.insert(Arc::new(Context::new(self, driver))).clone())
     }
 
-    /// Waits for the device's work, then releases all that it holds. The next use starts afresh.
-    pub fn reset(&self) {
-        let context = self.context.write().take();
-        context.inspect(Context::close);
-        self.flags.store(hipDeviceScheduleAuto, Ordering::Relaxed);
+    /// Takes the open context away, so that the next use opens a new one.
+    pub(crate) fn take_context(&self) -> Option<Arc<Context>> {
+        self.context.write().take()
     }
 
     pub(crate) fn keep_driver(&self, driver: &Arc<dyn hal::Context>) {

@@ -1,8 +1,9 @@
 //! The allocator. Sizes are rounded up to classes, each with slabs of its own, and empty slabs are kept for reuse.
 
+use super::Allocation;
 use super::slab::{Block, Slab};
+use crate::lock::{Mutex, rank};
 use crate::{Context, Result, ensure};
-use parking_lot::Mutex;
 use rosehip_abi::*;
 use rosehip_hal::{ALIGNMENT, DeviceKind, MemoryKind};
 use rustc_hash::FxHashMap;
@@ -17,7 +18,7 @@ const LARGEST_STEP: usize = 2 << 20;
 const SPARE_HOST_MEMORY: u64 = 512 << 20;
 
 #[derive(Default)]
-pub(crate) struct Heap(Mutex<State>);
+struct Heap(Mutex<rank::Heap, State>);
 
 #[derive(Default)]
 struct State {
@@ -37,7 +38,7 @@ struct Class {
 }
 
 /// Rounds up by at most an eighth.
-pub(super) fn block_size(size: usize) -> Option<usize> {
+pub(crate) fn block_size(size: usize) -> Option<usize> {
     size.checked_next_multiple_of((1usize << size.max(1).ilog2() >> 3).clamp(ALIGNMENT, LARGEST_STEP))
 }
 
@@ -83,7 +84,7 @@ impl State {
 }
 
 impl Context {
-    pub(super) fn reserve(self: &Arc<Self>, kind: MemoryKind, size: usize) -> Result<Block> {
+    pub(crate) fn reserve(self: &Arc<Self>, kind: MemoryKind, size: usize) -> Result<Block> {
         let info = self.info();
         ensure(size as u64 <= info.limits.allocation, hipErrorOutOfMemory)?;
         if kind != MemoryKind::Device && !info.capabilities.concurrent_host_access {
@@ -92,7 +93,7 @@ impl Context {
         let largest = info.limits.allocation as usize;
         let block_size = block_size(size).ok_or(hipErrorOutOfMemory)?.min(largest);
         let class_size = {
-            let mut state = self.heap.0.lock();
+            let mut state = self.part::<Heap>().0.lock();
             if let Some(block) = state.reuse(kind, block_size) {
                 return Ok(block);
             }
@@ -111,7 +112,7 @@ impl Context {
             self.driver.allocate(kind, block_size)
         }))?;
         let block = Slab::pooled(self, kind, memory, block_size);
-        let mut state = self.heap.0.lock();
+        let mut state = self.part::<Heap>().0.lock();
         if !self.is_closed() {
             state.used += counted_size(block.slab());
             let class = state.classes.entry((kind, block_size)).or_default();
@@ -122,7 +123,7 @@ impl Context {
     }
 
     pub(super) fn take_back(&self, slab: &Arc<Slab>, index: u32) {
-        let mut guard = self.heap.0.lock();
+        let mut guard = self.part::<Heap>().0.lock();
         let state = &mut *guard;
         let Some(class) = state.classes.get_mut(&(slab.kind, slab.block_size)) else { return };
         let free = {
@@ -152,18 +153,19 @@ impl Context {
 
     /// Gives every empty slab back to the driver.
     pub fn release_spare_memory(&self) {
-        let released = self.heap.0.lock().take_empty(|_| true);
+        let released = self.part::<Heap>().0.lock().take_empty(|_| true);
         released.iter().for_each(Slab::unlist);
     }
 
     /// The device's memory that this process has not allocated.
     pub fn free_memory(&self) -> u64 {
-        self.info().limits.memory.saturating_sub(self.heap.0.lock().used)
+        self.info().limits.memory.saturating_sub(self.part::<Heap>().0.lock().used)
     }
 
-    pub(crate) fn close_heap(self: &Arc<Self>) {
-        let _dropped_unlocked = std::mem::take(&mut *self.heap.0.lock());
-        Slab::unlist_all(self);
+    /// Returns the allocations that were never freed.
+    pub(crate) fn close_heap(self: &Arc<Self>) -> Vec<Allocation> {
+        let _dropped_unlocked = std::mem::take(&mut *self.part::<Heap>().0.lock());
+        Slab::unlist_all(self)
     }
 }
 

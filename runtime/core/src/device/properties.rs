@@ -1,7 +1,6 @@
 //! A device as `hipGetDeviceProperties` and `hipDeviceGetAttribute` describe it.
 
-use crate::memory::{MAX_PITCH, PITCH_ALIGNMENT};
-use crate::texture;
+use crate::sizes::{self, MAX_PITCH, PITCH_ALIGNMENT};
 use crate::{Device, Result};
 use rosehip_abi::*;
 use rosehip_hal::{DeviceInfo, DeviceKind};
@@ -31,8 +30,8 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
     let threads = limits.threads_per_block.min(MAX_THREADS_PER_BLOCK);
     let sm = info.compute_capability.unwrap_or(70);
     let shared = limits.shared_memory as usize;
-    let (line, plane, volume) = (int(texture::MAX_1D), texture::MAX_2D.map(int), [int(texture::MAX_3D); 3]);
-    let (side, layers) = (int(texture::MAX_LAYER_SIDE), int(texture::MAX_LAYERS));
+    let (line, plane, volume) = (int(sizes::MAX_1D), sizes::MAX_2D.map(int), [int(sizes::MAX_3D); 3]);
+    let (side, layers) = (int(sizes::MAX_LAYER_SIDE), int(sizes::MAX_LAYERS));
     // Every feature is there but dynamic parallelism (bit 16); bit 7 is `double`.
     let features = 0xff7f | u32::from(info.target.fp64) << 7;
     hipDeviceProp_tR0600 {
@@ -82,7 +81,7 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
 
         maxTexture1D: line,
         maxTexture1DMipmap: line,
-        maxTexture1DLinear: int(texture::MAX_LINEAR),
+        maxTexture1DLinear: int(sizes::MAX_LINEAR),
         maxTexture2D: plane,
         maxTexture2DMipmap: plane,
         maxTexture2DLinear: [plane[0], plane[1], int(MAX_PITCH)],

@@ -1,32 +1,24 @@
 //! The memory of allocation nodes. Its address is the node's for good, so it is reserved for as long as a graph has
 //! the node or the program has not freed it.
 
+use crate::lock::{Mutex, rank};
 use crate::memory::{Buffer, Owner};
 use crate::{Context, Result, valid};
-use parking_lot::Mutex;
 use rosehip_abi::hipMemAccessDesc;
 use std::sync::{Arc, OnceLock};
-
-/// What `hipDeviceGetGraphMemAttribute` reports, in bytes.
-#[derive(Clone, Copy, Default)]
-pub struct MemoryUse {
-    pub current: u64,
-    pub used_high: u64,
-    pub reserved_high: u64,
-}
 
 pub struct GraphMemory {
     /// The list of accesses that its node was given, for queries.
     pub accesses: Vec<hipMemAccessDesc>,
     buffer: OnceLock<Buffer>,
     /// Itself, from when a launch allocates it until it is freed.
-    live: Mutex<Option<Arc<Self>>>,
+    live: Mutex<rank::Leaf, Option<Arc<Self>>>,
 }
 
 impl GraphMemory {
     pub fn new(context: &Arc<Context>, size: usize, accesses: Vec<hipMemAccessDesc>) -> Result<Arc<Self>> {
         let memory = Arc::new(Self { accesses, buffer: OnceLock::new(), live: Mutex::default() });
-        let buffer = Buffer::requested(context, size, Owner::Graph(Arc::downgrade(&memory)))?;
+        let buffer = Buffer::requested(context, size, Owner::Graph(Arc::<Self>::downgrade(&memory)))?;
         let mut total = context.device.graph_memory.lock();
         total.current += buffer.size as u64;
         total.used_high = total.used_high.max(total.current);
