@@ -18,10 +18,12 @@ const ARTIFACTS: &[(&str, &str, &str)] = &[
 
 /// Symbolic links, and where each points.
 const LINKS: &[(&str, &str)] = &[
+    ("bin/__nvcc_device_query", "hipcc"),
     ("bin/hipconfig", "hipcc"),
     ("bin/nvcc", "hipcc"),
     ("bin/rocm_agent_enumerator", "hipcc"),
     // What CMake looks for in a CUDA toolkit. A linker tells a library's kind by its contents.
+    ("cuda/bin/__nvcc_device_query", "../../bin/hipcc"),
     ("cuda/bin/nvcc", "../../bin/hipcc"),
     ("cuda/include/hip", "../../include/hip"),
     ("cuda/lib64/libamdhip64.so.7", "../../lib/libamdhip64.so.7"),
@@ -32,7 +34,9 @@ const LINKS: &[(&str, &str)] = &[
     ("lib/libamdhip64.so", "libamdhip64.so.7"),
     ("lib/libhiprtc.so", "libhiprtc.so.7"),
     ("lib/libhiprtc.so.6", "libamdhip64.so.6"),
+    ("lib/llvm/bin/amdgpu-arch", "../../../bin/hipcc"),
     ("lib/llvm/bin/clang++", "../../../bin/hipcc"),
+    ("lib/llvm/bin/offload-arch", "../../../bin/hipcc"),
     ("llvm", "lib/llvm"),
 ];
 

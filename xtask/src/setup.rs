@@ -11,7 +11,12 @@ use crate::process;
 /// A package, and a program or absolute path that shows it to be installed.
 pub type Package = (&'static str, &'static str);
 
-pub const COMPILER: &[Package] = &[("g++", "g++"), ("clang-22", "clang++-22"), ("llvm-22", "llc-22")];
+pub const COMPILER: &[Package] = &[
+    ("g++", "g++"),
+    ("clang-22", "clang++-22"),
+    ("llvm-22", "llc-22"),
+    ("libomp-22-dev", "/usr/lib/llvm-22/lib/libomp.so"),
+];
 
 pub const TESTS: &[Package] = &[
     ("clang-tools-22", "clang-offload-bundler-22"),
@@ -20,7 +25,6 @@ pub const TESTS: &[Package] = &[
     ("make", "make"),
     ("pkgconf", "pkg-config"),
     ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),
-    ("libomp-22-dev", "/usr/lib/llvm-22/lib/libomp.so"),
     ("spirv-tools", "spirv-val"),
 ];
 

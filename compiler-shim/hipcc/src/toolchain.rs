@@ -42,7 +42,7 @@ impl Toolchain {
     pub fn clang(&self) -> Command {
         let mut clang = self.tool("clang++");
         clang.args(["-Qunused-arguments", "-D__HIP_PLATFORM_AMD__=1", "-isystem"]);
-        clang.arg(self.root.join("include"));
+        clang.arg(self.root.join("include")).arg("-isystem").arg(self.root.join("include/cccl"));
         clang
     }
 

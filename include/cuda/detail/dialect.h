@@ -9,6 +9,10 @@
 #ifndef __CUDACC__
 #define __CUDACC__ 1
 #endif
+/* nvcc has defined these already. HIP source that includes a CUDA header gets the newest that we implement. */
+#ifndef __CUDA_ARCH_LIST__
+#define __CUDA_ARCH_LIST__ 800
+#endif
 #if defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__)
 #define __CUDA_ARCH__ 800
 #endif

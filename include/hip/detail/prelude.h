@@ -23,6 +23,7 @@
 #include <string.h>
 #endif
 
+#include <hip/detail/architecture.h>
 #include <hip/detail/heap.h>
 #include <hip/detail/libc.h>
 #include <hip/detail/math.h>

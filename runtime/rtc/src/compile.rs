@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Context;
+use rosehip_architecture::Presented;
 use rosehip_hipcc::device::{NAME_MARKER, Pipeline};
 use rosehip_hipcc::driver::{Options, split_words};
 use serde::{Deserialize, Serialize};
@@ -193,5 +194,8 @@ fn parse_options(given: Vec<OsString>) -> anyhow::Result<Options> {
         }
     }
     words.extend(split_words(env::var_os("HIPRTC_COMPILE_OPTIONS_APPEND").unwrap_or_default().as_bytes())?);
+    if Options::parse(words.clone(), true)?.targets.is_empty() {
+        words.push(format!("--offload-arch={}", Presented::in_this_process().amd().name()).into());
+    }
     Options::parse(words, true)
 }

@@ -23,6 +23,8 @@ use crate::{Failed, Toolchain};
 
 /// Among a source's arguments, it selects CUDA's meaning where that differs from HIP's.
 pub const CUDA_DIALECT: &str = "-D__ROSEHIP_CUDA__";
+/// Among a source's arguments, it is followed by the number of the architecture.
+pub(crate) const ARCHITECTURE_MACRO: &str = "-D__ROSEHIP_ARCHITECTURE__=";
 
 const SPIRV_EXTENSIONS: &[&str] = &[
     "SPV_ALTERA_arbitrary_precision_integers",

@@ -80,6 +80,7 @@ impl Driver {
 
     fn host_clang(&self, source: &Source) -> Command {
         let mut clang = if source.is_hip() { self.toolchain.hip_clang() } else { self.toolchain.clang() };
+        clang.args(self.options.hip_host.iter().filter(|_| source.is_hip()));
         // One command line may name files of both languages, and a standard for one of them.
         let is_for_other_language = |flag: &&OsString| {
             let flag = flag.to_string_lossy();

@@ -33,7 +33,7 @@ pub fn description(root: &Path) -> String {
          #$ NVVMIR_LIBRARY_DIR={root}/cuda/nvvm/libdevice\n\
          #$ INCLUDES=\"-I{root}/include/cuda\" \"-I{root}/include\"\n\
          #$ LIBRARIES={libraries}\n\
-         \"{root}/bin/nvcc\" -arch compute_70 {libraries}\n\
+         \"{root}/bin/nvcc\" -arch compute_80 {libraries}\n\
          ld -L\"{root}/cuda/lib64\" \"-l{root}/lib/libamdhip64.so\" -lstdc++ -lm\n"
     )
 }

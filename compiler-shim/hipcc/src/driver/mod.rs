@@ -1,5 +1,6 @@
 //! The command line: hipcc, and the tools that are hipcc under another name.
 
+mod architecture;
 mod compile;
 mod cuda_toolkit;
 mod dependencies;
@@ -18,12 +19,11 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 pub use options::Options;
 use options::{Action, LinkItem, Sides};
+use rosehip_architecture::Architecture;
 
 use crate::Toolchain;
 use crate::device::Pipeline;
 
-/// What build systems are told to compile for. Any architecture gives the same portable code.
-const ARCHITECTURE: &str = "amdgcnspirv";
 /// How deeply response files may name one another.
 const MAX_RESPONSE_DEPTH: u32 = 16;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -37,7 +37,10 @@ pub fn run(name: &str, arguments: Vec<OsString>) -> Result<()> {
     let arguments = expand_response_files(arguments, 0)?;
     let options = match name {
         "hipconfig" => return hipconfig::run(&arguments, &toolchain.root),
-        "rocm_agent_enumerator" => return Ok(writeln!(io::stdout(), "{ARCHITECTURE}")?),
+        "rocm_agent_enumerator" | "amdgpu-arch" | "offload-arch" => {
+            return Ok(writeln!(io::stdout(), "{}", Architecture::for_hip(&[], false).name())?);
+        }
+        "__nvcc_device_query" => return Ok(write!(io::stdout(), "{}", Architecture::DEFAULT_SM)?),
         "nvcc" => nvcc::options(arguments, &toolchain.root)?,
         "clang++" => Options::parse(arguments, false)?,
         _ => hipcc_options(arguments)?,

@@ -35,7 +35,7 @@ const FAST_MATH: Meaning =
 
 /// Each option's short and long name. nvcc takes either after one dash or two.
 const OPTIONS: &[(&str, &str, Meaning)] = &[
-    ("arch", "gpu-architecture", IgnoredValue),
+    ("arch", "gpu-architecture", Special),
     ("c", "compile", Switch(&["-c"])),
     ("ccbin", "compiler-bindir", IgnoredValue),
     ("code", "gpu-code", IgnoredValue),
@@ -57,7 +57,7 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
     ("ftz", "ftz", IgnoredValue),
     ("G", "device-debug", Switch(&["-O0"])),
     ("g", "debug", Switch(&["-g"])),
-    ("gencode", "generate-code", IgnoredValue),
+    ("gencode", "generate-code", Special),
     ("I", "include-path", List("-I")),
     ("include", "pre-include", List("-include")),
     ("isystem", "system-include", List("-isystem")),
@@ -176,6 +176,14 @@ impl Translation {
             ("fmad", b"false") => self.words.extend(["-Xarch_device".into(), "-ffp-contract=off".into()]),
             ("rdc", b"true") => self.words.push("-fgpu-rdc".into()),
             ("default-stream", b"legacy" | b"null") | ("fmad", b"true") | ("rdc", b"false") => {}
+            ("arch", _) => self.words.push(joined("--offload-arch=")),
+            // `__CUDA_ARCH__` follows the virtual architecture, and not the `code=` made from it.
+            ("gencode", _) => {
+                let text = value.to_string_lossy();
+                let target = text.split([',', '"']).find_map(|part| part.strip_prefix("arch="));
+                let target = target.with_context(|| format!("-gencode {text} lacks `arch=`"))?;
+                self.words.push(format!("--offload-arch={target}").into());
+            }
             ("O", _) => self.host_optimization = Some(joined("-O")),
             ("std", _) => self.words.push(joined("-std=")),
             ("optf", _) => self.add_all(expand_response_files(vec![joined("@")], 0)?)?,
@@ -250,8 +258,8 @@ mod tests {
 
     #[test]
     fn what_is_for_nvidia_s_tools_is_dropped() {
-        let line = "-arch=sm_90 -gencode arch=compute_80,code=sm_80 -Xptxas -v -lcudart,m -lineinfo a.cu";
-        assert_eq!(translate(line), "-l m a.cu");
+        let line = "-arch=sm_90 -gencode arch=compute_70,code=sm_80 -Xptxas -v -lcudart,m a.cu";
+        assert_eq!(translate(line), "--offload-arch=sm_90 --offload-arch=compute_70 -l m a.cu");
         assert_eq!(translate("-Xcompiler '-Wall -fPIC,-O2' -rdc true"), "-Wall -fPIC -fgpu-rdc");
     }
 }

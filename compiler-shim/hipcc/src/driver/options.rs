@@ -5,8 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use rosehip_architecture::Architecture;
 
+use super::architecture;
 use super::dependencies::Dependencies;
+use crate::device::CUDA_DIALECT;
 
 /// Clang's options whose value may be the next argument.
 #[rustfmt::skip]
@@ -18,14 +21,17 @@ const TAKES_VALUE: &[&str] = &[
     "-mllvm", "-o", "-rpath", "-target", "-u", "-x", "-z", "--offload-arch", "--rocm-path", "--hip-path",
 ];
 
-/// Prefixes of options that choose or tune an AMD GPU, or a step that hipcc takes anyway.
+/// Options whose value lists the GPUs to build for.
+const TARGETS: [&str; 4] = ["--offload-arch", "--amdgpu-target", "--cuda-gpu-arch", "--gpu-architecture"];
+
+/// Prefixes of options that tune an AMD GPU, or ask for a step that hipcc takes anyway.
 #[rustfmt::skip]
 const IGNORED: &[&str] = &[
-    "--amdgpu-target", "--cuda-gpu-arch", "--hip-device-lib", "--hip-link", "--hip-path", "--no-offload-",
-    "--offload-arch", "--offload-compression-level", "--offload-jobs", "--offload-new-driver", "--offload=",
-    "--rocm-device-lib-path", "--rocm-path", "--gpu-architecture", "--gpu-bundle-output", "--no-gpu-bundle-output",
+    "--hip-device-lib", "--hip-link", "--hip-path", "--no-offload-",
+    "--offload-compression-level", "--offload-jobs", "--offload-new-driver", "--offload=",
+    "--rocm-device-lib-path", "--rocm-path", "--gpu-bundle-output", "--no-gpu-bundle-output",
     "-Xoffload-linker", "-mamdgpu-", "-mcode-object-version", "-mcumode", "-mno-amdgpu-", "-mno-cumode",
-    "-mno-sram-ecc", "-mno-unsafe-fp-atomics", "-mno-wavefrontsize64", "-mno-xnack", "-mprintf-kind",
+    "-mno-sram-ecc", "-mno-unsafe-fp-atomics", "-mno-xnack", "-mprintf-kind",
     "-msram-ecc", "-munsafe-fp-atomics", "-mxnack", "-parallel-jobs",
 ];
 
@@ -105,6 +111,11 @@ pub struct Options {
     pub device: Vec<OsString>,
     /// For both passes over HIP source, and not for other languages.
     pub hip_only: Vec<OsString>,
+    /// For the host's pass over HIP source alone.
+    pub hip_host: Vec<OsString>,
+    /// The GPUs that the command line names.
+    pub targets: Vec<String>,
+    asks_for_waves_of_64: bool,
     /// The level of the last `-O` option.
     pub optimization: Option<u8>,
     pub dependencies: Dependencies,
@@ -141,6 +152,12 @@ impl Options {
                 None => options.add_flag(&flag, words)?,
             }
         }
+        let architecture = match options.has_flag(CUDA_DIALECT) {
+            true => Architecture::for_cuda(&options.targets),
+            false => Architecture::for_hip(&options.targets, options.asks_for_waves_of_64),
+        };
+        options.hip_host = architecture::macros(architecture, Sides::Host);
+        options.device.splice(0..0, architecture::macros(architecture, Sides::Device));
         Ok(options)
     }
 
@@ -186,9 +203,15 @@ impl Options {
             "-Xarch_device" => self.device.extend(value(flag)),
             "--output" => self.output = value(flag).map(PathBuf::from),
             "-mllvm" if words[1].as_bytes().windows(6).any(|word| word == b"amdgpu") => {}
-            "-mwavefrontsize64" => bail!("-mwavefrontsize64 is not supported: a warp has 32 threads"),
+            "-mwavefrontsize64" => self.asks_for_waves_of_64 = true,
+            "-mno-wavefrontsize64" => self.asks_for_waves_of_64 = false,
             "--hipstdpar" => bail!("--hipstdpar is not supported: it needs AMD's rocThrust"),
             _ if among(&["-save-temps", "--save-temps"]) => self.save_temps = true,
+            _ if let Some(list) = TARGETS.into_iter().find_map(value) => {
+                let list = list.to_string_lossy();
+                self.targets
+                    .extend(list.split(['=', ',', ';']).filter(|name| !name.is_empty()).map(String::from));
+            }
             _ if among(IGNORED) => {}
             _ if among(&["-o"]) => self.output = value("-o").map(PathBuf::from),
             _ if among(LINK_ONLY) => self.link.extend(words.into_iter().map(LinkItem::Flag)),

@@ -50,7 +50,7 @@ pub fn hipDeviceReset() -> Result {
 }
 
 pub fn hipGetDevicePropertiesR0600(properties: Ptr<hipDeviceProp_tR0600>, ordinal: i32) -> Result {
-    properties.required()?.set(find::device(ordinal)?.properties)
+    properties.required()?.set(find::device(ordinal)?.presented_properties())
 }
 
 /// Converts between the two layouts of the properties, by the fields that they share.
@@ -70,7 +70,7 @@ macro_rules! convert_properties {
 }
 
 pub fn hipGetDevicePropertiesR0000(properties: Ptr<hipDeviceProp_tR0000>, ordinal: i32) -> Result {
-    let current = &find::device(ordinal)?.properties;
+    let current = find::device(ordinal)?.presented_properties();
     properties.set(convert_properties!(current => hipDeviceProp_tR0000))
 }
 
@@ -81,7 +81,10 @@ fn choose(ordinal: Ptr<i32>, wanted: &hipDeviceProp_tR0600) -> Result {
         counts.map(|count| count as usize).into_iter().chain([it.totalGlobalMem, it.sharedMemPerBlock])
     };
     let unmet = |device: &&Device| {
-        measures(&device.properties).zip(measures(wanted)).filter(|(has, wish)| has < wish).count()
+        measures(&device.presented_properties())
+            .zip(measures(wanted))
+            .filter(|(has, wish)| has < wish)
+            .count()
     };
     ordinal.set(find::devices()?.iter().min_by_key(unmet).map_or(0, |device| device.ordinal))
 }
@@ -125,7 +128,7 @@ pub fn hipDeviceTotalMem(bytes: Ptr<usize>, ordinal: hipDevice_t) -> Result {
 }
 
 pub fn hipDeviceComputeCapability(major: Ptr<i32>, minor: Ptr<i32>, ordinal: hipDevice_t) -> Result {
-    let properties = &find::device(ordinal)?.properties;
+    let properties = find::device(ordinal)?.presented_properties();
     major.set(properties.major).and(minor.set(properties.minor))
 }
 

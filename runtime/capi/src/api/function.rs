@@ -14,10 +14,11 @@ fn kernel(function: &Arc<Function>) -> Result<Arc<Kernel>> {
 fn attributes(function: &Arc<Function>) -> Result<hipFuncAttributes> {
     let kernel = kernel(function)?;
     let (interface, device) = (kernel.interface(), &kernel.context.device.properties);
+    let architecture = function.image.architecture()?;
     let chosen = Some(function.max_dynamic_shared.load(Ordering::Relaxed)).filter(|&size| size >= 0);
     Ok(hipFuncAttributes {
-        binaryVersion: device.major * 10 + device.minor,
-        ptxVersion: device.major * 10 + device.minor,
+        binaryVersion: architecture.capability() as i32,
+        ptxVersion: architecture.ptx_version() as i32,
         localSizeBytes: interface.private_size.max(kernel.info().private_size) as usize,
         sharedSizeBytes: interface.static_shared as usize,
         maxDynamicSharedSizeBytes: chosen.unwrap_or(kernel.dynamic_shared_limit().unwrap_or(0) as i32),

@@ -4,6 +4,7 @@ use crate::lock::{Mutex, rank};
 use crate::memory::{Allocation, Buffer, MemoryKind};
 use crate::{Context, Result, device, new_id, report};
 use rosehip_abi::*;
+use rosehip_architecture::Architecture;
 use rosehip_bundle as bundle;
 use rosehip_hal as hal;
 use rosehip_ir as ir;
@@ -79,6 +80,11 @@ impl Image {
             module: OnceLock::new(),
             managed: Mutex::default(),
         })
+    }
+
+    /// The architecture that it was built for.
+    pub fn architecture(&self) -> Result<Architecture> {
+        Ok(Architecture::of_module(&self.spirv()?.0).unwrap_or(Architecture::Sm(Architecture::DEFAULT_SM)))
     }
 
     /// The SPIR-V and its hash.

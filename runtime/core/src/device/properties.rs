@@ -3,6 +3,7 @@
 use crate::sizes::{self, MAX_PITCH, PITCH_ALIGNMENT};
 use crate::{Device, Result};
 use rosehip_abi::*;
+use rosehip_architecture::Presented;
 use rosehip_hal::{DeviceInfo, DeviceKind};
 
 /// HIP code counts on a block having at most 32 warps, though CPU drivers take more.
@@ -24,11 +25,11 @@ fn clock_rate(info: &DeviceInfo) -> i32 {
     if info.clock_mhz == 0 { 1_000_000 } else { int(info.clock_mhz).saturating_mul(1000) }
 }
 
+/// All but the architecture, which [`Device::presented_properties`] adds.
 pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 {
     let (limits, capabilities) = (&info.limits, &info.capabilities);
     let is_cpu = info.kind == DeviceKind::Cpu;
     let threads = limits.threads_per_block.min(MAX_THREADS_PER_BLOCK);
-    let sm = info.compute_capability.unwrap_or(70);
     let shared = limits.shared_memory as usize;
     let (line, plane, volume) = (int(sizes::MAX_1D), sizes::MAX_2D.map(int), [int(sizes::MAX_3D); 3]);
     let (side, layers) = (int(sizes::MAX_LAYER_SIDE), int(sizes::MAX_LAYERS));
@@ -36,10 +37,7 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
     let features = 0xff7f | u32::from(info.target.fp64) << 7;
     hipDeviceProp_tR0600 {
         name: c_string(&info.name),
-        gcnArchName: c_string("spirv64"),
         uuid: hipUUID { bytes: info.uuid },
-        major: int(sm / 10),
-        minor: int(sm % 10),
         arch: hipDeviceArch_t { bits: features },
         integrated: int(info.kind != DeviceKind::DiscreteGpu),
         pciDomainID: info.pci.map_or(0, |pci| int(pci.domain)),
@@ -50,7 +48,6 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         multiProcessorCount: int(info.compute_units),
         clockRate: clock_rate(info),
         clockInstructionRate: clock_rate(info),
-        warpSize: 32,
         maxThreadsPerBlock: int(threads),
         maxThreadsDim: limits.block.map(|size| int(size.min(threads))),
         maxGridSize: limits.grid.map(int),
@@ -129,6 +126,18 @@ macro_rules! field_of {
 }
 
 impl Device {
+    /// The properties, with the architecture that the process's code was built for. Opening a library may change it.
+    pub fn presented_properties(&self) -> hipDeviceProp_tR0600 {
+        let presented = Presented::in_this_process();
+        hipDeviceProp_tR0600 {
+            gcnArchName: c_string(&presented.amd().name()),
+            warpSize: int(presented.amd().wave_size()),
+            major: int(presented.capability() / 10),
+            minor: int(presented.capability() % 10),
+            ..self.properties
+        }
+    }
+
     pub fn attribute(&self, attribute: hipDeviceAttribute_t) -> Result<i32> {
         let field = field_of!(attribute, self.properties, {
             hipDeviceAttributeEccEnabled => ECCEnabled,
@@ -150,8 +159,6 @@ impl Device {
             hipDeviceAttributeIntegrated => integrated,
             hipDeviceAttributeIsLargeBar => isLargeBar,
             hipDeviceAttributeL2CacheSize => l2CacheSize,
-            hipDeviceAttributeComputeCapabilityMajor => major,
-            hipDeviceAttributeComputeCapabilityMinor => minor,
             hipDeviceAttributeManagedMemory => managedMemory,
             hipDeviceAttributeMemoryPoolSupportedHandleTypes => memoryPoolSupportedHandleTypes,
             hipDeviceAttributeMemoryPoolsSupported => memoryPoolsSupported,
@@ -202,10 +209,12 @@ impl Device {
             hipDeviceAttributeTotalConstantMemory => totalConstMem,
             hipDeviceAttributeTotalGlobalMem => totalGlobalMem,
             hipDeviceAttributeUnifiedAddressing => unifiedAddressing,
-            hipDeviceAttributeWarpSize => warpSize,
         });
         field.map_or_else(
             || match attribute {
+                hipDeviceAttributeComputeCapabilityMajor => Ok(self.presented_properties().major),
+                hipDeviceAttributeComputeCapabilityMinor => Ok(self.presented_properties().minor),
+                hipDeviceAttributeWarpSize => Ok(self.presented_properties().warpSize),
                 hipDeviceAttributeCanUseStreamWaitValue | hipDeviceAttributeNumberOfXccs => Ok(1),
                 hipDeviceAttributeVirtualMemoryManagementSupported => Ok(int(self.uses_host_pages())),
                 hipDeviceAttributeImageSupport => Ok(int(self.properties.maxTexture1D > 0)),
