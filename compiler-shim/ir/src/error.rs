@@ -6,6 +6,8 @@ pub enum Error {
     Malformed(String),
     #[error("{0} is not supported")]
     Unsupported(String),
+    #[error("inline assembly: {0}")]
+    Assembly(String),
     #[error("{what} exceeds the limit of {limit}")]
     Limit { what: &'static str, limit: u64 },
     #[error("`{0}` is used but not defined; device code from another file needs -fgpu-rdc")]

@@ -28,14 +28,15 @@ pub(super) struct FunctionReader<'a> {
     result: Id,
     /// Every word among the function's operands, once it is asked for.
     mentioned: Option<FxHashSet<Id>>,
+    pub ptx: super::ptx::Registers,
 }
 
 pub(super) fn read(source: &Source, reached: &mut Reached, id: Id, is_kernel: bool) -> Result<Function> {
     let b = Builder::start();
     let function = source.function(id)?;
-    let (values, blocks, phis, result, mentioned) = Default::default();
+    let (values, blocks, phis, result, mentioned, ptx) = Default::default();
     let mut reader =
-        FunctionReader { source, reached, b: &b, function, values, blocks, phis, result, mentioned };
+        FunctionReader { source, reached, b: &b, function, values, blocks, phis, result, mentioned, ptx };
     let mut start = function.end;
     for (index, parameter) in (0..).zip(source.parameters(function)) {
         let values = if is_kernel {
@@ -205,7 +206,7 @@ impl<'a> FunctionReader<'a> {
             Op::FunctionCall => self.call(inst),
             Op::FunctionPointerCallINTEL => self.indirect_call(inst),
             Op::ExtInst => self.extended_instruction(inst),
-            Op::AsmCallINTEL => Err(Error::Unsupported("inline assembly".into())),
+            Op::AsmCallINTEL => self.assembly(inst),
             Op::VariableLengthArrayINTEL | Op::SaveMemoryINTEL => {
                 Err(Error::Unsupported("an array of variable length".into()))
             }

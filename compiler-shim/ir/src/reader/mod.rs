@@ -15,6 +15,7 @@ mod index;
 mod library;
 mod llvm_intrinsics;
 mod memory;
+mod ptx;
 mod types;
 mod wide_ints;
 
@@ -120,6 +121,7 @@ impl Source {
                 Callee::AssertFail => runtime_functions::assert_fail(reached.function(Callee::Print)),
             });
         }
+        ptx::clear_named_barriers(&mut functions[0], &reached);
         Ok(Program { functions, shared: reached.shared })
     }
 }

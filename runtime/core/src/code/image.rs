@@ -61,7 +61,7 @@ pub(super) fn status_of(error: &ir::Error) -> hipError_t {
     match error {
         ir::Error::NoSuchKernel(_) => hipErrorInvalidDeviceFunction,
         ir::Error::Undefined(_) => hipErrorSharedObjectSymbolNotFound,
-        ir::Error::Unsupported(_) => hipErrorNotSupported,
+        ir::Error::Unsupported(_) | ir::Error::Assembly(_) => hipErrorNotSupported,
         _ => hipErrorInvalidImage,
     }
 }

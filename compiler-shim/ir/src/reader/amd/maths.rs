@@ -141,7 +141,13 @@ impl FunctionReader<'_> {
     }
 
     /// Converts to the nearest float, then takes one step if that lies on the wrong side of `x`.
-    fn convert_toward(&self, mode: Rounding, x: Component, signed: bool, result: Scalar) -> Option<Value> {
+    pub fn convert_toward(
+        &self,
+        mode: Rounding,
+        x: Component,
+        signed: bool,
+        result: Scalar,
+    ) -> Option<Value> {
         let (b, ty) = (self.b, x.scalar.ty());
         let (nearest, above, below) = match (x.scalar, result) {
             (Scalar::F32 | Scalar::F64, _) if is_float(result) => {
