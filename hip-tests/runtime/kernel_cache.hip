@@ -1,12 +1,7 @@
 // The disk cache is filled, is used, and does no harm when it is damaged or cannot be written.
 // ENV: XDG_CACHE_HOME=${TMPDIR}/cache
-#include "support.h"
-#include <filesystem>
+#include "cache_support.h"
 #include <fstream>
-#include <map>
-#include <sys/stat.h>
-
-namespace fs = std::filesystem;
 
 // A reset forgets the kernel, so that the next launch looks in the cache.
 static void launch_afresh() {
@@ -16,22 +11,13 @@ static void launch_afresh() {
   CHECK_EQ(fetch(number), 7);
 }
 
-// Each entry's inode, which changes when it is written again.
-static std::map<fs::path, ino_t> entries(const fs::path& folder) {
-  std::map<fs::path, ino_t> found;
-  struct stat status;
-  for (auto& entry : fs::recursive_directory_iterator(folder))
-    if (entry.is_regular_file() && !stat(entry.path().c_str(), &status)) found[entry.path()] = status.st_ino;
-  return found;
-}
-
 int main() {
-  const fs::path folder = fs::path(getenv("XDG_CACHE_HOME")) / "rosehip/kernels";
+  const fs::path folder = cache_folder();
   launch_afresh();
-  auto first = entries(folder);
+  auto first = cache_entries();
   CHECK_EQ(first.size(), 1);
   launch_afresh();
-  CHECK(entries(folder) == first);
+  CHECK(cache_entries() == first);
 
   const fs::path entry = first.begin()->first;
   const auto size = fs::file_size(entry);

@@ -1,7 +1,5 @@
 //! The operands of queue commands.
 
-use std::any::Any;
-
 use crate::{Error, HostRange, Kernel, Memory, Result};
 
 /// One kernel launch.
@@ -17,8 +15,33 @@ pub struct Launch<'a> {
     pub dynamic_shared: u32,
 }
 
-/// What a back end keeps of a sequence of launches that may come again. It may be dropped while they run.
-pub type Recording = Option<Box<dyn Any + Send>>;
+/// What one [`Node`] does. Each kind is as the method of [`crate::Queue`] for it.
+#[derive(Clone, Copy)]
+pub enum Command<'a> {
+    /// Nothing, but the nodes after it still follow those before it.
+    Empty,
+    Launch(Launch<'a>),
+    /// Both sides are [`Place::Memory`].
+    Copy {
+        to: Strided<'a>,
+        from: Strided<'a>,
+        extent: Extent,
+    },
+    /// Its target is [`Place::Memory`].
+    Fill {
+        to: Strided<'a>,
+        pattern: &'a [u8],
+        extent: Extent,
+    },
+}
+
+/// One node of a graph. Two nodes that no path leads between may run at the same time.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    pub command: Command<'a>,
+    /// The indexes of the nodes that it follows, each once. They are lower than its own.
+    pub after: &'a [u32],
+}
 
 /// Where a copy or fill starts.
 #[derive(Clone, Copy)]

@@ -78,8 +78,10 @@ pub struct Capabilities {
     pub register_host_memory: bool,
     /// Queues of different [`crate::Priority`] are scheduled differently.
     pub queue_priorities: bool,
-    /// [`crate::Queue::launch_all`] is cheaper than the launches.
+    /// [`crate::Context::record`] takes launches, and a replay is cheaper than they are.
     pub records_launches: bool,
+    /// It takes copies and fills too.
+    pub records_transfers: bool,
     /// Loading a kernel, by [`crate::Context::build`] or for the first timed marker, waits for the kernels that are
     /// running and holds up launches meanwhile.
     pub loading_waits_for_kernels: bool,

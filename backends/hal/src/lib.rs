@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use rosehip_ir::{Code, Interface};
 
-pub use command::{Extent, Launch, Pitch, Place, Recording, Run, Strided};
+pub use command::{Command, Extent, Launch, Node, Pitch, Place, Run, Strided};
 pub use error::{Error, Result};
 pub use host::{HostPointer, HostRange};
 pub use info::{Capabilities, DeviceInfo, DeviceKind, KernelInfo, Limits, PciAddress};
@@ -64,6 +64,11 @@ pub trait Context: Send + Sync {
 
     /// Builds the one kernel of a translation for [`DeviceInfo::target`].
     fn build(&self, source: Source<'_>, interface: &Interface) -> Result<Arc<dyn Kernel>>;
+
+    /// Prepares a graph for [`Queue::replay`]. Needs [`Capabilities::records_launches`].
+    fn record(&self, _nodes: &[Node<'_>]) -> Result<Box<dyn Recording>> {
+        Err(Error::Unsupported("recorded graphs"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -126,10 +131,9 @@ pub trait Queue: Send + Sync {
         self.launch(launch)
     }
 
-    /// Launches each in turn. With [`Capabilities::records_launches`], that costs about as much as one launch when
-    /// they are the same as those last passed with `recording`.
-    fn launch_all(&self, launches: &[Launch<'_>], _recording: &mut Recording) -> Result<()> {
-        launches.iter().try_for_each(|launch| self.launch(launch))
+    /// Runs a whole graph as one command. The caller orders the replays of one recording after one another.
+    fn replay(&self, _recording: &mut dyn Recording) -> Result<()> {
+        Err(Error::Unsupported("recorded graphs"))
     }
 
     /// Copies between ranges that do not overlap.
@@ -174,6 +178,15 @@ pub trait Queue: Send + Sync {
         let size = bytes.len();
         self.copy(Place::Host(bytes.into()), from, size)?;
         self.finish()
+    }
+}
+
+/// A graph in the driver's own form. It may be updated or dropped while replays of it are queued. The caller keeps its
+/// nodes' kernels and memory alive for as long as it replays it.
+pub trait Recording: Any + Send {
+    /// Gives a node another command of the same kind, for later replays. After an error it may only be dropped.
+    fn update(&mut self, _index: usize, _command: &Command<'_>) -> Result<()> {
+        Err(Error::Unsupported("changes to a recorded graph"))
     }
 }
 

@@ -78,12 +78,17 @@ pub fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Starts a thread of the runtime's, with the usual 8 MiB stack, that takes none of the host's signals.
+/// A thread with the usual 8 MiB stack. It inherits the signal mask of the one that starts it.
+pub fn thread(name: &str) -> thread::Builder {
+    thread::Builder::new().name(name.into()).stack_size(8 << 20)
+}
+
+/// Starts a thread of the runtime's that takes none of the host's signals.
 pub fn spawn<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<JoinHandle<T>> {
-    with_signals_blocked(|| thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(work))
+    with_signals_blocked(|| thread(name).spawn(work))
 }
 
 static FORKED: AtomicBool = AtomicBool::new(false);

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use rosehip_hal::support::{Budget, lock};
-use rosehip_hal::{Error, HostRange, Kernel, Memory, MemoryKind, Priority, Queue, Result, Source};
+use rosehip_hal::{
+    Error, HostRange, Kernel, Memory, MemoryKind, Node, Priority, Queue, Recording, Result, Source,
+};
 use rosehip_host::os::{self, in_drop};
 use rosehip_ir::Interface;
 use rosehip_level_zero_sys::*;
@@ -18,7 +20,7 @@ use crate::device::Device;
 use crate::event::Events;
 use crate::lane::{Lane, SharedLane};
 use crate::list::List;
-use crate::{kernel, memory, queue};
+use crate::{kernel, memory, queue, recording};
 
 /// The fields are in the order in which they are released.
 pub struct Context {
@@ -155,5 +157,9 @@ impl rosehip_hal::Context for SharedContext {
 
     fn build(&self, source: Source<'_>, interface: &Interface) -> Result<Arc<dyn Kernel>> {
         Ok(os::on_big_stack(|| kernel::Kernel::new(&self.0, source, interface))??)
+    }
+
+    fn record(&self, nodes: &[Node<'_>]) -> Result<Box<dyn Recording>> {
+        Ok(Box::new(recording::Recording::new(&self.0, nodes)?))
     }
 }

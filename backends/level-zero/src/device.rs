@@ -209,6 +209,7 @@ impl Driver {
                 register_host_memory: false,
                 queue_priorities: true,
                 records_launches: properties.in_order && self.has(ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME),
+                records_transfers: false,
                 loading_waits_for_kernels: false,
                 parallel_builds: 0,
                 error_correction: general.flags & ZE_DEVICE_PROPERTY_FLAG_ECC != 0,

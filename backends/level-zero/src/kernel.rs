@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ffi::CString;
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use rosehip_hal::support::{Argument, Binder, Shape};
@@ -16,8 +16,6 @@ use crate::api::{self, Handle};
 use crate::context::Context;
 use crate::list::{List, append};
 
-static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-
 #[derive(Clone, Copy)]
 pub enum Mode {
     Plain,
@@ -27,8 +25,6 @@ pub enum Mode {
 
 /// The fields are in the order in which they are released.
 pub struct Kernel {
-    /// No other kernel ever has it.
-    pub id: u64,
     this: Weak<Self>,
     kernel: Handle,
     module: Handle,
@@ -62,7 +58,6 @@ impl Kernel {
         let threads = properties.maxSubgroupSize.saturating_mul(properties.maxNumSubgroups);
         Ok(Arc::new_cyclic(|this| Self {
             this: this.clone(),
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             kernel,
             module,
             binder,

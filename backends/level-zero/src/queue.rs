@@ -51,19 +51,12 @@ impl rosehip_hal::Queue for Queue {
         self.submit_launch(launch, if cooperates { Mode::Cooperative } else { Mode::Plain })
     }
 
-    fn launch_all(&self, launches: &[Launch<'_>], kept: &mut rosehip_hal::Recording) -> Result<()> {
-        let context = &self.context;
-        let known = kept.as_mut().and_then(|kept| kept.downcast_mut::<Recording>());
-        if let Some(recording) = known.filter(|recording| recording.holds(context, launches)) {
-            if self
-                .with_lane(|lane| lane.list().map_or(Ok(false), |list| recording.replay(list, launches)))?
-            {
-                return Ok(());
-            }
-        } else if context.device.info.capabilities.records_launches && !launches.is_empty() {
-            *kept = Some(Box::new(Recording::new(context, launches)?));
+    fn replay(&self, recording: &mut dyn rosehip_hal::Recording) -> Result<()> {
+        let recording = Recording::of(recording, &self.context)?;
+        if self.with_lane(|lane| lane.list().map_or(Ok(false), |list| recording.replay(list)))? {
+            return Ok(());
         }
-        launches.iter().try_for_each(|launch| self.launch(launch))
+        recording.launches().try_for_each(|launch| self.launch(&launch))
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {

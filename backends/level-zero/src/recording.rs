@@ -1,10 +1,11 @@
-//! Sequences of launches that repeat, kept as closed command lists.
+//! Graphs of launches, kept as closed command lists. Their nodes run one after another.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rosehip_hal::support::Shape;
-use rosehip_hal::{Launch, Result};
+use rosehip_hal::{Command, Error, Launch, Node, Result};
 
 use crate::api::Handle;
 use crate::context::Context;
@@ -19,52 +20,64 @@ const MAX_COPIES: usize = 3;
 pub struct Recording {
     /// Each list, and the event that ends its latest run.
     copies: Vec<(Arc<Handle>, Arc<Event>)>,
-    /// The kernel's id, the shape and the arguments of each launch.
-    launches: Vec<(u64, Shape, Vec<u8>)>,
+    /// The kernel, the shape and the arguments of each launch.
+    launches: Vec<(Arc<Kernel>, Shape, Vec<u8>)>,
     /// A list refers to the allocations that its arguments pointed into.
     generation: u64,
     context: Arc<Context>,
 }
 
+impl rosehip_hal::Recording for Recording {}
+
 impl Recording {
-    /// Notes the launches. They are worth recording only if they come again.
-    pub fn new(context: &Arc<Context>, launches: &[Launch<'_>]) -> Result<Self> {
-        let note = |launch: &Launch<'_>| {
-            Ok((Kernel::of(launch, context)?.id, Shape::of(launch), launch.arguments.to_vec()))
-        };
-        Ok(Self {
-            copies: Vec::new(),
-            launches: launches.iter().map(note).collect::<Result<_>>()?,
-            generation: context.generation.load(Ordering::Acquire),
-            context: context.clone(),
+    pub fn new(context: &Arc<Context>, nodes: &[Node<'_>]) -> Result<Self> {
+        let mut launches = Vec::new();
+        for node in nodes {
+            match &node.command {
+                Command::Empty => {}
+                Command::Launch(launch) => {
+                    let (kernel, shape) = (Kernel::of(launch, context)?, Shape::of(launch));
+                    kernel.check(shape)?;
+                    launches.push((kernel.share(), shape, launch.arguments.to_vec()));
+                }
+                _ => return Err(Error::Unsupported("recorded copies and fills")),
+            }
+        }
+        Ok(Self { copies: Vec::new(), launches, generation: 0, context: context.clone() })
+    }
+
+    /// The recording behind a trait object, if it belongs to `context`.
+    pub fn of<'a>(
+        recording: &'a mut dyn rosehip_hal::Recording,
+        context: &Arc<Context>,
+    ) -> Result<&'a mut Self> {
+        let ours = (recording as &mut dyn Any).downcast_mut::<Self>();
+        ours.filter(|it| Arc::ptr_eq(&it.context, context)).ok_or(Error::Invalid("a graph of another device"))
+    }
+
+    pub fn launches(&self) -> impl Iterator<Item = Launch<'_>> {
+        self.launches.iter().map(|(kernel, shape, arguments)| Launch {
+            kernel: &**kernel,
+            arguments,
+            grid: shape.grid,
+            block: shape.block,
+            dynamic_shared: shape.dynamic_shared,
         })
     }
 
-    pub fn holds(&self, context: &Arc<Context>, launches: &[Launch<'_>]) -> bool {
-        let is_same = |((id, shape, arguments), launch): (&(u64, Shape, Vec<u8>), &Launch<'_>)| {
-            Kernel::of(launch, context).is_ok_and(|kernel| kernel.id == *id)
-                && *shape == Shape::of(launch)
-                && arguments == launch.arguments
-        };
-        self.generation == context.generation.load(Ordering::Acquire)
-            && self.launches.len() == launches.len()
-            && self.launches.iter().zip(launches).all(is_same)
-    }
-
-    /// Submits the launches, which it holds, as one command. Returns `false` if all its lists are running.
-    pub fn replay(&mut self, queue: &mut List, launches: &[Launch<'_>]) -> Result<bool> {
+    /// Submits the launches as one command. Returns `false` if all its lists are running.
+    pub fn replay(&mut self, queue: &mut List) -> Result<bool> {
+        let generation = self.context.generation.load(Ordering::Acquire);
+        if std::mem::replace(&mut self.generation, generation) != generation {
+            self.copies.clear();
+        }
         let recorded = match self.copies.iter().position(|(_, end)| end.is_signalled() == Ok(true)) {
             Some(idle) => self.copies.swap_remove(idle).0,
             None if self.copies.len() < MAX_COPIES => {
                 let mut list = List::regular(&self.context)?;
-                launches.iter().try_for_each(|launch| {
-                    Kernel::of(launch, &self.context)?.append(
-                        &mut list,
-                        launch.arguments,
-                        Shape::of(launch),
-                        Mode::Plain,
-                    )
-                })?;
+                for (kernel, shape, arguments) in &self.launches {
+                    kernel.append(&mut list, arguments, *shape, Mode::Plain)?;
+                }
                 Arc::new(list.close()?)
             }
             None => return Ok(false),

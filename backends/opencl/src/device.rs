@@ -178,6 +178,7 @@ fn describe(
             register_host_memory: shares_host_memory,
             queue_priorities: query.has("cl_khr_priority_hints"),
             records_launches: false,
+            records_transfers: false,
             loading_waits_for_kernels: is_nvidia,
             parallel_builds: 0,
             error_correction: query.flag(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,

@@ -115,7 +115,7 @@ pub struct PointerUse {
 }
 
 /// A kernel as a driver takes it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Code {
     SpirV(Vec<u32>),
     /// To be built as the [`crate::Language`] that it was written for.

@@ -41,6 +41,11 @@ impl Cache {
         self.shard(key).join(format!("{key:032x}"))
     }
 
+    /// It has an entry for `key`, which may yet turn out to be damaged.
+    pub fn contains(&self, key: u128) -> bool {
+        self.path(key).is_file()
+    }
+
     pub fn load(&self, key: u128) -> Option<Vec<u8>> {
         let (file, mut bytes) = (File::open(self.path(key)).ok()?, Vec::new());
         (&file).take(self.limit).read_to_end(&mut bytes).ok()?;

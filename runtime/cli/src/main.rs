@@ -4,8 +4,10 @@ mod cache;
 mod devices;
 mod doctor;
 mod hardware;
+mod warm;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -39,6 +41,12 @@ enum Command {
 enum CacheAction {
     /// Delete built kernels and the verdicts on drivers
     Clear,
+    /// Build all the kernels of these files for this machine's devices, so that no run waits for the compiler
+    Warm {
+        /// Programs, shared libraries or code objects
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -48,6 +56,7 @@ fn main() -> ExitCode {
         Command::Doctor => doctor::examine(out),
         Command::Cache { action: None } => cache::show(out),
         Command::Cache { action: Some(CacheAction::Clear) } => cache::clear(out),
+        Command::Cache { action: Some(CacheAction::Warm { files }) } => warm::run(out, &files),
     };
     let Err(error) = result.and_then(|()| Ok(out.flush()?)) else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {

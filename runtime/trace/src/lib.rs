@@ -22,7 +22,7 @@ static SETTING: LazyLock<Option<(PathBuf, Instant)>> = LazyLock::new(|| {
 });
 
 #[inline]
-fn is_on() -> bool {
+pub fn is_on() -> bool {
     SETTING.is_some()
 }
 

@@ -111,7 +111,6 @@ fn kernel_label(launch: &Launch) -> Label {
     Label { category: "kernel", name, details }
 }
 
-/// A graph's launches are not recorded as one, so that each gets its own time.
 impl Queue for Traced {
     fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         self.timed(kernel_label(launch), |queue| queue.launch(launch))

@@ -2,7 +2,7 @@
 
 use std::{array, env, thread};
 
-use rosehip_hal::{Error, Launch, MemoryKind, Source};
+use rosehip_hal::{Command, Error, Launch, MemoryKind, Node, Source};
 use rosehip_ir::{Interface, MAX_SCRATCH_PER_THREAD, Processor, Slot};
 
 use crate::rig::{ADD_SLOTS, KINDS, WORD, arguments, launch, on_each_device, words};
@@ -22,26 +22,32 @@ fn each_launch_sees_its_own_arguments() {
 }
 
 #[test]
-fn a_sequence_that_repeats_follows_every_change() {
+fn a_recorded_graph_follows_every_change() {
     on_each_device(|rig| {
-        let (adders, mut recording) = ([rig.adder(), rig.adder()], None);
-        let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..3 {
+        let (adders, mut rng) = ([rig.adder(), rig.adder()], fastrand::Rng::with_seed(1));
+        for _ in (0..3).filter(|_| rig.info().capabilities.records_launches) {
             // It may well have the address of the last round's.
             let memory = rig.upload(MemoryKind::Device, &[0; 32]);
-            let (mut steps, mut expected) = ([(0, 1, 1); 4], [0; 8]);
+            let (mut steps, mut expected, mut recording) = ([(0, 1, 1); 4], [0; 8], None);
             for round in 0..60 {
-                if round % 10 == 9 {
-                    steps[rng.usize(..4)] = (rng.usize(..2), rng.u32(1..3), rng.u32(1..3));
+                let changed = (round % 10 == 9).then(|| rng.usize(..4));
+                if let Some(index) = changed {
+                    steps[index] = (rng.usize(..2), rng.u32(1..3), rng.u32(1..3));
                 }
                 let blocks = steps.map(|(_, amount, _)| arguments(memory.address(), amount));
-                let launches = array::from_fn::<_, 4, _>(|index| {
+                let nodes = array::from_fn::<_, 4, _>(|index| {
                     let (adder, amount, width) = steps[index];
                     expected[..4 * width as usize].iter_mut().for_each(|word| *word += amount);
-                    let (kernel, arguments) = (&*adders[adder], &blocks[index]);
-                    Launch { kernel, arguments, grid: [width, 1, 1], block: [4, 1, 1], dynamic_shared: 0 }
+                    let (kernel, arguments, grid) = (&*adders[adder], &blocks[index], [width, 1, 1]);
+                    let launch = Launch { kernel, arguments, grid, block: [4, 1, 1], dynamic_shared: 0 };
+                    Node { command: Command::Launch(launch), after: &[0, 1, 2][index.max(1) - 1..index] }
                 });
-                rig.queue.launch_all(&launches, &mut recording).unwrap();
+                let record = || rig.context.record(&nodes).unwrap();
+                let recording = recording.get_or_insert_with(record);
+                if changed.is_some_and(|index| recording.update(index, &nodes[index].command).is_err()) {
+                    *recording = record();
+                }
+                rig.queue.replay(&mut **recording).unwrap();
                 if rng.u8(..8) == 0 {
                     assert_eq!(rig.words(&*memory), expected);
                 }

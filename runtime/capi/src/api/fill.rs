@@ -22,7 +22,7 @@ pub(super) fn describe(
         !to.is_pageable()
             || memory::find(to.address()).is_some_and(|it| to.address() + to.span() as u64 <= it.range().end),
     )?;
-    Ok(Fill { to, value: value.into(), element_size, extent: extent_of(extent) })
+    Ok(Fill { to, value: u64::from(value).to_le_bytes(), element_size, extent: extent_of(extent) })
 }
 
 fn fill(to: hipPitchedPtr, value: u32, element_size: usize, extent: hipExtent, order: Order) -> Result {

@@ -235,7 +235,7 @@ node_queries! {
         width: fill.extent.width / fill.element_size,
         height: fill.extent.height * fill.extent.depth,
         pitch: fill.to.pitch.row,
-        value: fill.value as u32,
+        value: u64::from_le_bytes(fill.value) as u32,
     };
     hipGraphHostNodeGetParams -> hipHostNodeParams: Command::Call(HostFunction::Plain { function, data })
         => hipHostNodeParams { r#fn: Some(function), userData: data };

@@ -151,7 +151,12 @@ fn word(address: usize, size: usize) -> Result<Region> {
 
 fn write_value(address: usize, size: usize, value: u64) -> Result<Command> {
     let to = word(address, size)?;
-    Ok(Command::Fill(Arc::new(Fill { to, value, element_size: size, extent: Extent::row(size) })))
+    Ok(Command::Fill(Arc::new(Fill {
+        to,
+        value: value.to_le_bytes(),
+        element_size: size,
+        extent: Extent::row(size),
+    })))
 }
 
 fn wait_value(address: usize, size: usize, value: u64, flags: u32, mask: u64) -> Result<Command> {

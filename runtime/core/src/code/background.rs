@@ -1,4 +1,5 @@
-//! One thread for work on kernels that no caller waits for. It starts with the first job.
+//! Threads for work on kernels that no caller waits for. Each starts with its first job. Without a thread its jobs
+//! are dropped, which costs only speed.
 
 use rosehip_host::os;
 use std::sync::LazyLock;
@@ -11,24 +12,36 @@ const POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 type Job = Box<dyn FnMut() -> Poll<()> + Send>;
 
-static JOBS: LazyLock<Sender<Job>> = LazyLock::new(|| {
+static SHORT_JOBS: LazyLock<Sender<Job>> = LazyLock::new(|| start("rosehip-kernels"));
+static COMPILER_JOBS: LazyLock<Sender<Job>> = LazyLock::new(|| start("rosehip-compile"));
+
+fn start(name: &str) -> Sender<Job> {
     let (sender, receiver) = mpsc::channel();
-    // Without the thread jobs are dropped, which costs only speed.
-    let _detached = os::spawn("rosehip-kernels", move || serve(&receiver));
+    let _detached = os::spawn(name, move || serve(&receiver));
     sender
-});
+}
+
+fn once(job: impl FnOnce() + Send + 'static) -> Job {
+    let mut job = Some(job);
+    Box::new(move || {
+        job.take().into_iter().for_each(|job| job());
+        Poll::Ready(())
+    })
+}
 
 /// Calls `job` until it is ready.
 pub fn poll(job: impl FnMut() -> Poll<()> + Send + 'static) {
-    let _no_thread = JOBS.send(Box::new(job));
+    let _no_thread = SHORT_JOBS.send(Box::new(job));
 }
 
+/// Runs a short job.
 pub fn run(job: impl FnOnce() + Send + 'static) {
-    let mut job = Some(job);
-    poll(move || {
-        job.take().into_iter().for_each(|job| job());
-        Poll::Ready(())
-    });
+    let _no_thread = SHORT_JOBS.send(once(job));
+}
+
+/// Runs a long job, which holds up only others of its kind.
+pub fn compile(job: impl FnOnce() + Send + 'static) {
+    let _no_thread = COMPILER_JOBS.send(once(job));
 }
 
 fn serve(receiver: &Receiver<Job>) {

@@ -1,17 +1,14 @@
-//! One translation of a kernel: made and built, or taken from the disk cache.
+//! One translation of a kernel: compiled or taken from the disk cache, and then loaded into a context.
 
 use super::Function;
 use super::image::{self, Variables};
 use crate::settings::SETTINGS;
-use crate::{Context, Result, report};
+use crate::{Context, Device, Result, device, report};
 use rosehip_abi::*;
 use rosehip_cache::Cache;
 use rosehip_hal::{self as hal, Source};
 use rosehip_ir::{self as ir, Code, Hidden, Interface, Specialization};
 use rosehip_trace::Label;
-use serde::{Deserialize, Serialize};
-use std::borrow::Cow;
-use std::fmt::Display;
 use std::sync::Arc;
 
 /// One translation of a kernel, as the driver has built it.
@@ -22,115 +19,150 @@ pub(super) struct Build {
 }
 
 impl Build {
-    /// Another build of the same `function`. Nothing depends on it, so a failure goes unreported.
-    pub fn variant(
-        &self,
-        context: &Arc<Context>,
-        function: &Function,
-        assumed: &Specialization,
-    ) -> Option<Arc<Self>> {
-        let recipe = Recipe::new(context, function, assumed.clone()).ok()?;
-        let (kernel, interface) = recipe.load_or_make(&|_| ()).ok()?;
-        Some(Arc::new(Self { kernel, interface, variables: self.variables.clone() }))
+    pub fn uses(&self, hidden: Hidden) -> bool {
+        self.interface.hidden.iter().any(|entry| entry.0 == hidden)
     }
 }
 
-/// An entry of the disk cache.
-#[derive(Serialize, Deserialize)]
-enum Stored<'a> {
-    Binary(&'a [u8]),
-    SpirV(Vec<u32>),
-    OpenClC(&'a str),
+/// A translation that belongs to no context, as the disk cache holds it.
+pub(super) struct Compiled {
+    interface: Interface,
+    /// `None` once the driver has made `binary` of it.
+    code: Option<Code>,
+    binary: Vec<u8>,
+    is_stored: bool,
 }
 
-/// A driver's kernel, and how to call it.
-pub(super) type Built = (Arc<dyn hal::Kernel>, Interface);
+impl Compiled {
+    /// Loading it leaves the driver nothing to compile.
+    pub fn is_binary(&self) -> bool {
+        self.code.is_none()
+    }
+}
+
+/// Why a kernel could not be built. Only a launch that needs the kernel reports it.
+pub(super) struct Refusal {
+    pub status: hipError_t,
+    pub cause: Option<String>,
+}
+
+impl From<hipError_t> for Refusal {
+    fn from(status: hipError_t) -> Self {
+        Self { status, cause: None }
+    }
+}
 
 /// All that decides a build.
-pub(super) struct Recipe<'a> {
-    context: &'a Arc<Context>,
-    function: &'a Function,
-    name: Cow<'a, str>,
+#[derive(Clone)]
+pub(super) struct Recipe {
+    pub device: &'static Device,
+    pub function: Arc<Function>,
     launch: Specialization,
     /// The hash of the rest.
     pub key: u128,
 }
 
-impl<'a> Recipe<'a> {
-    pub fn new(context: &'a Arc<Context>, function: &'a Function, launch: Specialization) -> Result<Self> {
+impl Recipe {
+    /// For the build that assumes nothing about a launch, with `stack` bytes for each thread's calls.
+    pub fn general(device: &'static Device, function: &Arc<Function>, stack: usize) -> Result<Self> {
         let launch = Specialization {
-            stack_size: Some(context.limits().stack as u32),
-            argument_space: Some(context.info().limits.arguments),
-            ..launch
+            stack_size: Some(stack as u32),
+            argument_space: Some(device.info().limits.arguments),
+            ..Specialization::default()
         };
-        let (info, name) = (context.info(), function.name.to_string_lossy());
-        let inputs =
-            (function.image.spirv()?.1, &name, &info.target, &launch, &info.compiler_id, ir::COMPILER_ID);
-        let key = xxhash_rust::xxh3::xxh3_128(&postcard::to_stdvec(&inputs).map_err(|_| hipErrorUnknown)?);
-        Ok(Self { context, function, name, launch, key })
+        let info = device.info();
+        let name = function.name.as_bytes();
+        let inputs = (function.image.spirv()?.1, name, &info.target, &info.compiler_id, ir::COMPILER_ID);
+        Ok(Self { device, function: function.clone(), key: key_of(&(inputs, &launch)), launch })
     }
 
-    /// The build, from the disk cache if it is there. A failure is reported.
-    pub fn build(&self) -> Result<Arc<Build>> {
-        let refuse =
-            |cause: &dyn Display| report(format_args!("cannot build kernel `{}`: {cause}", self.name));
-        let (kernel, interface) = self.load_or_make(&refuse)?;
-        let uses_variables = interface.hidden.iter().any(|entry| entry.0 == Hidden::Variables);
-        let variables = uses_variables.then(|| self.function.image.variables(self.context)).transpose()?;
-        Ok(Arc::new(Build { kernel, interface, variables }))
+    /// For a build of the same kernel that relies on `assumed`.
+    pub fn specialized(&self, assumed: &Specialization) -> Self {
+        let Specialization { stack_size, argument_space, .. } = self.launch;
+        let launch = Specialization { stack_size, argument_space, ..assumed.clone() };
+        Self { key: key_of(&(self.key, &launch)), launch, ..self.clone() }
     }
 
-    /// Shows `refuse` the cause of a failure.
-    pub fn load_or_make(&self, refuse: &dyn Fn(&dyn Display)) -> Result<Built> {
-        let stored = || load(self.context, &cache()?.load(self.key)?);
+    /// The build, by the quickest way. A failure is reported.
+    pub fn build(&self, context: &Arc<Context>) -> Result<Arc<Build>> {
+        let stored = || self.load(context, &self.stored()?).ok();
+        let fresh = || self.load(context, &self.compile()?);
         let built = rosehip_trace::span(
-            || Label::build(&self.name),
-            || stored().map_or_else(|| self.make(refuse), Ok),
-        )?;
-        rosehip_trace::name_kernel(&*built.0, &self.name);
-        Ok(built)
+            || Label::build(&self.function.name.to_string_lossy()),
+            || context.loaded().take_preloaded(self.key).or_else(stored).map_or_else(fresh, Ok),
+        );
+        let mut build = built.map_err(|Refusal { status, cause }| {
+            let name = self.function.name.to_string_lossy();
+            cause.inspect(|cause| report(format_args!("cannot build kernel `{name}`: {cause}")));
+            status
+        })?;
+        if build.uses(Hidden::Variables) {
+            build.variables = Some(self.function.image.variables(context)?);
+        }
+        Ok(Arc::new(build))
     }
 
-    fn make(&self, refuse: &dyn Fn(&dyn Display)) -> Result<Built> {
-        let (module, target) = (self.function.image.module()?, &self.context.info().target);
-        let ir::Translation { code, interface } =
-            image::compile(|| module.translate(&self.name, target, &self.launch))?
-                .inspect_err(|error| refuse(error))
-                .map_err(|error| image::status_of(&error))?;
-        dump(&self.name, self.key, &code);
-        let built =
-            self.context.driver.build(Source::Code(&code), &interface).inspect_err(|error| refuse(error));
-        let kernel = self.context.status(built)?;
-        cache().inspect(|cache| store(cache, self.key, &*kernel, code, &interface));
-        Ok((kernel, interface))
+    /// What the disk cache has of it.
+    pub fn stored(&self) -> Option<Compiled> {
+        let entry = cache()?.load(self.key)?;
+        let ((interface, code), binary) = postcard::take_from_bytes(&entry).ok()?;
+        Some(Compiled { interface, code, binary: binary.to_vec(), is_stored: true })
     }
+
+    /// Does all the work that needs no context, and so holds up no launch.
+    pub fn compile(&self) -> Result<Compiled, Refusal> {
+        let (module, name) = (self.function.image.module()?, self.function.name.to_string_lossy());
+        let ir::Translation { code, interface } =
+            image::compile(|| module.translate(&name, &self.device.info().target, &self.launch))?.map_err(
+                |error| Refusal { status: image::status_of(&error), cause: Some(error.to_string()) },
+            )?;
+        dump(&name, self.key, &code);
+        let binary = self
+            .device
+            .driver
+            .compile(&code, &interface)
+            .map_err(|error| Refusal { cause: Some(error.to_string()), status: device::status_of(error) })?;
+        Ok(match binary {
+            Some(binary) => {
+                self.store(&interface, None, &binary);
+                Compiled { interface, code: None, binary, is_stored: true }
+            }
+            None => Compiled { interface, code: Some(code), binary: Vec::new(), is_stored: false },
+        })
+    }
+
+    /// The build has no variables yet.
+    pub fn load(&self, context: &Context, compiled: &Compiled) -> Result<Build, Refusal> {
+        let Compiled { interface, code, binary, is_stored } = compiled;
+        let built =
+            context.driver.build(code.as_ref().map_or(Source::Binary(binary), Source::Code), interface);
+        let cause = built.as_ref().err().map(ToString::to_string);
+        let kernel = context.status(built).map_err(|status| Refusal { status, cause })?;
+        if !is_stored && cache().is_some() {
+            match kernel.binary() {
+                Ok(Some(binary)) => self.store(interface, None, &binary),
+                _ => self.store(interface, code.as_ref(), &[]),
+            }
+        }
+        rosehip_trace::name_kernel(&*kernel, &self.function.name.to_string_lossy());
+        Ok(Build { kernel, interface: interface.clone(), variables: None })
+    }
+
+    fn store(&self, interface: &Interface, code: Option<&Code>, binary: &[u8]) {
+        if let Some((cache, head)) = cache().zip(postcard::to_stdvec(&(interface, code)).ok()) {
+            let _unwritable = cache.store(self.key, &[&head, binary].concat());
+        }
+    }
+}
+
+/// A key for the disk cache.
+pub(super) fn key_of(inputs: &impl serde::Serialize) -> u128 {
+    xxhash_rust::xxh3::xxh3_128(&postcard::to_stdvec(inputs).expect("plain data can be serialised"))
 }
 
 /// A dump must see every kernel, so it goes without.
 pub(super) fn cache() -> Option<&'static Cache> {
     SETTINGS.kernel_cache.as_ref().filter(|_| SETTINGS.dump_folder.is_none())
-}
-
-fn load(context: &Context, entry: &[u8]) -> Option<Built> {
-    let (interface, stored) = postcard::from_bytes(entry).ok()?;
-    let kernel = match stored {
-        Stored::Binary(binary) => context.driver.build(Source::Binary(binary), &interface),
-        Stored::SpirV(words) => context.driver.build(Source::Code(&Code::SpirV(words)), &interface),
-        Stored::OpenClC(text) => context.driver.build(Source::Code(&Code::OpenClC(text.into())), &interface),
-    };
-    Some((kernel.ok()?, interface))
-}
-
-fn store(cache: &Cache, key: u128, kernel: &dyn hal::Kernel, code: Code, interface: &Interface) {
-    let binary = kernel.binary().ok().flatten();
-    let stored = match (&binary, &code) {
-        (Some(binary), _) => Stored::Binary(binary),
-        (None, Code::SpirV(words)) => Stored::SpirV(words.clone()),
-        (None, Code::OpenClC(text)) => Stored::OpenClC(text),
-    };
-    if let Ok(entry) = postcard::to_stdvec(&(interface, stored)) {
-        let _unwritable = cache.store(key, &entry);
-    }
 }
 
 /// Leaves what the driver is given in the folder that `ROSEHIP_DUMP` names.

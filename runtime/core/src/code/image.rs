@@ -1,5 +1,6 @@
 //! A code object, which belongs to no device and is read when it is first needed.
 
+use super::ahead::Claim;
 use crate::lock::{Mutex, rank};
 use crate::memory::{Allocation, Buffer, MemoryKind};
 use crate::{Context, Result, device, new_id, report};
@@ -10,7 +11,7 @@ use rosehip_hal as hal;
 use rosehip_ir as ir;
 use std::ffi::CString;
 use std::sync::atomic::AtomicI32;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 /// Gives the SPIR-V of a code object.
 pub type Source = Box<dyn Fn() -> bundle::Result<Vec<u8>> + Send + Sync>;
@@ -18,10 +19,35 @@ pub type Source = Box<dyn Fn() -> bundle::Result<Vec<u8>> + Send + Sync>;
 pub struct Image {
     pub id: usize,
     source: Source,
-    spirv: OnceLock<Result<(Vec<u8>, u128)>>,
-    module: OnceLock<Result<ir::Module>>,
+    spirv: OnceLock<Result<(Vec<u8>, u128), Damage>>,
+    module: OnceLock<Result<ir::Module, Damage>>,
+    /// The library that holds it may be unmapped at any moment. Held while it is read ahead.
+    is_retired: Mutex<rank::Leaf, bool>,
     /// The storage of each `__managed__` variable, by the name of the device's pointer to it.
     managed: Mutex<rank::Managed, Vec<(String, Arc<Buffer>)>>,
+}
+
+/// Why an image cannot be read. The user is told once, when the program first needs the image.
+struct Damage {
+    status: hipError_t,
+    cause: String,
+    told: Once,
+}
+
+impl Damage {
+    fn new(status: hipError_t, cause: impl ToString) -> Self {
+        Self { status, cause: cause.to_string(), told: Once::new() }
+    }
+
+    fn tell(&self) -> hipError_t {
+        self.told.call_once(|| report(&self.cause));
+        self.status
+    }
+}
+
+/// Runs a reader on a large stack.
+fn read<T>(reader: impl FnOnce() -> Result<T, Damage>) -> Result<T, Damage> {
+    rosehip_host::os::on_big_stack(reader).map_err(|error| Damage::new(hipErrorOutOfMemory, error))?
 }
 
 /// One kernel of an image.
@@ -36,6 +62,7 @@ pub struct Function {
     pub shared_carveout: AtomicI32,
     /// Held while it is built. It keeps an error that another try would repeat.
     pub(super) refusal: Mutex<rank::Building, Option<hipError_t>>,
+    pub(super) claim: Claim,
 }
 
 /// One variable of an image.
@@ -78,6 +105,7 @@ impl Image {
             source,
             spirv: OnceLock::new(),
             module: OnceLock::new(),
+            is_retired: Mutex::default(),
             managed: Mutex::default(),
         })
     }
@@ -89,32 +117,46 @@ impl Image {
 
     /// The SPIR-V and its hash.
     pub(super) fn spirv(&self) -> Result<&(Vec<u8>, u128)> {
-        let read = || {
-            let spirv = rosehip_host::os::on_big_stack(&self.source).map_err(device::status_of)?.map_err(
-                |error| {
-                    report(&error);
-                    if matches!(error, bundle::Error::Foreign(_)) {
-                        hipErrorNoBinaryForGpu
-                    } else {
-                        hipErrorInvalidImage
-                    }
-                },
-            )?;
-            let hash = xxhash_rust::xxh3::xxh3_128(&spirv);
-            Ok((spirv, hash))
-        };
-        self.spirv.get_or_init(read).as_ref().map_err(|&error| error)
+        self.extracted().map_err(Damage::tell)
     }
 
     pub(super) fn module(&self) -> Result<&ir::Module> {
-        let parse = || {
-            let (spirv, _) = self.spirv()?;
-            compile(|| ir::Module::parse(spirv))?.map_err(|error| {
-                report(format_args!("cannot read a code object: {error}"));
-                hipErrorInvalidImage
-            })
+        self.parsed().map_err(Damage::tell)
+    }
+
+    fn extracted(&self) -> Result<&(Vec<u8>, u128), &Damage> {
+        let extract = || match (self.source)() {
+            Ok(spirv) => {
+                let hash = xxhash_rust::xxh3::xxh3_128(&spirv);
+                Ok((spirv, hash))
+            }
+            Err(error @ bundle::Error::Foreign(_)) => Err(Damage::new(hipErrorNoBinaryForGpu, error)),
+            Err(error) => Err(Damage::new(hipErrorInvalidImage, error)),
         };
-        self.module.get_or_init(parse).as_ref().map_err(|&error| error)
+        self.spirv.get_or_init(|| read(extract)).as_ref()
+    }
+
+    fn parsed(&self) -> Result<&ir::Module, &Damage> {
+        let (spirv, _) = self.extracted()?;
+        let damage =
+            |error| Damage::new(hipErrorInvalidImage, format_args!("cannot read a code object: {error}"));
+        self.module.get_or_init(|| read(|| ir::Module::parse(spirv).map_err(damage))).as_ref()
+    }
+
+    /// Whether [`Self::spirv`] succeeds, found out with no message, and safely against `dlclose`.
+    pub(super) fn read_ahead(&self) -> bool {
+        let is_retired = self.is_retired.lock();
+        !*is_retired && self.extracted().is_ok()
+    }
+
+    /// The same for [`Self::module`].
+    pub(super) fn parse_ahead(&self) -> bool {
+        self.read_ahead() && self.parsed().is_ok()
+    }
+
+    /// Once this returns, only a call of the program's reads the library that holds it.
+    pub(super) fn stop_reading_ahead(&self) {
+        *self.is_retired.lock() = true;
     }
 
     fn managed(&self, name: &str) -> Option<Arc<Buffer>> {
@@ -208,6 +250,7 @@ impl Function {
             max_dynamic_shared: unset(),
             shared_carveout: unset(),
             refusal,
+            claim: Claim::default(),
         })
     }
 }

@@ -3,8 +3,9 @@
 use super::build::{Build, Recipe};
 use super::image::Variables;
 use super::variants::Variants;
-use super::{Function, Image};
+use super::{Function, Image, ahead};
 use crate::lock::{Mutex, RwLock, rank};
+use crate::settings::SETTINGS;
 use crate::{Context, Result};
 use rosehip_abi::*;
 use rosehip_hal as hal;
@@ -18,6 +19,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) struct Loaded {
     /// By the function's id.
     kernels: RwLock<rank::Kernels, FxHashMap<usize, Arc<Kernel>>>,
+    /// Builds that no launch has asked for yet, by their recipes' keys.
+    preloaded: Mutex<rank::Kernels, FxHashMap<u128, Build>>,
     /// By the image's id.
     pub(super) variables: Mutex<rank::Variables, FxHashMap<usize, Arc<Variables>>>,
 }
@@ -29,7 +32,20 @@ impl Loaded {
 
     pub fn clear(&self) {
         self.forget_kernels();
+        let _dropped_unlocked = std::mem::take(&mut *self.preloaded.lock());
         let _dropped_unlocked = std::mem::take(&mut *self.variables.lock());
+    }
+
+    pub(super) fn has_kernels(&self) -> bool {
+        !self.kernels.read().is_empty()
+    }
+
+    pub(super) fn has_preloaded(&self, key: u128) -> bool {
+        self.preloaded.lock().contains_key(&key)
+    }
+
+    pub(super) fn take_preloaded(&self, key: u128) -> Option<Build> {
+        self.preloaded.lock().remove(&key)
     }
 
     pub(super) fn remove(&self, image: &Image) -> impl Send + Sync + use<> {
@@ -51,6 +67,7 @@ pub struct Kernel {
     pub context: Arc<Context>,
     /// The build that assumes nothing about a launch.
     pub(super) general: Arc<Build>,
+    pub(super) recipe: Recipe,
     /// Builds for block sizes at which the driver refuses the general one.
     for_block: RwLock<rank::Kernels, Vec<Fitted>>,
     /// That list is not empty, which spares most launches its lock.
@@ -64,19 +81,28 @@ impl Context {
         self.part()
     }
 
+    pub(super) fn keep_preloaded(&self, key: u128, build: Build) {
+        let mut preloaded = self.loaded().preloaded.lock();
+        if !self.is_closed() {
+            preloaded.entry(key).or_insert(build);
+        }
+    }
+
     /// The kernel of `function`, built if need be.
     pub fn kernel(self: &Arc<Self>, function: &Arc<Function>) -> Result<Arc<Kernel>> {
         let known = || self.loaded().kernels.read().get(&function.id).cloned();
         if let Some(kernel) = known() {
             return Ok(kernel);
         }
+        function.claim.take_over();
+        ahead::start_beside(function, self);
         let mut refusal = function.refusal.lock();
         if let Some(outcome) = known().map(Ok).or(refusal.map(Err)) {
             return outcome;
         }
         self.check()?;
-        let recipe = Recipe::new(self, function, Specialization::default())?;
-        let general = recipe.build().inspect_err(|&error| {
+        let recipe = Recipe::general(self.device, function, self.limits().stack)?;
+        let general = recipe.build(self).inspect_err(|&error| {
             // Another device may take what this one cannot, and memory may become free.
             let lasting = matches!(error, hipErrorSharedObjectSymbolNotFound | hipErrorInvalidDeviceFunction)
                 || matches!(error, hipErrorInvalidImage | hipErrorNotSupported)
@@ -84,7 +110,8 @@ impl Context {
             *refusal = lasting.then_some(error);
         })?;
         let kernel = Kernel {
-            variants: Variants::load(recipe.key, |assumed| general.variant(self, function, assumed)),
+            variants: Variants::new(&recipe),
+            recipe,
             function: function.clone(),
             context: self.clone(),
             general,
@@ -92,6 +119,11 @@ impl Context {
             has_fitted_builds: false.into(),
             is_loaded: true.into(),
         };
+        kernel.restore_variants();
+        if SETTINGS.variants {
+            // The program expects a wait for running kernels here, but not from the launch that is first timed.
+            self.prepare_timing();
+        }
         let mut kernels = self.loaded().kernels.write();
         self.check()?;
         Ok(kernels.entry(function.id).or_insert(Arc::new(kernel)).clone())
@@ -126,7 +158,7 @@ impl Kernel {
             return Ok(known);
         }
         let fitted = Specialization { block: Some(block), ..Default::default() };
-        let built = Recipe::new(&self.context, &self.function, fitted)?.build()?;
+        let built = self.recipe.specialized(&fitted).build(&self.context)?;
         self.for_block.write().push((block, built.clone()));
         self.has_fitted_builds.store(true, Ordering::Release);
         Ok(built)

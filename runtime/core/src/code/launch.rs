@@ -9,7 +9,6 @@ use rosehip_abi::*;
 use rosehip_hal as hal;
 use rosehip_ir::{Hidden, Parameter, Signature};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Shape {
@@ -35,8 +34,6 @@ pub struct Launch {
     arguments: Box<[u8]>,
     /// The address of each argument in `arguments`.
     pointers: Box<[usize]>,
-    /// A run has found a build that fits its block, and that no variant will replace.
-    pub(super) is_settled: AtomicBool,
 }
 
 impl Shape {
@@ -49,7 +46,7 @@ impl Shape {
         let fits = within(self.grid, limits.maxGridSize)
             && within(self.block, limits.maxThreadsDim)
             && self.threads() <= limits.maxThreadsPerBlock as u32
-            && self.blocks() * u128::from(self.threads()) <= i64::MAX as u128;
+            && self.blocks().checked_mul(self.threads().into()).is_some_and(|all| all <= i64::MAX as u64);
         ensure(fits, hipErrorInvalidConfiguration)
     }
 
@@ -57,8 +54,8 @@ impl Shape {
         self.block.iter().product()
     }
 
-    pub(super) fn blocks(&self) -> u128 {
-        self.grid.map(u128::from).iter().product()
+    pub(super) fn blocks(&self) -> u64 {
+        self.grid.iter().fold(1, |blocks, &size| blocks.saturating_mul(size.into()))
     }
 }
 
@@ -151,7 +148,7 @@ impl Kernel {
         arguments: Arguments,
     ) -> Result<hal::Result<()>> {
         stream.enqueue(|queue, state| {
-            build.fill_block(stream, queue, state, arguments)?;
+            build.fill_arguments(stream, queue, state, arguments)?;
             let launch = build.command(&state.arguments, shape);
             Ok(if shape.cooperative { queue.launch_together(&launch) } else { queue.launch(&launch) })
         })
@@ -161,7 +158,7 @@ impl Kernel {
 impl Build {
     /// Writes the argument block into `state`.
     #[inline]
-    pub(super) fn fill_block(
+    pub(super) fn fill_arguments(
         &self,
         stream: &Stream,
         queue: &dyn hal::Queue,
@@ -189,10 +186,11 @@ impl Build {
     }
 
     pub(super) fn command<'a>(&'a self, block: &'a [u8], shape: Shape) -> hal::Launch<'a> {
+        let [x, y, z] = shape.grid;
         hal::Launch {
             kernel: &*self.kernel,
             arguments: &block[..self.interface.block_size as usize],
-            grid: shape.grid,
+            grid: [self.interface.blocks_in_one.map_or(x, |blocks| x.div_ceil(blocks)), y, z],
             block: shape.block,
             dynamic_shared: shape.dynamic_shared as u32,
         }
@@ -208,7 +206,7 @@ impl Launch {
         let start = arguments.as_ptr() as usize;
         let pointers =
             signature.parameters.iter().map(|parameter| start + parameter.offset as usize).collect();
-        Ok(Arc::new(Self { kernel, shape, arguments, pointers, is_settled: false.into() }))
+        Ok(Arc::new(Self { kernel, shape, arguments, pointers }))
     }
 
     /// The same launch in another shape.
@@ -228,11 +226,7 @@ impl Launch {
     pub(crate) fn run(&self, stream: &Arc<Stream>) -> Result {
         let arguments = self.arguments();
         if Arc::ptr_eq(&self.kernel.context, &stream.context) {
-            self.kernel.run(stream, self.shape, arguments)?;
-            if stream.context.info().capabilities.records_launches {
-                self.is_settled.store(self.kernel.stays_general(self.shape, arguments), Ordering::Relaxed);
-            }
-            return Ok(());
+            return self.kernel.run(stream, self.shape, arguments);
         }
         // A node runs on the device that it was made for.
         let other = self.kernel.context.graph_stream()?;

@@ -4,7 +4,8 @@
 //! same call also announces `dlclose`. So unregistering only retires it: it goes when it is known to be unmapped.
 
 use super::image::Source;
-use super::{Function, Image, Symbol};
+use super::{Function, Image, Symbol, ahead};
+use crate::device;
 use crate::lock::{Mutex, RwLock, rank};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -51,6 +52,8 @@ struct Binary {
     /// An address inside the program or library that holds it.
     anchor: usize,
     keys: Vec<usize>,
+    /// Its kernels, until [`functions_once`] has been asked for them.
+    functions: Vec<Arc<Function>>,
 }
 
 struct Retired {
@@ -64,6 +67,7 @@ pub type FindHolder = fn(usize) -> Option<u64>;
 
 /// Returns the code object's handle. Nothing of it is read yet.
 pub fn register(source: Source, anchor: usize, find_holder: FindHolder) -> usize {
+    device::before_each_opening(ahead::start_all);
     let retired = std::mem::take(&mut *RETIRED.lock());
     if !retired.is_empty() {
         // A library registers once each time it is opened, so what it retired is from an earlier time.
@@ -78,14 +82,17 @@ pub fn register(source: Source, anchor: usize, find_holder: FindHolder) -> usize
 }
 
 pub fn unregister(id: usize, find_holder: FindHolder) {
-    let Some(anchor) = BINARIES.lock().get(&id).map(|binary| binary.anchor) else { return };
+    let Some((image, anchor)) = BINARIES.lock().get(&id).map(|it| (it.image.clone(), it.anchor)) else {
+        return;
+    };
+    image.stop_reading_ahead();
     let holder = find_holder(anchor);
     RETIRED.lock().push(Retired { id, anchor, holder });
 }
 
 pub(super) fn add(image: Arc<Image>, anchor: usize) -> usize {
     let id = image.id;
-    BINARIES.lock().insert(id, Binary { image, anchor, keys: Vec::new() });
+    BINARIES.lock().insert(id, Binary { image, anchor, keys: Vec::new(), functions: Vec::new() });
     id
 }
 
@@ -102,12 +109,27 @@ pub fn image(id: usize) -> Option<Arc<Image>> {
     Some(BINARIES.lock().get(&id)?.image.clone())
 }
 
+/// The handles of all code objects, the newest first.
+pub(super) fn newest_images() -> Vec<usize> {
+    let mut ids: Vec<_> = BINARIES.lock().keys().copied().collect();
+    ids.sort_unstable_by(|older, newer| newer.cmp(older));
+    ids
+}
+
+/// The kernels that the program has registered for a code object, if `accept` takes their number. Only the first
+/// call gets them.
+pub(super) fn functions_once(id: usize, accept: impl FnOnce(usize) -> bool) -> Option<Vec<Arc<Function>>> {
+    let functions = std::mem::take(&mut BINARIES.lock().get_mut(&id)?.functions);
+    (!functions.is_empty() && accept(functions.len())).then_some(functions)
+}
+
 /// Registers a kernel under `key`, or else under its own id.
 pub fn add_function(binary: usize, key: Option<usize>, name: &CStr) -> Option<Arc<Function>> {
     let mut binaries = BINARIES.lock();
     let binary = binaries.get_mut(&binary)?;
     let function = Function::new(binary.image.clone(), name.into(), key);
     binary.keys.push(function.key);
+    binary.functions.extend(key.map(|_| function.clone()));
     FUNCTIONS.add(function.key, function.clone());
     Some(function)
 }

@@ -20,7 +20,7 @@ pub struct Device {
     /// As set by `hipSetDeviceFlags`.
     pub flags: AtomicU32,
     pub graph_memory: Mutex<rank::Leaf, MemoryUse>,
-    driver: Arc<dyn hal::Device>,
+    pub(crate) driver: Arc<dyn hal::Device>,
     context: RwLock<rank::Opening, Option<Arc<Context>>>,
     /// The driver context that holds `__managed__` variables. It outlives a reset, as they must.
     kept_context: Mutex<rank::Leaf, Option<Weak<dyn hal::Context>>>,
@@ -35,6 +35,12 @@ pub struct MemoryUse {
 }
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
+static BEFORE_OPENING: OnceLock<fn(&'static Device)> = OnceLock::new();
+
+/// Has `action` called whenever a device is about to open a context. The process takes one such action.
+pub(crate) fn before_each_opening(action: fn(&'static Device)) {
+    BEFORE_OPENING.get_or_init(|| action);
+}
 
 /// The visible devices, of which there is at least one. The first call finds them with `discover`.
 pub fn start(discover: fn() -> Vec<Arc<dyn hal::Device>>) -> Result<&'static [Device]> {
@@ -105,6 +111,7 @@ impl Device {
         if let Some(context) = self.open_context() {
             return Ok(context);
         }
+        BEFORE_OPENING.get().inspect(|action| action(self));
         let mut slot = self.context.write();
         if let Some(context) = &*slot {
             return Ok(context.clone());

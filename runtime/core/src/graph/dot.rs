@@ -22,7 +22,8 @@ fn describe(command: &Command) -> (String, String) {
             format!("{} from {:#x} to {:#x}", bytes(copy.extent), copy.from.address(), copy.to.address()),
         ),
         Command::Fill(fill) => {
-            ("MEMSET", format!("{} at {:#x} with {:#x}", bytes(fill.extent), fill.to.address(), fill.value))
+            let value = u64::from_le_bytes(fill.value);
+            ("MEMSET", format!("{} at {:#x} with {value:#x}", bytes(fill.extent), fill.to.address()))
         }
         Command::Allocate(memory) => ("MEM_ALLOC", format!("{:#x}", memory.address())),
         Command::Free(memory) => ("MEM_FREE", format!("{:#x}", memory.address())),

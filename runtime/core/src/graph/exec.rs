@@ -1,15 +1,13 @@
 //! Executable graphs.
 
 use super::Graph;
-use super::plan::{Plan, UpdateFailure};
+use super::batch::Batch;
+use super::plan::{Plan, Step, UpdateFailure};
 use super::user_object::References;
-use crate::code::Launch;
 use crate::lock::{Mutex, rank};
 use crate::stream::Stream;
-use crate::{Command, Device, Handles, Result, ensure, new_id};
+use crate::{Command, Context, Device, Handles, Result, ensure, new_id};
 use rosehip_abi::*;
-use rosehip_hal::Recording;
-use rustc_hash::FxHashMap;
 use std::sync::{Arc, Weak};
 
 pub static EXECS: Handles<Exec> = Handles::new();
@@ -26,15 +24,48 @@ struct State {
     references: Arc<References>,
     /// Where it was last launched. Its launches run one after another.
     latest: Weak<Stream>,
-    /// What the driver keeps of each batch of launches, by its first node.
-    recordings: FxHashMap<usize, Recording>,
+    schedule: Schedule,
 }
 
-/// The command's launch, if that may go to the driver together with its neighbours'.
-fn batched<'a>(command: &'a Command, stream: &Stream) -> Option<&'a Launch> {
-    match command {
-        Command::Launch(launch) if launch.joins_batches(stream) => Some(launch),
-        _ => None,
+/// The plan as the latest launch queued it.
+#[derive(Default)]
+struct Schedule {
+    batches: Vec<Batch>,
+    steps: Vec<Step>,
+    /// The context of that launch's stream.
+    context: Weak<Context>,
+    /// The plan has not changed since.
+    is_current: bool,
+}
+
+impl Schedule {
+    fn refresh(&mut self, plan: &Plan, stream: &Stream) {
+        if self.context.as_ptr() != Arc::as_ptr(&stream.context) {
+            *self = Self { context: Arc::downgrade(&stream.context), ..Self::default() };
+        }
+        if !std::mem::replace(&mut self.is_current, true) {
+            self.steps = plan.steps();
+            self.batches = Batch::find_all(&self.steps, stream, std::mem::take(&mut self.batches));
+        }
+    }
+
+    /// Queues the batches, and has `run` queue each other command.
+    fn queue(&mut self, stream: &Arc<Stream>, run: impl Fn(&Command) -> Result) -> Result {
+        let run_all =
+            |steps: &[Step]| steps.iter().filter_map(|step| step.command.as_ref()).try_for_each(&run);
+        let mut next = 0;
+        for batch in &mut self.batches {
+            run_all(&self.steps[next..batch.steps.start])?;
+            next = if batch.replay(&self.steps, stream)? { batch.steps.end } else { batch.steps.start };
+        }
+        run_all(&self.steps[next..])
+    }
+}
+
+impl State {
+    fn plan_to_change(&mut self) -> &mut Plan {
+        self.schedule.is_current = false;
+        &mut self.plan
     }
 }
 
@@ -46,20 +77,22 @@ impl Exec {
         let mut body = graph.body.lock();
         ensure(!body.table.has_memory_nodes || EXECS.get(body.exec).is_none(), hipErrorNotSupported)?;
         body.exec = id;
-        let (references, recordings) = (Arc::new(references), FxHashMap::default());
-        let state = Mutex::new(State { plan, references, latest: Weak::new(), recordings });
+        let (references, schedule) = (Arc::new(references), Schedule::default());
+        let state = Mutex::new(State { plan, references, latest: Weak::new(), schedule });
         EXECS.insert(id, Arc::new(Self { flags, device: graph.device, state }));
         Ok(id)
     }
 
     /// Queues its commands, or adds them to the graph that the stream is capturing.
     pub fn launch(&self, stream: &Arc<Stream>) -> Result {
-        let State { plan, references, latest, recordings } = &mut *self.state.lock();
-        let mut steps = Vec::new();
-        plan.list(&mut steps);
+        let State { plan, references, latest, schedule } = &mut *self.state.lock();
         if stream.is_capturing() {
             stream.captured_graph()?.body.lock().references.merge(references);
-            return steps.iter().try_for_each(|step| stream.submit(step.1.clone()));
+            return plan
+                .steps()
+                .into_iter()
+                .filter_map(|step| step.command)
+                .try_for_each(|it| stream.submit(it));
         }
         stream.check_usable()?;
         latest.upgrade().map_or(Ok(()), |other| stream.follow(&other))?;
@@ -71,15 +104,8 @@ impl Exec {
             }
             command => command.run(stream),
         };
-        let joins = |command| batched(command, stream).is_some();
-        let outcome =
-            steps.chunk_by(|first, second| joins(first.1) && joins(second.1)).try_for_each(|steps| {
-                if steps.len() < Launch::SMALLEST_BATCH {
-                    return steps.iter().try_for_each(|step| run(step.1));
-                }
-                let launches: Vec<_> = steps.iter().filter_map(|step| batched(step.1, stream)).collect();
-                Launch::run_batch(&launches, stream, recordings.entry(steps[0].0).or_default())
-            });
+        schedule.refresh(plan, stream);
+        let outcome = schedule.queue(stream, run);
         if !references.is_empty() {
             stream.hold(references.clone());
         }
@@ -88,12 +114,15 @@ impl Exec {
 
     pub fn set_command(&self, node: usize, command: Command) -> Result {
         let Command::Graph(child) = &command else {
-            return self.state.lock().plan.set_command(node, command);
+            return self.state.lock().plan_to_change().set_command(node, command);
         };
         let mut references = References::default();
         let child = Plan::of(child, &mut references)?;
         let mut state = self.state.lock();
-        state.plan.set_child(node, &child).map(|()| Arc::make_mut(&mut state.references).merge(&references))
+        state
+            .plan_to_change()
+            .set_child(node, &child)
+            .map(|()| Arc::make_mut(&mut state.references).merge(&references))
     }
 
     pub fn is_enabled(&self, node: usize) -> Result<bool> {
@@ -101,13 +130,13 @@ impl Exec {
     }
 
     pub fn set_enabled(&self, node: usize, enabled: bool) -> Result {
-        self.state.lock().plan.set_enabled(node, enabled)
+        self.state.lock().plan_to_change().set_enabled(node, enabled)
     }
 
     pub fn update(&self, graph: &Graph) -> Result<(), UpdateFailure> {
         let mut references = References::default();
         let plan = Plan::of(graph, &mut references).or(Err(UpdateFailure(hipGraphExecUpdateError, 0)))?;
         let mut state = self.state.lock();
-        state.plan.update(&plan).map(|()| state.references = Arc::new(references))
+        state.plan_to_change().update(&plan).map(|()| state.references = Arc::new(references))
     }
 }

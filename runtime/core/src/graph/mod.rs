@@ -1,5 +1,6 @@
 //! Graphs of commands.
 
+mod batch;
 mod command;
 mod dot;
 mod exec;

@@ -7,6 +7,7 @@ use crate::transfer::Region;
 use crate::{Command, Result, valid};
 use rosehip_abi::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -16,6 +17,16 @@ pub(super) struct Plan {
     /// By their nodes' handles.
     children: FxHashMap<usize, Self>,
     disabled: FxHashSet<Slot>,
+}
+
+/// Indexes of earlier steps.
+pub(super) type StepList = SmallVec<[u32; 4]>;
+
+/// A node of a plan whose child graphs are spelt out.
+pub(super) struct Step {
+    /// `None` for a disabled node, and for the start and the end of a child graph. They only pass on the order.
+    pub command: Option<Command>,
+    pub after: StepList,
 }
 
 /// Why an executable graph cannot take another graph's parameters, and at which node, if any.
@@ -41,16 +52,31 @@ impl Plan {
         &self.table.node(slot).content.command
     }
 
-    /// Appends the enabled nodes' handles and commands in order, with a child graph's in its place.
-    pub fn list<'a>(&'a self, steps: &mut Vec<(usize, &'a Command)>) {
-        steps.reserve(self.order.len());
-        for &slot in self.order.iter().filter(|slot| !self.disabled.contains(slot)) {
-            let id = self.table.id(slot);
-            match self.children.get(&id) {
-                Some(child) => child.list(steps),
-                None => steps.push((id, self.command(slot))),
+    /// All its nodes in order, with a child graph's in its place.
+    pub fn steps(&self) -> Vec<Step> {
+        let mut steps = Vec::with_capacity(self.order.len());
+        self.append_steps(&mut steps, None);
+        steps
+    }
+
+    /// Its first nodes follow `start`. Returns the index of each slot's last step.
+    fn append_steps(&self, steps: &mut Vec<Step>, start: Option<u32>) -> Vec<u32> {
+        let mut last_step = vec![0; self.table.slot_count()];
+        for &slot in &self.order {
+            let mut after: StepList =
+                self.table.dependencies(slot).map(|from| last_step[from as usize]).collect();
+            after.extend(start.filter(|_| after.is_empty()));
+            let child = self.children.get(&self.table.id(slot));
+            let is_work = child.is_none() && !self.disabled.contains(&slot);
+            steps.push(Step { command: is_work.then(|| self.command(slot).clone()), after });
+            if let Some(child) = child.filter(|child| !child.order.is_empty()) {
+                let inner = child.append_steps(steps, Some(steps.len() as u32 - 1));
+                let ends = child.order.iter().filter(|&&slot| child.table.dependents(slot).next().is_none());
+                steps.push(Step { command: None, after: ends.map(|&slot| inner[slot as usize]).collect() });
             }
+            last_step[slot as usize] = steps.len() as u32 - 1;
         }
+        last_step
     }
 
     /// The plan that has a node, which is this one or one nested in it, and the node's slot there.

@@ -91,6 +91,11 @@ impl<R: Rank, T> Mutex<R, T> {
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
         self.0.try_lock().map(|inner| Guard { inner, _held: Held::new(R::PLACE) })
     }
+
+    /// It gives up after `limit`, so it too may go against the order.
+    pub fn try_lock_for(&self, limit: Duration) -> Option<MutexGuard<'_, T>> {
+        self.0.try_lock_for(limit).map(|inner| Guard { inner, _held: Held::new(R::PLACE) })
+    }
 }
 
 impl<R: Rank, T: Default> Default for Mutex<R, T> {

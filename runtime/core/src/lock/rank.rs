@@ -41,13 +41,15 @@ ranks! {
     Binaries,
     /// The registered functions or variables.
     Registry,
+    /// A function, while it is built before it is asked for.
+    BuildingAhead,
     /// A function, while it is built.
     Building,
     /// A context's device variables, while they are initialised.
     Variables,
     /// An image's `__managed__` variables.
     Managed,
-    /// A context's kernels, or a kernel's builds.
+    /// A context's kernels or preloaded builds, or a kernel's builds.
     Kernels,
     /// A kernel's variants.
     Variants,

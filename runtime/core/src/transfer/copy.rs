@@ -1,10 +1,10 @@
 //! Copies: which of them the calling thread does, which it waits for, and how each reaches a queue.
 
 use super::{Completion, Extent, Region, SMALL, dense, staging};
-use crate::Result;
 use crate::memory::{self, Buffer, MemoryKind};
 use crate::settings::SETTINGS;
 use crate::stream::Stream;
+use crate::{Context, Result};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, HostRange, Place, Queue, Strided};
 use rosehip_host::bulk::HostBox;
@@ -144,6 +144,13 @@ impl Transfer {
                 stream.run_on_host(move |status| status.and_then(|()| transfer.relay()))
             }
         }
+    }
+
+    /// The copy as a node of a recorded graph, if it is a plain one within the memory of `context`.
+    pub(crate) fn recordable(&self, context: &Context) -> Option<hal::Command<'_>> {
+        let (to, from) = self.to.in_memory_of(context).zip(self.from.in_memory_of(context))?;
+        let is_plain = !self.extent.is_empty() && !self.overlaps();
+        is_plain.then(|| hal::Command::Copy { to, from, extent: self.simple_extent() })
     }
 
     /// Copies through a buffer of the host's: for overlaps, and between devices that cannot reach each other.

@@ -1,23 +1,27 @@
 //! Fills.
 
 use super::{Completion, Extent, Region, SMALL};
-use crate::Result;
 use crate::stream::Stream;
-use rosehip_hal::{self as hal, Place, Queue, Strided};
+use crate::{Context, Result};
+use rosehip_hal::{self as hal, Queue, Strided};
 use rosehip_trace::Label;
 use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Fill {
     pub to: Region,
-    /// The value's low `element_size` bytes are repeated.
-    pub value: u64,
+    /// A little-endian number, whose low `element_size` bytes are repeated.
+    pub value: [u8; 8],
     /// 1, 2, 4 or 8.
     pub element_size: usize,
     pub extent: Extent,
 }
 
 impl Fill {
+    fn pattern(&self) -> &[u8] {
+        &self.value[..self.element_size]
+    }
+
     fn simple_extent(&self) -> Extent {
         if self.extent.is_dense(self.to.pitch) { Extent::row(self.to.span) } else { self.extent }
     }
@@ -33,7 +37,7 @@ impl Fill {
     }
 
     fn queue(&self, queue: &dyn Queue, to: Strided) -> hal::Result<()> {
-        let pattern = &self.value.to_le_bytes()[..self.element_size];
+        let pattern = self.pattern();
         match self.simple_extent() {
             Extent { width, height: 1, depth: 1 } => queue.fill(to.place, pattern, width),
             extent => queue.fill_strided(to, pattern, extent),
@@ -41,8 +45,7 @@ impl Fill {
     }
 
     pub(crate) fn run(&self, stream: &Arc<Stream>) -> Result {
-        let in_reach = |to: &Strided| matches!(to.place, Place::Memory(..));
-        match self.to.strided(&stream.context).filter(in_reach) {
+        match self.to.in_memory_of(&stream.context) {
             _ if self.extent.is_empty() => Ok(()),
             Some(to) => stream.enqueue(|queue, _| stream.context.status(self.queue(queue, to))),
             None => {
@@ -52,10 +55,16 @@ impl Fill {
         }
     }
 
+    /// The fill as a node of a recorded graph, if it is within the memory of `context`.
+    pub(crate) fn recordable(&self, context: &Context) -> Option<hal::Command<'_>> {
+        let to = self.to.in_memory_of(context).filter(|_| !self.extent.is_empty())?;
+        Some(hal::Command::Fill { to, pattern: self.pattern(), extent: self.simple_extent() })
+    }
+
     /// Fills at once, without waiting for any stream.
     fn run_now(&self) -> Result {
         let Some(to) = self.to.host_box() else { return self.to.serve(|queue, to| self.queue(queue, to)) };
-        let (pattern, _pinned) = (&self.value.to_le_bytes()[..self.element_size], self.to.pin_pages());
+        let (pattern, _pinned) = (self.pattern(), self.to.pin_pages());
         to.fill(pattern, self.simple_extent());
         Ok(())
     }

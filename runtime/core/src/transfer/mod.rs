@@ -161,6 +161,11 @@ impl Region {
         Some(Strided { place, pitch: self.pitch })
     }
 
+    /// The box, if it lies in memory that the driver of `context` has allocated.
+    fn in_memory_of(&self, context: &Context) -> Option<Strided<'_>> {
+        self.strided(context).filter(|strided| matches!(strided.place, Place::Memory(..)))
+    }
+
     /// Runs one command on memory that the host cannot touch, and waits for that alone.
     fn serve(&self, command: impl FnOnce(&dyn Queue, Strided) -> rosehip_hal::Result<()>) -> Result {
         let context = self.allocation().ok_or(hipErrorInvalidValue)?.context();

@@ -74,10 +74,11 @@ impl Facts<'_> {
 
 /// Whether a kernel that is given `address` can only mean the one allocation that starts there.
 ///
-/// Any other address may be an end pointer, or be offset from another allocation. Null means none at all.
+/// Any other address may be an end pointer, or be offset from another allocation. Null may be the base for
+/// offsets that are whole addresses.
 fn is_plain_start(address: u64) -> bool {
     let is_start = |found: memory::Allocation| {
         found.address == address && matches!(found.owner, Owner::User | Owner::Pool(_))
     };
-    address == 0 || memory::find(address).is_some_and(is_start) && memory::find(address - 1).is_none()
+    memory::find(address).is_some_and(is_start) && memory::find(address - 1).is_none()
 }
