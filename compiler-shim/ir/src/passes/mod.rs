@@ -1,6 +1,5 @@
 //! Lowers a program, step by step, to one function that a writer can spell for the target.
 
-mod accuracy;
 mod arguments;
 mod atomics;
 mod bulk_memory;
@@ -9,6 +8,7 @@ mod contract;
 mod division;
 mod inline;
 mod intrinsics;
+mod maths;
 mod narrow_floats;
 mod pairs;
 mod promote;
@@ -53,7 +53,7 @@ pub fn lower(
     reducible::run(function)?;
     let scratch_per_thread = sync::lower(function, target)?;
     intrinsics::expand(function, target)?;
-    accuracy::run(function, target);
+    maths::replace_inaccurate(function, target);
     atomics::expand(function, target);
     if target.ptx().is_some() {
         pairs::split(function);
