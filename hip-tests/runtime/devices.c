@@ -33,7 +33,7 @@ static void last_error(void) {
   CHECK_HIP(hipDrvGetErrorString(hipSuccess, &text));
   CHECK(!strcmp(text, "no error"));
   CHECK_ERROR(hipDrvGetErrorName((hipError_t)-1, &text), hipErrorInvalidValue);
-  CHECK_ERROR(hipGraphicsUnregisterResource(NULL), hipErrorNotSupported);
+  CHECK_ERROR(hipDestroyExternalMemory(NULL), hipErrorNotSupported);
 }
 
 static void description(void) {

@@ -1,92 +1,19 @@
-/* The everyday part of CUDA's driver API. Modules are those of `hipcc --genco`, and CUdeviceptr is a pointer.
- */
+/* CUDA's driver API. Modules come from `nvcc -fatbin`, `-cubin` or `-ptx`, or from NVRTC. */
 #pragma once
+
+/* Programs test for NVIDIA's include guards. */
 #define __cuda_cuda_h__
+#define CU_UUID_HAS_BEEN_DEFINED
 
-#include "cuda_runtime_api.h"
+#ifndef __HIPCC_RTC__
+#include <stdlib.h>
+#endif
 
-#define CUDA_VERSION CUDART_VERSION
+#include "detail/linkage.h"
 
-typedef hipError_t CUresult;
-typedef hipDevice_t CUdevice;
-typedef hipCtx_t CUcontext;
-typedef hipModule_t CUmodule;
-typedef hipFunction_t CUfunction;
-typedef hipStream_t CUstream;
-typedef hipEvent_t CUevent;
-typedef hipDeviceptr_t CUdeviceptr;
-typedef hipDeviceAttribute_t CUdevice_attribute;
+#include "detail/shared_api.h"
 
-#define CUDA_SUCCESS hipSuccess
-#define CUDA_ERROR_INVALID_VALUE hipErrorInvalidValue
-#define CUDA_ERROR_OUT_OF_MEMORY hipErrorOutOfMemory
-#define CUDA_ERROR_NOT_INITIALIZED hipErrorNotInitialized
-#define CUDA_ERROR_NO_DEVICE hipErrorNoDevice
-#define CUDA_ERROR_INVALID_DEVICE hipErrorInvalidDevice
-#define CUDA_ERROR_INVALID_IMAGE hipErrorInvalidImage
-#define CUDA_ERROR_INVALID_CONTEXT hipErrorInvalidContext
-#define CUDA_ERROR_INVALID_HANDLE hipErrorInvalidHandle
-#define CUDA_ERROR_FILE_NOT_FOUND hipErrorFileNotFound
-#define CUDA_ERROR_NOT_FOUND hipErrorNotFound
-#define CUDA_ERROR_NOT_READY hipErrorNotReady
-#define CUDA_ERROR_NOT_SUPPORTED hipErrorNotSupported
-#define CUDA_ERROR_UNKNOWN hipErrorUnknown
-#define CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR hipDeviceAttributeComputeCapabilityMajor
-#define CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR hipDeviceAttributeComputeCapabilityMinor
-#define CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT hipDeviceAttributeMultiprocessorCount
-#define CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK hipDeviceAttributeMaxThreadsPerBlock
-#define CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK hipDeviceAttributeMaxSharedMemoryPerBlock
-#define CU_DEVICE_ATTRIBUTE_WARP_SIZE hipDeviceAttributeWarpSize
-#define CU_DEVICE_ATTRIBUTE_CLOCK_RATE hipDeviceAttributeClockRate
+#include "detail/driver_api.h"
 
-#define cuInit hipInit
-#define cuDriverGetVersion hipDriverGetVersion
-#define cuDeviceGet hipDeviceGet
-#define cuDeviceGetName hipDeviceGetName
-#define cuDeviceGetAttribute hipDeviceGetAttribute
-#define cuDeviceTotalMem hipDeviceTotalMem
-#define cuDeviceComputeCapability hipDeviceComputeCapability
-#define cuDevicePrimaryCtxRetain hipDevicePrimaryCtxRetain
-#define cuDevicePrimaryCtxRelease hipDevicePrimaryCtxRelease
-#define cuCtxCreate hipCtxCreate
-#define cuCtxDestroy hipCtxDestroy
-#define cuCtxGetCurrent hipCtxGetCurrent
-#define cuCtxSetCurrent hipCtxSetCurrent
-#define cuCtxPushCurrent hipCtxPushCurrent
-#define cuCtxPopCurrent hipCtxPopCurrent
-#define cuCtxGetDevice hipCtxGetDevice
-#define cuMemGetInfo hipMemGetInfo
-#define cuMemcpyHtoD hipMemcpyHtoD
-#define cuMemcpyDtoH hipMemcpyDtoH
-#define cuMemcpyDtoD hipMemcpyDtoD
-#define cuMemcpyHtoDAsync hipMemcpyHtoDAsync
-#define cuMemcpyDtoHAsync hipMemcpyDtoHAsync
-#define cuMemcpyDtoDAsync hipMemcpyDtoDAsync
-#define cuMemsetD8 hipMemsetD8
-#define cuMemsetD16 hipMemsetD16
-#define cuMemsetD32 hipMemsetD32
-#define cuModuleLoad hipModuleLoad
-#define cuModuleLoadData hipModuleLoadData
-#define cuModuleUnload hipModuleUnload
-#define cuModuleGetFunction hipModuleGetFunction
-#define cuModuleGetGlobal hipModuleGetGlobal
-#define cuStreamDestroy hipStreamDestroy
-#define cuStreamQuery hipStreamQuery
-#define cuStreamSynchronize hipStreamSynchronize
-#define cuStreamWaitEvent hipStreamWaitEvent
-#define cuEventDestroy hipEventDestroy
-#define cuEventRecord hipEventRecord
-#define cuEventQuery hipEventQuery
-#define cuEventSynchronize hipEventSynchronize
-#define cuEventElapsedTime hipEventElapsedTime
-#define cuDeviceGetCount hipGetDeviceCount
-#define cuCtxSynchronize hipDeviceSynchronize
-#define cuMemAlloc hipMalloc
-#define cuMemFree hipFree
-#define cuMemAllocHost hipMallocHost
-#define cuMemFreeHost hipHostFree
-#define cuLaunchKernel hipModuleLaunchKernel
-#define cuStreamCreate hipStreamCreateWithFlags
-#define cuEventCreate hipEventCreateWithFlags
-#define cuGetErrorName hipDrvGetErrorName
-#define cuGetErrorString hipDrvGetErrorString
+#define CUDAAPI
+#define CUDA_CB

@@ -10,11 +10,6 @@
 #define __inline_hint__
 #define __maxnreg__(registers)
 
-#define cudaCreateChannelDescHalf hipCreateChannelDescHalf
-#define cudaCreateChannelDescHalf1 hipCreateChannelDescHalf1
-#define cudaCreateChannelDescHalf2 hipCreateChannelDescHalf2
-#define cudaCreateChannelDescHalf4 hipCreateChannelDescHalf4
-
 #ifdef __HIP__
 #include "detail/intrinsics.h"
 #endif

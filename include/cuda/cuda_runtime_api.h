@@ -1,40 +1,49 @@
-/* CUDA's host API: each name is a macro for HIP's. */
+/* CUDA's runtime API, for C and C++ under any compiler. The declarations are generated into
+ * detail/runtime_api.h. */
 #pragma once
 
 /* Programs test for NVIDIA's include guards. */
 #define __CUDA_RUNTIME_API_H__
 #define __DRIVER_TYPES_H__
+#define __LIBRARY_TYPES_H__
+#define __SURFACE_TYPES_H__
+#define __TEXTURE_TYPES_H__
+#define __VECTOR_TYPES_H__
+#define CU_UUID_HAS_BEEN_DEFINED
 
-#include "detail/dialect.h"
+#include "detail/linkage.h"
 
 #include <hip/hip_runtime_api.h>
 
-#include "detail/cuda_names.h"
+#include "detail/shared_api.h"
 
-#define CUDART_VERSION 12000
+#include "detail/runtime_api.h"
+
 #define CUDART_CB
 #define CUDARTAPI
+#define __CUDART_API_VERSION CUDART_VERSION
 
-/* CUDA 13's forms, which take a location. */
+static inline cudaPitchedPtr make_cudaPitchedPtr(void* ptr, size_t pitch, size_t xsize, size_t ysize) {
+  cudaPitchedPtr result = {ptr, pitch, xsize, ysize};
+  return result;
+}
+
+static inline cudaPos make_cudaPos(size_t x, size_t y, size_t z) {
+  cudaPos result = {x, y, z};
+  return result;
+}
+
+static inline cudaExtent make_cudaExtent(size_t width, size_t height, size_t depth) {
+  cudaExtent result = {width, height, depth};
+  return result;
+}
+
 #ifdef __cplusplus
-extern "C++" {
-inline hipError_t hipMemPrefetchAsync(const void* memory, size_t size, hipMemLocation location,
-                                      unsigned flags, hipStream_t stream = 0) {
-  return hipMemPrefetchAsync_v2(memory, size, location, flags, stream);
-}
-
-inline hipError_t hipMemAdvise(const void* memory, size_t size, hipMemoryAdvise advice,
-                               hipMemLocation location) {
-  return hipMemAdvise_v2(memory, size, advice, location);
-}
-}
+#include "detail/api_overloads.h"
+#include "detail/cuda_overloads.h"
 #endif
 
-#define make_cudaExtent make_hipExtent
-#define make_cudaPitchedPtr make_hipPitchedPtr
-#define make_cudaPos make_hipPos
-#define cudaLaunchKernelEx hipLaunchKernelEx
-#define cudaOccupancyMaxPotentialBlockSizeWithFlags hipOccupancyMaxPotentialBlockSizeWithFlags
-#define cudaOccupancyMaxPotentialBlockSizeVariableSMem hipOccupancyMaxPotentialBlockSizeVariableSMem
-#define cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags                                              \
-  hipOccupancyMaxPotentialBlockSizeVariableSMemWithFlags
+#ifdef __ROSEHIP_CUDA__
+#define textureReference cudaTextureReference
+#include "detail/texture_reference.h"
+#endif

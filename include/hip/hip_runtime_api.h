@@ -48,6 +48,22 @@ static inline hipExtent make_hipExtent(size_t width, size_t height, size_t depth
 #ifdef __cplusplus
 #include <hip/detail/texel.h>
 #include <hip/detail/api_overloads.h>
+
+extern "C++" {
+template <class T> inline hipError_t hipHostMalloc(T** ptr, size_t size, unsigned flags = 0) {
+  return hipHostMalloc((void**)ptr, size, flags);
+}
+
+inline hipError_t hipGraphInstantiate(hipGraphExec_t* exec, hipGraph_t graph, unsigned long long flags = 0) {
+  return hipGraphInstantiateWithFlags(exec, graph, flags);
+}
+}
 #endif
 
+typedef textureReference* hipTexRef;
+typedef struct _hipGraphicsResource hipGraphicsResource;
+
+/* CUDA source has a `texture` of its own. */
+#ifndef __ROSEHIP_CUDA__
 #include <hip/detail/texture_reference.h>
+#endif

@@ -11,5 +11,6 @@ mod table;
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=table");
     let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    std::fs::write(out.join("types.rs"), rust::types())
+    std::fs::write(out.join("types.rs"), rust::types(&[&table::HIP]))?;
+    std::fs::write(out.join("cuda.rs"), rust::types(&table::CUDA))
 }

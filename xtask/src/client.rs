@@ -15,6 +15,11 @@ const PYTHON: &[&str] = &["hip-python==10.0.0.0.1.2", "cupy-rocm-7-0==14.2.0", "
 const RUFF: &[&str] = &["ruff~=0.17.8"];
 const MPI: &[setup::Package] =
     &[("openmpi-bin", "mpirun"), ("libopenmpi-dev", "/usr/include/x86_64-linux-gnu/mpi")];
+const OPENGL: &[setup::Package] = &[
+    ("xvfb", "Xvfb"),
+    ("libgl-dev", "/usr/include/GL/glx.h"),
+    ("libgl1-mesa-dri", "/usr/share/doc/libgl1-mesa-dri"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Client {
@@ -24,6 +29,8 @@ pub enum Client {
     Python,
     /// Debian's Open MPI
     Mpi,
+    /// Mesa's OpenGL, and an X server with no screen
+    Opengl,
     /// Python's linter
     Ruff,
 }
@@ -45,6 +52,7 @@ impl Client {
     pub fn set_up(self) -> Result<()> {
         let packages = match self {
             Self::Mpi => return setup::require(MPI),
+            Self::Opengl => return setup::require(OPENGL),
             Self::AmdRuntime => AMD_RUNTIME,
             Self::Python => PYTHON,
             Self::Ruff => RUFF,

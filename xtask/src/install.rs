@@ -31,8 +31,13 @@ const LINKS: &[(&str, &str)] = &[
     ("cuda/lib64/libcudadevrt.a", "libamdhip64.so.7"),
     ("cuda/lib64/libcudart.so", "libamdhip64.so.7"),
     ("cuda/lib64/libcudart_static.a", "libamdhip64.so.7"),
+    ("cuda/lib64/libhiprtc.so.7", "../../lib/libhiprtc.so.7"),
+    ("cuda/lib64/libnvToolsExt.so", "libamdhip64.so.7"),
+    ("cuda/lib64/libnvidia-ml.so", "libamdhip64.so.7"),
+    ("cuda/lib64/libnvrtc.so", "libhiprtc.so.7"),
     ("lib/libamdhip64.so", "libamdhip64.so.7"),
     ("lib/libhiprtc.so", "libhiprtc.so.7"),
+    ("lib/libnvrtc.so", "libhiprtc.so.7"),
     ("lib/libhiprtc.so.6", "libamdhip64.so.6"),
     ("lib/llvm/bin/amdgpu-arch", "../../../bin/hipcc"),
     ("lib/llvm/bin/clang++", "../../../bin/hipcc"),
@@ -98,7 +103,10 @@ impl Tree {
 
         let staged = tempfile::tempdir()?;
         files::mirror(&files::workspace().join("include"), &staged.path().join("include"))?;
-        rosehip_abi::generate::write_headers(&staged.path().join("include"))?;
+        rosehip_abi::generate::write_headers(
+            &files::workspace().join("include"),
+            &staged.path().join("include"),
+        )?;
         files::mirror(staged.path(), &root)?;
         for header in staged.path().join("include/cuda").read_dir()? {
             let name = header?.file_name();

@@ -7,12 +7,14 @@
 mod compressed;
 mod cursor;
 mod plain;
+mod text;
 
 use std::borrow::Cow;
 
 pub use compressed::compress;
 use cursor::Cursor;
 pub use plain::{Entry, entries, write};
+pub use text::to_text;
 
 /// The id of the entry that holds portable SPIR-V, as clang spells it.
 pub const SPIRV_ID: &str = "hip-spirv64-unknown-unknown-unknown-generic";
@@ -54,6 +56,7 @@ enum Format {
     Plain,
     Compressed,
     SpirV,
+    Text,
 }
 
 fn format(start: &[u8]) -> Result<Format> {
@@ -62,6 +65,8 @@ fn format(start: &[u8]) -> Result<Format> {
         Some(&compressed::MAGIC) => Ok(Format::Compressed),
         Some(&SPIRV_MAGIC) => Ok(Format::SpirV),
         Some(&ELF_MAGIC) => Err(Error::Foreign(vec!["ELF machine code".into()])),
+        Some(b"//ro") => Ok(Format::Text),
+        Some([b'/', b'/', ..] | b".ver") => Err(Error::Foreign(vec!["PTX".into()])),
         _ => Err(Error::NotABundle),
     }
 }
@@ -76,18 +81,32 @@ pub fn measure<'a>(mut prefix: impl FnMut(usize) -> Option<&'a [u8]>) -> Result<
         Format::Compressed => compressed::Header::read(Cursor::new(&mut prefix))?
             .total
             .ok_or(Error::Unsupported("a version 1 compressed bundle of unknown length")),
+        Format::Text => {
+            let mut cursor = Cursor::new(&mut prefix);
+            Ok(text::digits(&mut cursor)? + cursor.position)
+        }
         Format::SpirV => Err(Error::Unsupported("bare SPIR-V of unknown length")),
     }
 }
 
-/// The SPIR-V module in a code object: a plain or compressed bundle, or SPIR-V itself.
+/// The SPIR-V module in a code object: a plain, compressed or text bundle, or SPIR-V itself.
 ///
 /// Portable SPIR-V is preferred to `amdgcnspirv`. The result has no particular alignment.
 pub fn spirv(image: &[u8]) -> Result<Cow<'_, [u8]>> {
     match format(image)? {
         Format::Plain => pick(image).map(Cow::Borrowed),
-        Format::Compressed => Ok(pick(&compressed::decompress(image)?)?.to_vec().into()),
         Format::SpirV => Ok(image.into()),
+        Format::Compressed | Format::Text => Ok(pick(&unpack(image)?)?.to_vec().into()),
+    }
+}
+
+/// The plain form of a bundle that may be compressed, or text.
+pub fn unpack(image: &[u8]) -> Result<Cow<'_, [u8]>> {
+    match format(image)? {
+        Format::Plain => Ok(image.into()),
+        Format::Compressed => Ok(compressed::decompress(image)?.into()),
+        Format::Text => Ok(text::from_text(image)?.into()),
+        Format::SpirV => Ok(wrap(image).into()),
     }
 }
 

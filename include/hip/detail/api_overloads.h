@@ -1,4 +1,5 @@
 // The C++ forms of the host API: typed pointers, symbols by reference and kernels by name.
+// The installed tree has a second copy, with CUDA's names.
 #pragma once
 
 extern "C++" {
@@ -9,10 +10,6 @@ template <class T> inline hipError_t hipMalloc(T** ptr, size_t size) { return hi
 
 template <class T> inline hipError_t hipMallocPitch(T** ptr, size_t* pitch, size_t width, size_t height) {
   return hipMallocPitch((void**)ptr, pitch, width, height);
-}
-
-template <class T> inline hipError_t hipHostMalloc(T** ptr, size_t size, unsigned flags = 0) {
-  return hipHostMalloc((void**)ptr, size, flags);
 }
 
 template <class T> inline hipError_t hipHostAlloc(T** ptr, size_t size, unsigned flags = 0) {
@@ -171,13 +168,9 @@ inline hipError_t hipOccupancyMaxPotentialBlockSizeVariableSMem(int* grid, int* 
   return hipOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(grid, threads, kernel, shared_for, limit);
 }
 
-// Forms that CUDA has.
+// Events.
 
 inline hipError_t hipEventCreate(hipEvent_t* event, unsigned flags) {
   return hipEventCreateWithFlags(event, flags);
-}
-
-inline hipError_t hipGraphInstantiate(hipGraphExec_t* exec, hipGraph_t graph, unsigned long long flags = 0) {
-  return hipGraphInstantiateWithFlags(exec, graph, flags);
 }
 }

@@ -2,7 +2,16 @@
 // and stored programs read it, so fields are only ever added in the reserved space.
 #pragma once
 
+// The name that a type or constant of the runtime API has in this source.
+#ifdef __ROSEHIP_CUDA__
+#ifndef __CUDA_RUNTIME_API_H__
+#include <cuda_runtime_api.h>
+#endif
+#define __ROSEHIP_API(name) cuda##name
+#else
 #include <hip/hip_runtime_api.h>
+#define __ROSEHIP_API(name) hip##name
+#endif
 
 namespace __rosehip {
 
@@ -33,6 +42,9 @@ struct Image {
 
 static_assert(sizeof(Image) == 80 && sizeof(ImageLevel) == 24, "the runtime writes this layout");
 
-__ROSEHIP_D const Image& image_of(const void* handle) { return *static_cast<const Image*>(handle); }
+// CUDA's handles are integers.
+template <class Handle> __ROSEHIP_D const Image& image_of(Handle handle) {
+  return *reinterpret_cast<const Image*>(handle);
+}
 
 } // namespace __rosehip

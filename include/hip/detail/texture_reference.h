@@ -1,7 +1,6 @@
 // Texture references: variables that the host binds and kernels read.
+// The installed tree has a second copy, with CUDA's names.
 #pragma once
-
-typedef textureReference* hipTexRef;
 
 #ifdef __cplusplus
 extern "C++" {

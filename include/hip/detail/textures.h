@@ -259,24 +259,24 @@ __ROSEHIP_DEFINE(float, float)
 template <class T, int Count = Texel<T>::channels>
 using as_floats =
     choose<!__is_class(T), float, choose<Count == 1, float1, choose<Count == 2, float2, float4>>>;
-template <class T, hipTextureReadMode Mode>
-using fetched = choose<Mode == hipReadModeElementType, T, as_floats<T>>;
-template <class T, hipTextureReadMode Mode>
+template <class T, __ROSEHIP_API(TextureReadMode) Mode>
+using fetched = choose<Mode == __ROSEHIP_API(ReadModeElementType), T, as_floats<T>>;
+template <class T, __ROSEHIP_API(TextureReadMode) Mode>
 using gathered = typename Widened<typename Texel<fetched<T, Mode>>::Element>::type;
 
 } // namespace __rosehip
 
 // Each fetch takes an object and returns its result or stores it, or takes a reference.
 #define __ROSEHIP_FETCH(name, Shape, result_of, value, ...)                                                  \
-  template <class T> __ROSEHIP_D T name(hipTextureObject_t object, __VA_ARGS__) {                            \
+  template <class T> __ROSEHIP_D T name(__ROSEHIP_API(TextureObject_t) object, __VA_ARGS__) {                \
     const __rosehip::Image& image = __rosehip::image_of(object);                                             \
     return value;                                                                                            \
   }                                                                                                          \
-  template <class T> __ROSEHIP_D void name(T* result, hipTextureObject_t object, __VA_ARGS__) {              \
+  template <class T> __ROSEHIP_D void name(T* result, __ROSEHIP_API(TextureObject_t) object, __VA_ARGS__) {  \
     const __rosehip::Image& image = __rosehip::image_of(object);                                             \
     *result = value;                                                                                         \
   }                                                                                                          \
-  template <class Stored, hipTextureReadMode Mode, class T = __rosehip::result_of<Stored, Mode>>             \
+  template <class Stored, __ROSEHIP_API(TextureReadMode) Mode, class T = __rosehip::result_of<Stored, Mode>> \
   __ROSEHIP_D T name(const texture<Stored, hipTextureType##Shape, Mode>& reference, __VA_ARGS__) {           \
     const __rosehip::Image& image = __rosehip::image_of(reference.textureObject);                            \
     return value;                                                                                            \

@@ -1,5 +1,5 @@
-//! HIP's C interface. The table in `table/` declares each type and function once; the Rust types here, the C
-//! headers, the library's exports, CUDA's names and the coverage page are generated from it.
+//! HIP's and CUDA's C interfaces. The table in `table/` declares each type and function once; the Rust types here,
+//! the C headers, the library's exports and the coverage page are generated from it.
 
 pub mod generate;
 mod ptr;

@@ -1,6 +1,8 @@
 //! HIP's types and constants, under their C names.
 
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+// An alias of a tuple struct can be built in no other way.
+#![allow(clippy::init_numbered_fields)]
 
 use crate::Ptr;
 use std::{ffi::CStr, fmt};
@@ -57,3 +59,13 @@ macro_rules! zero_default {
 }
 
 include!(concat!(env!("OUT_DIR"), "/types.rs"));
+
+/// The types and constants of CUDA's interfaces. One that has the form of one of HIP's is an alias of that.
+pub mod cuda {
+    use super::*;
+
+    /// The release that rosehip presents as, in the form of `CUDART_VERSION`.
+    pub const VERSION: u32 = __ROSEHIP_CUDA_VERSION;
+
+    include!(concat!(env!("OUT_DIR"), "/cuda.rs"));
+}

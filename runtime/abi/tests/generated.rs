@@ -3,6 +3,9 @@
 use rosehip_abi::{generate, table};
 use std::{collections::BTreeSet, fs, path::PathBuf, process::Command};
 
+const CUDA_HEADERS: [&str; 5] =
+    ["cuda_runtime_api.h", "cudaTypedefs.h", "nvrtc.h", "nvml.h", "nvtx3/nvToolsExt.h"];
+
 fn repository() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
@@ -15,13 +18,17 @@ fn reference(name: &str) -> Vec<Vec<String>> {
 
 fn assert_compiles(compiler: &str, flags: &[&str], body: &str) {
     let folder = tempfile::tempdir().unwrap();
-    generate::write_headers(folder.path()).unwrap();
+    generate::write_headers(&repository().join("include"), folder.path()).unwrap();
     let source = folder.path().join("source");
-    fs::write(&source, format!("#include <cuda_runtime_api.h>\n{body}")).unwrap();
+    fs::write(
+        &source,
+        [CUDA_HEADERS.map(|name| format!("#include <{name}>\n")).concat(), body.into()].concat(),
+    )
+    .unwrap();
     let mut command = Command::new(compiler);
-    for include in [folder.path().to_owned(), repository().join("include")] {
-        command.arg("-I").arg(&include).arg("-I").arg(include.join("cuda"));
-    }
+    let copied = Command::new("cp").arg("-r").arg(repository().join("include/.")).arg(folder.path()).status();
+    assert!(copied.unwrap().success());
+    command.arg("-I").arg(folder.path()).arg("-I").arg(folder.path().join("cuda"));
     let output = command
         .args(["-fsyntax-only", "-Wall", "-Wextra", "-Werror"])
         .args(flags)
@@ -72,6 +79,7 @@ fn c_layouts_and_enums_match_the_reference() {
 fn rust_layouts_and_enums_match_c() {
     let body: String = rosehip_abi::LAYOUTS
         .iter()
+        .chain(rosehip_abi::cuda::LAYOUTS)
         .map(|(c_expression, value)| {
             format!("_Static_assert({c_expression} == {value}, \"{c_expression}\");\n")
         })
@@ -80,11 +88,35 @@ fn rust_layouts_and_enums_match_c() {
 }
 
 #[test]
+fn a_cuda_struct_that_is_read_as_another_starts_with_its_fields() {
+    use table::{Field, Kind, Twin};
+    let types: Vec<_> =
+        table::CUDA.iter().chain([&&table::HIP]).flat_map(|interface| interface.types()).collect();
+    let mut conditions = Vec::new();
+    for item in &types {
+        let (Kind::Record(ours), Some(Twin::Same(twin))) = (&item.kind, item.twin) else { continue };
+        let found =
+            types.iter().find(|other| other.names().any(|name| name == twin)).map(|other| &other.kind);
+        let (Some(Kind::Record(theirs)), name) = (found, item.name) else { panic!("`{twin}` is no struct") };
+        conditions.push(format!("sizeof({name}) >= sizeof({twin})"));
+        for pair in ours.fields.iter().zip(&theirs.fields) {
+            if let (Field::Plain(a), Field::Plain(b)) = pair {
+                conditions.push(format!("offsetof({name}, {}) == offsetof({twin}, {})", a.name, b.name));
+            }
+        }
+    }
+    assert!(conditions.len() > 300);
+    let body: String =
+        conditions.iter().map(|test| format!("_Static_assert({test}, \"{test}\");\n")).collect();
+    assert_compiles("gcc", &["-xc", "-include", "hip/hip_runtime_api.h"], &body);
+}
+
+#[test]
 fn exports_match_the_reference() {
     let rows = reference("exports.tsv");
     let current = rows.into_iter().filter(|row| row[0] == "libamdhip64" && row[3].contains('7'));
     let expected: BTreeSet<_> = current.map(|row| (row[1].clone(), row[2].clone())).collect();
-    let functions = table::functions();
+    let functions = table::HIP.functions();
     let ours: BTreeSet<_> =
         table::exports(&functions).into_iter().map(|export| (export.symbol, export.node)).collect();
     assert_eq!(ours.symmetric_difference(&expected).collect::<Vec<_>>(), Vec::<&(String, String)>::new());
@@ -102,8 +134,8 @@ fn a_test_program_calls_each_function_that_works() {
     let text = sources(repository().join("hip-tests"));
     let words: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     // The compiler emits the calls of those that start with `__hip`.
-    let public = table::functions().into_iter().filter(|it| it.built && it.name.starts_with("hip"));
+    let public = table::HIP.functions().into_iter().filter(|it| it.built && it.name.starts_with("hip"));
     let uncalled: Vec<_> =
-        public.filter(|it| it.alias_of.is_none() && !words.contains(it.name)).map(|it| it.name).collect();
+        public.filter(|it| it.target.is_none() && !words.contains(it.name)).map(|it| it.name).collect();
     assert!(uncalled.is_empty(), "no test calls {uncalled:?}");
 }

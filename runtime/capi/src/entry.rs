@@ -10,34 +10,49 @@ use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// Runs a function whose status becomes the thread's last error. A panic is `hipErrorUnknown`.
+/// What the functions of one interface return.
+pub trait Status: Copy + Debug {
+    /// It is that of a runtime API, which keeps each thread's last error.
+    const SETS_LAST_ERROR: bool;
+
+    fn of(error: hipError_t) -> Self;
+}
+
+impl Status for hipError_t {
+    const SETS_LAST_ERROR: bool = true;
+
+    fn of(error: hipError_t) -> Self {
+        error
+    }
+}
+
+/// Runs a function that returns a status. A panic is `hipErrorUnknown`.
 #[inline]
-pub fn status(
+pub fn status<S: Status>(
     name: &'static str,
     arguments: impl Fn() -> String,
     function: impl FnOnce() -> Result,
-) -> hipError_t {
+) -> S {
     if is_forked_child() {
-        return refuse_after_fork();
+        return S::of(refuse_after_fork());
     }
     let start = rosehip_trace::start();
     let outcome = guarded(function).unwrap_or(Err(hipErrorUnknown));
-    let (status, failed) = conclude(outcome.and_then(|()| unnoticed::report(name)));
-    let logged = SETTINGS.log_level >= if failed { 1 } else { 3 };
-    if logged || start.is_some() {
-        tell(name, arguments(), status, logged, start);
+    let status = outcome.and_then(|()| unnoticed::report(name)).err().unwrap_or(hipSuccess);
+    if S::SETS_LAST_ERROR {
+        thread::with(|state| state.note(status));
     }
-    status
+    let logged = SETTINGS.log_level >= if thread::is_failure(status) { 1 } else { 3 };
+    if logged || start.is_some() {
+        tell(name, arguments(), &S::of(status), logged, start);
+    }
+    S::of(status)
 }
 
-/// The same for an `_spt` form, in which the default stream is the thread's own.
-pub fn status_per_thread(
-    name: &'static str,
-    arguments: impl Fn() -> String,
-    function: impl FnOnce() -> Result,
-) -> hipError_t {
+/// Runs an entry point in the form whose default stream is the thread's own.
+pub fn per_thread<S>(entry_point: &dyn Fn() -> S) -> S {
     let outer = thread::with(|state| state.per_thread_default.replace(true));
-    let status = status(name, arguments, function);
+    let status = entry_point();
     thread::with(|state| state.per_thread_default.set(outer));
     status
 }
@@ -55,12 +70,6 @@ fn guarded<T>(function: impl FnOnce() -> T) -> Option<T> {
     outcome
 }
 
-/// Returns the status, and whether it is a failure.
-fn conclude(outcome: Result) -> (hipError_t, bool) {
-    let status = outcome.err().unwrap_or(hipSuccess);
-    (status, thread::with(|state| state.note(status)))
-}
-
 #[cold]
 pub fn list(arguments: &[&dyn Debug]) -> String {
     arguments.iter().map(|argument| format!("{argument:?}")).collect::<Vec<_>>().join(", ")
@@ -68,7 +77,7 @@ pub fn list(arguments: &[&dyn Debug]) -> String {
 
 /// Puts a call in the log and in the trace.
 #[cold]
-fn tell(name: &'static str, arguments: String, status: hipError_t, logged: bool, start: Option<Start>) {
+fn tell(name: &'static str, arguments: String, status: &dyn Debug, logged: bool, start: Option<Start>) {
     if logged {
         settings::log(format_args!("{name}({arguments}): {status:?}"));
     }

@@ -88,3 +88,14 @@ pub fn typed<T: Copy>(address: usize) -> Ptr<T> {
     // SAFETY: HIP's contract makes it null, or valid for that type during the call.
     unsafe { Ptr::at(address) }
 }
+
+/// Calls a function that takes a pointer with one to `value`, and returns what it left there.
+pub fn lend<T: Copy>(mut value: T, function: impl FnOnce(Ptr<T>) -> Result) -> Result<T> {
+    function(typed(&raw mut value as usize))?;
+    Ok(value)
+}
+
+/// What a function stores through its pointer.
+pub fn result_of<T: Copy + Default>(function: impl FnOnce(Ptr<T>) -> Result) -> Result<T> {
+    lend(T::default(), function)
+}

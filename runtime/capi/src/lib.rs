@@ -1,5 +1,6 @@
 //! libamdhip64. The exports are generated from the API table; each forwards through [`entry`] to the function of
 //! its name in [`api`], which checks and converts the arguments and leaves the work to `rosehip-core`.
+//! [`cuda`] puts CUDA's interfaces on the same functions.
 
 #![allow(non_snake_case, non_upper_case_globals)]
 // HIP fixes the parameters.
@@ -7,8 +8,10 @@
 
 mod api;
 mod code_object;
+mod cuda;
 mod entry;
 mod find;
+mod opengl;
 mod recent;
 mod thread;
 mod unnoticed;

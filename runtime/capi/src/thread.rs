@@ -9,6 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct State {
     pub device: Cell<i32>,
@@ -18,6 +19,8 @@ pub struct State {
     pub last_status: Cell<hipError_t>,
     /// An `_spt` call is running.
     pub per_thread_default: Cell<bool>,
+    /// It has called a runtime API since it last chose a context of CUDA's driver API.
+    pub uses_runtime: Cell<bool>,
     owned: RefCell<Option<Owned>>,
 }
 
@@ -28,6 +31,11 @@ pub struct Owned {
     pub streams: Vec<usize>,
     /// The devices of the contexts below the current one.
     pub contexts: Vec<i32>,
+    /// The stack of the contexts of CUDA's driver API, with the current one on top.
+    pub cuda_contexts: Vec<cuda::CUcontext>,
+    /// What `cudaStreamGetCaptureInfo` lends to its caller.
+    pub edge_data: Vec<cuda::cudaGraphEdgeData>,
+    pub ranges: crate::cuda::Pushed,
     /// The next launch is that of a `<<<...>>>`.
     pub is_configured: bool,
     pub recent_kernels: Recent<Kernel>,
@@ -51,20 +59,33 @@ thread_local! {
             last_error: Cell::new(hipSuccess),
             last_status: Cell::new(hipSuccess),
             per_thread_default: Cell::new(false),
+            uses_runtime: Cell::new(false),
             owned: RefCell::new(None),
         })
     };
 }
 
+static RUNTIME_IS_IN_USE: AtomicBool = AtomicBool::new(false);
+
+/// Some thread has called HIP, or CUDA's runtime API.
+pub fn runtime_is_in_use() -> bool {
+    RUNTIME_IS_IN_USE.load(Ordering::Relaxed)
+}
+
+pub fn is_failure(status: hipError_t) -> bool {
+    status != hipSuccess && status != hipErrorNotReady
+}
+
 impl State {
-    /// Records a call's outcome, and tells whether it is a failure.
-    pub fn note(&self, status: hipError_t) -> bool {
+    /// Records the outcome of a call of a runtime API.
+    pub fn note(&self, status: hipError_t) {
+        if !self.uses_runtime.replace(true) {
+            RUNTIME_IS_IN_USE.store(true, Ordering::Relaxed);
+        }
         self.last_status.set(status);
-        let failed = status != hipSuccess && status != hipErrorNotReady;
-        if failed {
+        if is_failure(status) {
             self.last_error.set(status);
         }
-        failed
     }
 }
 

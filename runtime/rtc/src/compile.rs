@@ -8,18 +8,27 @@ use std::{env, fs};
 use anyhow::Context;
 use rosehip_architecture::Presented;
 use rosehip_hipcc::device::{NAME_MARKER, Pipeline};
-use rosehip_hipcc::driver::{Options, split_words};
+use rosehip_hipcc::driver::{Options, nvcc_options, split_words};
 use serde::{Deserialize, Serialize};
 
 use crate::boundary::{Error, Result, toolchain};
-use crate::cache;
+use crate::{cache, link, nvrtc};
 
 const DEFAULT_NAME: &str = "default_program";
-const DEFAULT_OPTIONS: [&str; 5] =
+const HIP_DEFAULTS: [&str; 5] =
     ["-O3", "-std=c++17", "-D__HIPCC_RTC__", "-include", "hip/detail/rtc_prelude.h"];
+const CUDA_DEFAULTS: [&str; 5] =
+    ["-std=c++17", "-D__HIPCC_RTC__", "-D__CUDACC_RTC__", "-include", "detail/nvrtc_prelude.h"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Hip,
+    Cuda,
+}
 
 /// All that the caller gives before compiling.
 pub struct Request {
+    dialect: Dialect,
     name: PathBuf,
     source: OsString,
     headers: Vec<(PathBuf, OsString)>,
@@ -28,7 +37,7 @@ pub struct Request {
 
 #[derive(Serialize, Deserialize)]
 pub struct Output {
-    /// A code object, or else bitcode for the linker.
+    /// A code object, or else what the linker takes.
     pub code: Vec<u8>,
     pub is_bitcode: bool,
     /// The symbol of each name expression.
@@ -36,13 +45,18 @@ pub struct Output {
 }
 
 impl Request {
-    pub fn new(name: OsString, source: OsString, headers: Vec<(OsString, OsString)>) -> Result<Self> {
+    pub fn new(
+        dialect: Dialect,
+        name: OsString,
+        source: OsString,
+        headers: Vec<(OsString, OsString)>,
+    ) -> Result<Self> {
         let headers: Vec<_> = headers.into_iter().map(|(name, text)| (PathBuf::from(name), text)).collect();
         if headers.iter().any(|(name, _)| name.is_absolute() || name.file_name().is_none()) {
             return Err(Error::InvalidInput);
         }
         let name = Path::new(&name).file_name().unwrap_or(DEFAULT_NAME.as_ref()).into();
-        Ok(Self { name, source, headers, expressions: Vec::new() })
+        Ok(Self { dialect, name, source, headers, expressions: Vec::new() })
     }
 
     pub fn add_expression(&mut self, expression: OsString) -> Result {
@@ -65,7 +79,11 @@ impl Request {
             *log = format!("{error:#}");
             result
         };
-        let options = parse_options(options).map_err(|error| fail(error, Error::InvalidOption))?;
+        let options = match self.dialect {
+            Dialect::Hip => hip_options(options),
+            Dialect::Cuda => cuda_options(options),
+        };
+        let options = options.map_err(|error| fail(error, Error::InvalidOption))?;
         let files = self.write_files().map_err(|error| fail(error, Error::Internal))?;
         let (result, messages) = match self.find_or_build(&options, &files) {
             Ok((output, warnings)) => (Ok(output), warnings),
@@ -130,6 +148,7 @@ impl Request {
         let mut pipeline =
             Pipeline::new(&toolchain, files.scratch_file("device"), options.optimization.unwrap_or(0));
         let code = match options.relocatable {
+            true if self.dialect == Dialect::Cuda => link::loadable(pipeline.compile_relocatable(arguments)?),
             true => pipeline.compile_relocatable(arguments)?,
             false => rosehip_bundle::wrap(&pipeline.compile(arguments)?),
         };
@@ -180,22 +199,35 @@ impl Files {
     }
 }
 
-fn parse_options(given: Vec<OsString>) -> anyhow::Result<Options> {
-    let mut words: Vec<_> = DEFAULT_OPTIONS.map(OsString::from).into();
-    for option in given {
-        // An option and its value often come as one string.
+/// An option and its value often come as one string.
+fn split_values(given: Vec<OsString>, takes_value: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = OsString> {
+    given.into_iter().flat_map(move |option| {
         let mut option = option.into_vec();
-        match option.iter().position(|&byte| byte == b' ').filter(|&at| Options::takes_value(&option[..at])) {
-            Some(at) => {
-                let value = option.split_off(at).trim_ascii_start().to_vec();
-                words.extend([option, value].map(OsString::from_vec));
-            }
-            None => words.push(OsString::from_vec(option)),
-        }
-    }
+        let space = option.iter().position(|&byte| byte == b' ').filter(|&at| takes_value(&option[..at]));
+        let value = space.map(|at| option.split_off(at).trim_ascii_start().to_vec());
+        [Some(option), value].into_iter().flatten().map(OsString::from_vec)
+    })
+}
+
+fn hip_options(given: Vec<OsString>) -> anyhow::Result<Options> {
+    let mut words: Vec<_> = HIP_DEFAULTS.map(OsString::from).into();
+    words.extend(split_values(given, Options::takes_value));
     words.extend(split_words(env::var_os("HIPRTC_COMPILE_OPTIONS_APPEND").unwrap_or_default().as_bytes())?);
     if Options::parse(words.clone(), true)?.targets.is_empty() {
         words.push(format!("--offload-arch={}", Presented::in_this_process().amd().name()).into());
     }
     Options::parse(words, true)
+}
+
+fn cuda_options(given: Vec<OsString>) -> anyhow::Result<Options> {
+    let takes_value = |name: &[u8]| {
+        Options::takes_value(name)
+            || name.starts_with(b"-")
+                && name[1..].iter().all(|&byte| byte == b'-' || byte.is_ascii_lowercase())
+    };
+    let words = CUDA_DEFAULTS.map(OsString::from).into_iter();
+    let words = words.chain(split_values(given, takes_value).filter_map(nvrtc::for_nvcc));
+    let options = nvcc_options(words.collect(), &toolchain().root)?;
+    anyhow::ensure!(options.sources().next().is_none(), "an option names a source file");
+    Ok(options)
 }

@@ -1,4 +1,5 @@
-//! `libhiprtc`: the entry points of `hip/hiprtc.h`. They check arguments; [`compile`] and [`link`] do the work.
+//! `libhiprtc`: the entry points of `hip/hiprtc.h` and, in [`nvrtc`], of `nvrtc.h`. They check arguments; [`compile`]
+//! and [`link`] do the work.
 //!
 //! # Safety
 //! Every pointer that a caller passes is null, or valid as the header describes it. Handles are looked up.
@@ -9,12 +10,13 @@ mod boundary;
 mod cache;
 mod compile;
 mod link;
+mod nvrtc;
 
 use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::fs;
 
 use boundary::{Error, Handle, In, Out, Result, Table, Text, entry};
-use compile::{Output, Request};
+use compile::{Dialect, Output, Request};
 use link::Linker;
 use rosehip_abi::{hipJitInputType, hipJitOption};
 
@@ -62,12 +64,22 @@ extern "C" fn hiprtcCreateProgram(
     headers: In<Text>,
     header_names: In<Text>,
 ) -> c_int {
-    entry(|| {
-        program.set(Handle::NULL).or(Err(Error::InvalidProgram))?;
-        let headers = header_names.texts(header_count)?.into_iter().zip(headers.texts(header_count)?);
-        let request = Request::new(name.get().unwrap_or_default(), source.get()?, headers.collect())?;
-        program.set(PROGRAMS.insert(Program { request, log: String::new(), output: None }))
-    })
+    entry(|| create(Dialect::Hip, program, source, name, header_count, headers, header_names))
+}
+
+fn create(
+    dialect: Dialect,
+    program: Out<Handle>,
+    source: Text,
+    name: Text,
+    header_count: c_int,
+    headers: In<Text>,
+    header_names: In<Text>,
+) -> Result {
+    program.set(Handle::NULL).or(Err(Error::InvalidProgram))?;
+    let headers = header_names.texts(header_count)?.into_iter().zip(headers.texts(header_count)?);
+    let request = Request::new(dialect, name.get().unwrap_or_default(), source.get()?, headers.collect())?;
+    program.set(PROGRAMS.insert(Program { request, log: String::new(), output: None }))
 }
 
 #[unsafe(no_mangle)]

@@ -64,6 +64,17 @@ impl Start {
         // SAFETY: it has no preconditions.
         record(unsafe { libc::gettid() }.into(), self.0, now(), label);
     }
+
+    /// Puts the time since then on a track of its own, for what may overlap others. `id` tells it from them.
+    pub fn end_apart(self, id: u64, label: Label) {
+        let details: Value = label.details.into_iter().collect();
+        for (phase, nanoseconds) in [("b", self.0), ("e", now())] {
+            file::append(json!({
+                "ph": phase, "id": id, "tid": 0, "ts": nanoseconds as f64 / 1000.0, "cat": label.category,
+                "name": label.name, "args": details,
+            }));
+        }
+    }
 }
 
 /// Runs `work`, and puts it on the calling thread's track.

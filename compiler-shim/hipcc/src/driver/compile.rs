@@ -26,6 +26,7 @@ impl Driver {
         let (mode, extension) = match options.action {
             Action::Preprocess | Action::CheckSyntax => return self.inspect(source, output),
             Action::Assembly => ("-S", "s"),
+            Action::Link if options.as_text => ("-c", "ptx"),
             Action::Link if options.sides == Sides::Device => ("-c", "hsaco"),
             _ => ("-c", "o"),
         };

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use nvcc::options as nvcc_options;
 pub use options::Options;
 use options::{Action, LinkItem, Sides};
 use rosehip_architecture::Architecture;
@@ -133,7 +134,11 @@ impl Driver {
 
     fn bundle(&self, spirv: &[u8]) -> Vec<u8> {
         let bundle = rosehip_bundle::wrap(spirv);
-        if self.options.compress { rosehip_bundle::compress(&bundle) } else { bundle }
+        match (self.options.as_text, self.options.compress) {
+            (true, _) => rosehip_bundle::to_text(&bundle),
+            (false, true) => rosehip_bundle::compress(&bundle),
+            (false, false) => bundle,
+        }
     }
 }
 

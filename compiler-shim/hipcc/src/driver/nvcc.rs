@@ -80,8 +80,9 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
     ("O", "optimize", Special),
     ("o", "output-file", Value("-o")),
     ("optf", "options-file", Special),
+    ("optix-ir", "optix-ir", Unsupported),
     ("prec-div", "prec-sqrt", IgnoredValue),
-    ("ptx", "optix-ir", Unsupported),
+    ("ptx", "ptx", Switch(&["--genco-text"])),
     ("rdc", "relocatable-device-code", Special),
     ("res-usage", "resource-usage", IGNORED),
     ("shared", "shared", Switch(&["-shared"])),
@@ -104,7 +105,8 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
 ];
 
 /// The libraries that our runtime stands in for.
-const RUNTIME_LIBRARIES: [&str; 4] = ["cuda", "cudadevrt", "cudart", "cudart_static"];
+const RUNTIME_LIBRARIES: [&str; 6] =
+    ["cuda", "cudadevrt", "cudart", "cudart_static", "nvToolsExt", "nvidia-ml"];
 
 /// Device code is optimised unless `-G` says not to. What nvcc only warns of is no error here either.
 const DEFAULTS: [&str; 7] = [

@@ -121,6 +121,8 @@ pub struct Options {
     pub dependencies: Dependencies,
     pub relocatable: bool,
     pub compress: bool,
+    /// The code object takes the form that stands in for PTX.
+    pub as_text: bool,
     pub save_temps: bool,
     pub without_runtime: bool,
     pub version: bool,
@@ -197,6 +199,7 @@ impl Options {
             "-fgpu-rdc" | "-fcuda-rdc" => self.relocatable = true,
             "-fno-gpu-rdc" | "-fno-cuda-rdc" => self.relocatable = false,
             "--offload-compress" => self.compress = true,
+            "--genco-text" => (self.sides, self.as_text) = (Sides::Device, true),
             "-no-hip-rt" => self.without_runtime = true,
             "--version" => self.version = true,
             "-Xarch_host" => self.host.extend(value(flag)),

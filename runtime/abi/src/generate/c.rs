@@ -1,6 +1,7 @@
 //! The table as C.
 
-use crate::table::{self, Declaration, Field, Record, Type};
+use crate::table::{self, Declaration, Field, Function, HIP, Interface, Kind, Record, Twin, Type};
+use std::collections::{BTreeMap, BTreeSet};
 
 fn declaration(item: &Declaration) -> String {
     let mut text = format!("{} {}", item.c_type, item.name);
@@ -18,90 +19,159 @@ fn fields(record: &Record, depth: usize) -> String {
     let indent = "  ".repeat(depth);
     let lines = record.fields.iter().map(|field| match field {
         Field::Plain(field) => format!("{indent}{};\n", declaration(field)),
-        Field::Nested(nested) => {
-            let extension = if nested.name.is_empty() { "__extension__ " } else { "" };
-            let body = fields(nested, depth + 1);
-            format!("{indent}{extension}{} {{\n{body}{indent}}} {};\n", nested.keyword, nested.name)
+        Field::Nested { name, tag, record } => {
+            let extension = if name.is_empty() { "__extension__ " } else { "" };
+            let body = fields(record, depth + 1);
+            format!("{indent}{extension}{} {tag} {{\n{body}{indent}}} {name};\n", record.keyword)
         }
     });
     lines.chain(record.members_macro.map(|name| format!("{indent}{name}\n"))).collect()
 }
 
-/// Constants, enums, types and prototypes.
+fn definition(item: &Type) -> String {
+    let (name, names) = (item.name, item.names().collect::<Vec<_>>().join(", "));
+    match &item.kind {
+        Kind::Enum(values) => {
+            let values: Vec<_> = values.iter().map(|it| format!("  {} = {}", it.name, it.value)).collect();
+            let keyword = if name.is_empty() { "enum" } else { "typedef enum" };
+            format!("\n{keyword} {name} {{\n{}\n}} {names};\n", values.join(",\n"))
+        }
+        Kind::Record(record) => {
+            format!("\ntypedef {} {name} {{\n{}}} {names};\n", record.keyword, fields(record, 1))
+        }
+        Kind::Handle { tag, constant } => {
+            format!("typedef {}struct {tag}* {name};\n", if *constant { "const " } else { "" })
+        }
+        Kind::Alias(target) => format!("typedef {target} {name};\n"),
+        Kind::Callback { parameters: list, returns } => {
+            format!("typedef {returns} (*{name})({});\n", parameters(list))
+        }
+    }
+}
+
+fn macros(interface: &Interface) -> String {
+    let constants = interface.constants().into_iter().map(|table::Constant { name, value, c_type }| {
+        (name, c_type.map_or(value.into(), |c_type| format!("(({c_type}){value})")))
+    });
+    let renames = interface.renames().into_iter().map(|(name, target)| (name, target.into()));
+    constants.chain(renames).map(|(name, value)| format!("#define {name} {value}\n")).collect()
+}
+
+/// Wraps the declarations of a library's functions.
+fn linked(declarations: &str) -> String {
+    format!(
+        "\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n#pragma GCC visibility push(default)\n{declarations}\
+         #pragma GCC visibility pop\n#ifdef __cplusplus\n}}\n#endif\n"
+    )
+}
+
+/// HIP's constants, enums, types and prototypes.
 pub fn api() -> String {
-    let mut out = String::new();
-    for table::Constant { name, value, c_type } in table::constants() {
-        let value = c_type.map_or(value.into(), |c_type| format!("(({c_type}){value})"));
-        out += &format!("#define {name} {value}\n");
-    }
-    for (name, target) in table::renames() {
-        out += &format!("#define {name} {target}\n");
-    }
-    for table::Enum { name, values } in table::enums() {
-        let values: Vec<_> = values.iter().map(|(key, value)| format!("  {key} = {value}")).collect();
-        let keyword = if name.is_empty() { "enum" } else { "typedef enum" };
-        out += &format!("\n{keyword} {name} {{\n{}\n}} {name};\n", values.join(",\n"));
-    }
-    for item in table::types() {
-        out += &match item {
-            Type::Record(record) => {
-                format!("\ntypedef {} {1} {{\n{2}}} {1};\n", record.keyword, record.name, fields(&record, 1))
-            }
-            Type::Handle { name, tag, constant } => {
-                format!("typedef {}struct {tag}* {name};\n", if constant { "const " } else { "" })
-            }
-            Type::Alias { name, target } => format!("typedef {target} {name};\n"),
-            Type::Callback { name, parameters: list } => {
-                format!("typedef void (*{name})({});\n", parameters(&list))
-            }
-        };
-    }
-    out += "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n#pragma GCC visibility push(default)\n";
-    let functions = table::functions();
-    let mut per_thread = String::new();
+    let functions = HIP.functions();
+    let (mut prototypes, mut per_thread) = (String::new(), String::new());
     for table::Export { symbol, function, per_thread: is_per_thread, .. } in table::exports(&functions) {
         // Compilers emit their own declarations of the registration calls.
         let internal = symbol.starts_with("__hipRegister") || symbol.starts_with("__hipUnregister");
         let declared = (symbol == function.name || is_per_thread) && !internal;
         if let Some(list) = function.parameters.as_ref().filter(|_| declared) {
-            out += &format!("{} {symbol}({});\n", function.returns.unwrap_or("hipError_t"), parameters(list));
+            prototypes +=
+                &format!("{} {symbol}({});\n", function.returns.unwrap_or(HIP.status), parameters(list));
         }
         if is_per_thread {
             per_thread += &format!("#define {} {symbol}\n", function.name);
         }
     }
-    out + "#pragma GCC visibility pop\n#ifdef __cplusplus\n}\n#endif\n"
+    macros(&HIP)
+        + &HIP.types().iter().map(definition).collect::<String>()
+        + &linked(&prototypes)
         + "\n#if defined(HIP_API_PER_THREAD_DEFAULT_STREAM) || defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)\n"
         + &per_thread
         + "#endif\n"
 }
 
-/// A macro for each of CUDA's runtime names.
-pub fn cuda_names() -> String {
-    let mut names: Vec<_> = table::constants().iter().map(|constant| constant.name).collect();
-    names.extend(table::renames().iter().map(|rename| rename.0));
-    names.extend(table::types().iter().map(Type::name));
-    names.extend(table::functions().iter().filter(|item| item.parameters.is_some()).map(|item| item.name));
-    for item in table::enums() {
-        names.extend(item.values.iter().map(|value| value.0).chain([item.name]));
+/// In HIP source, CUDA's handles and its runtime's status are HIP's own types. HIP's streams can then be given to
+/// libraries that were written for CUDA.
+fn definition_for_hip(item: &Type, hip_types: &[Type]) -> Option<String> {
+    match (&item.kind, item.twin) {
+        (Kind::Handle { tag, .. }, Some(Twin::Same(twin))) => {
+            let Kind::Handle { tag: hip_tag, .. } = hip_types.iter().find(|it| it.name == twin)?.kind else {
+                return None;
+            };
+            Some(format!("#define {tag} {hip_tag}\n{}", definition(item)))
+        }
+        (Kind::Enum(values), _) if item.name == "cudaError" => {
+            let names = item.names().map(|name| format!("#define {name} hipError_t\n"));
+            Some(
+                names
+                    .chain(
+                        values.iter().map(|it| format!("#define {} ((hipError_t){})\n", it.name, it.value)),
+                    )
+                    .collect(),
+            )
+        }
+        _ => None,
     }
-    let respelled = |cuda: &str, hip: &str| -> Vec<_> {
-        names.iter().filter_map(|name| Some((format!("{cuda}{}", name.strip_prefix(hip)?), *name))).collect()
-    };
-    let mut macros = std::collections::BTreeMap::from_iter(respelled("cuda", "hip"));
-    for line in table::lines(include_str!("../../table/cuda.api")) {
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["skip", ref patterns @ ..] => macros.retain(|_, hip| {
-                !patterns
-                    .iter()
-                    .any(|pattern| pattern.strip_suffix('*').map_or(pattern == hip, |p| hip.starts_with(p)))
-            }),
-            ["prefix", cuda, hip] => macros.extend(respelled(cuda, hip)),
-            ["name", cuda, hip] => macros.extend([(cuda.into(), hip)]),
-            _ => panic!("cuda.api: cannot read `{line}`"),
+}
+
+fn cuda_prototype(interface: &Interface, function: &Function, name: &str) -> String {
+    let symbol = if function.per_thread_version.is_some() { "PER_THREAD_SYMBOL" } else { "SYMBOL" };
+    let (returns, list) = (function.returns.unwrap_or(interface.status), function.parameters.as_deref());
+    format!(
+        "{returns} {name}({}) __ROSEHIP_{symbol}({});\n",
+        parameters(list.unwrap_or_default()),
+        function.name
+    )
+}
+
+/// The constants, enums, types and prototypes of one of CUDA's interfaces.
+pub fn cuda_api(interface: &Interface) -> String {
+    let (mut out, hip_types) = (macros(interface), HIP.types());
+    for item in interface.types() {
+        out += &match definition_for_hip(&item, &hip_types) {
+            Some(for_hip) => {
+                format!("#ifdef __ROSEHIP_CUDA__\n{}#else\n{for_hip}#endif\n", definition(&item))
+            }
+            None => definition(&item),
+        };
+    }
+    let functions = interface.functions();
+    let prototypes: String = functions.iter().map(|it| cuda_prototype(interface, it, it.name)).collect();
+    let overloads: String =
+        functions.iter().filter_map(|it| Some(cuda_prototype(interface, it, it.overloads?))).collect();
+    out + &linked(&format!("{prototypes}#ifdef __cplusplus\nextern \"C++\" {{\n{overloads}}}\n#endif\n"))
+}
+
+/// The type of a pointer to each function of the driver API, with and without its version.
+pub fn cuda_function_pointers() -> String {
+    let (mut out, mut seen) = (String::new(), BTreeSet::new());
+    for function in table::CUDA_DRIVER.functions().iter().filter(|it| !it.version.is_empty()) {
+        let list = parameters(function.parameters.as_deref().unwrap_or_default());
+        let versioned = format!("{}_v{}", super::cuda::base_name(function.name), function.version);
+        for name in [function.name.into(), versioned].into_iter().filter(|name| seen.insert(name.clone())) {
+            out += &format!("typedef CUresult (*PFN_{name})({list});\n");
         }
     }
-    macros.iter().map(|(cuda, hip)| format!("#define {cuda} {hip}\n")).collect()
+    out
+}
+
+/// A header that was written with HIP's names, with those of CUDA's runtime in their place.
+pub fn respelled_for_cuda(text: &str) -> String {
+    let mut twins = BTreeMap::new();
+    for item in table::CUDA_RUNTIME.types() {
+        if let Some(Twin::Same(hip) | Twin::Converted(hip)) = item.twin {
+            twins.entry(hip).or_insert(item.names().last().unwrap_or(item.name));
+        }
+    }
+    let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let respell = |piece: &str| {
+        let (name, separator) = piece.split_at(piece.trim_end_matches(|letter| !is_in_name(letter)).len());
+        match (twins.get(name), name.strip_prefix("hip")) {
+            (Some(twin), _) => format!("{twin}{separator}"),
+            (None, Some(rest)) if rest.starts_with(char::is_uppercase) => format!("cuda{rest}{separator}"),
+            _ => piece.into(),
+        }
+    };
+    text.split_inclusive(|letter| !is_in_name(letter)).map(respell).collect()
 }
 
 pub fn version() -> String {

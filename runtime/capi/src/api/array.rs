@@ -211,6 +211,12 @@ copies! {
         => Run(to.0, x, y), Memory(from, size), size, 1, kind, Order::Sync;
     hipMemcpyFromArray(to: usize, from: Source, x: usize, y: usize, size: usize, kind: Kind)
         => Memory(to, size), Run(from.0, x, y), size, 1, kind, Order::Sync;
+    cudaMemcpyToArrayAsync(to: hipArray_t, x: usize, y: usize, from: usize, size: usize, kind: Kind,
+        stream: hipStream_t) => Run(to.0, x, y), Memory(from, size), size, 1, kind, Order::Async(stream);
+    cudaMemcpyFromArrayAsync(to: usize, from: Source, x: usize, y: usize, size: usize, kind: Kind,
+        stream: hipStream_t) => Memory(to, size), Run(from.0, x, y), size, 1, kind, Order::Async(stream);
+    cudaMemcpyArrayToArray(to: hipArray_t, to_x: usize, to_y: usize, from: Source, x: usize, y: usize, size: usize,
+        kind: Kind) => Run(to.0, to_x, to_y), Run(from.0, x, y), size, 1, kind, Order::Sync;
     hipMemcpyAtoA(to: hipArray_t, to_x: usize, from: hipArray_t, x: usize, size: usize)
         => Row(to.0, to_x), Row(from.0, x), size, 1, hipMemcpyDeviceToDevice, Order::Sync;
     hipMemcpyAtoD(to: usize, from: hipArray_t, x: usize, size: usize)

@@ -32,7 +32,7 @@ pub fn hipGetErrorName(error: hipError_t) -> Ptr<u8> {
 }
 
 pub fn hipGetErrorString(error: hipError_t) -> Ptr<u8> {
-    meaning(error).unwrap_or(c"unknown error").into()
+    meaning(error).or(error.name()).unwrap_or(c"unknown error").into()
 }
 
 pub fn hipDrvGetErrorName(error: hipError_t, text: Ptr<Ptr<u8>>) -> Result {
@@ -40,11 +40,11 @@ pub fn hipDrvGetErrorName(error: hipError_t, text: Ptr<Ptr<u8>>) -> Result {
 }
 
 pub fn hipDrvGetErrorString(error: hipError_t, text: Ptr<Ptr<u8>>) -> Result {
-    text.set(meaning(error).ok_or(hipErrorInvalidValue)?.into())
+    text.set(meaning(error).or(error.name()).ok_or(hipErrorInvalidValue)?.into())
 }
 
 /// The errors that the runtime returns have a description. The others go by their names.
-fn meaning(error: hipError_t) -> Option<&'static CStr> {
+pub fn meaning(error: hipError_t) -> Option<&'static CStr> {
     Some(match error {
         hipSuccess => c"no error",
         hipErrorInvalidValue => c"invalid argument",
@@ -62,6 +62,9 @@ fn meaning(error: hipError_t) -> Option<&'static CStr> {
         hipErrorInvalidImage => c"the code object is damaged, or its kernel cannot be built",
         hipErrorInvalidContext => c"invalid device context",
         hipErrorNoBinaryForGpu => c"the code object holds no code for this device",
+        hipErrorAlreadyMapped => c"the resource is already mapped",
+        hipErrorNotMapped => c"the resource is not mapped",
+        hipErrorInvalidGraphicsContext => c"the thread has no current OpenGL context",
         hipErrorUnsupportedLimit => c"the device has no such limit",
         hipErrorContextAlreadyInUse => c"the context is already in use",
         hipErrorFileNotFound => c"file not found",
@@ -91,6 +94,6 @@ fn meaning(error: hipError_t) -> Option<&'static CStr> {
         hipErrorStreamCaptureWrongThread => c"the stream capture began on another thread",
         hipErrorGraphExecUpdateFailure => c"the graph differs too much to update the executable one",
         hipErrorUnknown => c"unknown error",
-        _ => return error.name(),
+        _ => return None,
     })
 }

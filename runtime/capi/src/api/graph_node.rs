@@ -139,6 +139,11 @@ fn driver_copy(it: HIP_MEMCPY3D) -> Result<Content> {
     })
 }
 
+/// The parameters with which the runtime API describes the same copy.
+pub fn runtime_form(it: &HIP_MEMCPY3D) -> Result<hipMemcpy3DParms> {
+    BoxCopy::of_driver(it).map(|copy| parameters_of(&copy))
+}
+
 fn row_copy(transfer: Transfer, kind: hipMemcpyKind) -> Result<Content> {
     let width = transfer.extent.width;
     valid(width > 0)?;

@@ -7,8 +7,6 @@ use rosehip_core::code::{Arguments, Function, Shape, registry};
 use rosehip_core::{Result, ensure, valid};
 use std::sync::Arc;
 
-pub use __hipPushCallConfiguration as hipConfigureCall;
-
 /// The most bytes of arguments that are taken in a buffer.
 const MAX_ARGUMENTS: usize = 1 << 20;
 
@@ -121,7 +119,11 @@ fn is_cooperative(attributes: Ptr<hipLaunchAttribute>, count: u32) -> Result<boo
         .any(|it| it.id == hipLaunchAttributeCooperative && is_set(it)))
 }
 
-pub fn __hipPushCallConfiguration(grid: dim3, block: dim3, shared: usize, stream: hipStream_t) -> Result {
+pub fn __hipPushCallConfiguration(grid: dim3, block: dim3, shared: usize, stream: usize) -> Result {
+    hipConfigureCall(grid, block, shared, hipStream_t(stream))
+}
+
+pub fn hipConfigureCall(grid: dim3, block: dim3, shared: usize, stream: hipStream_t) -> Result {
     thread::owned(|owned| {
         owned.configurations.push(Configuration { grid, block, shared, stream, arguments: Vec::new() })
     });

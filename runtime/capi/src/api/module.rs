@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use hipModuleLoadData as hipModuleLoadFatBinary;
 
-pub(super) fn find_module(id: usize) -> Result<Arc<Module>> {
+pub fn find_module(id: usize) -> Result<Arc<Module>> {
     MODULES.get(id).ok_or(hipErrorInvalidHandle)
 }
 
@@ -36,14 +36,15 @@ pub fn hipModuleLoadData(module: Ptr<hipModule_t>, image: usize) -> Result {
     load(module, code_object::in_memory(image))
 }
 
-/// The options are for NVIDIA's compiler, and are ignored as on ROCm.
 pub fn hipModuleLoadDataEx(
     module: Ptr<hipModule_t>,
     image: usize,
-    _count: u32,
-    _options: Ptr<hipJitOption>,
-    _values: Ptr<usize>,
+    count: u32,
+    options: Ptr<hipJitOption>,
+    values: Ptr<usize>,
 ) -> Result {
+    // ROCm takes any options, and so programs pass a count without a list.
+    let _unreadable = super::link::clear_outputs(count, options, values);
     hipModuleLoadData(module, image)
 }
 

@@ -6,7 +6,7 @@ use crate::lock::{Mutex, rank};
 use crate::{Context, Handles, Result, ensure};
 use rosehip_abi::*;
 use rustc_hash::FxHashMap;
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -48,6 +48,14 @@ impl Module {
             *slot = registry::add_function(self.image.id, None, name);
         }
         slot.clone().ok_or(hipErrorNotFound)
+    }
+
+    /// Every kernel, in the order of their names.
+    pub fn functions(&self) -> Result<Vec<Arc<Function>>> {
+        let mut names: Vec<_> =
+            self.kernels.lock().keys().filter_map(|name| CString::new(&**name).ok()).collect();
+        names.sort();
+        names.iter().map(|name| self.function(name)).collect()
     }
 
     /// The address of a `textureReference` that stands for the variable `name` while the module is loaded.

@@ -1,0 +1,4 @@
+/* Part of cuda.h. */
+#pragma once
+
+#include "cuda.h"

@@ -1,0 +1,6 @@
+/* The types of the pointers that cuGetProcAddress gives. */
+#pragma once
+
+#include "cuda.h"
+
+#include "detail/driver_pointers.h"

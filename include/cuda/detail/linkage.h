@@ -1,0 +1,25 @@
+/* What the generated declarations of CUDA's interfaces need. */
+#pragma once
+
+#include "dialect.h"
+
+#ifdef __HIPCC_RTC__
+typedef __SIZE_TYPE__ size_t;
+#else
+#include <stddef.h>
+#include <stdint.h>
+#endif
+
+#ifdef __cplusplus
+#define ROSEHIP_DEFAULT(value) = value
+#else
+#define ROSEHIP_DEFAULT(value)
+#endif
+
+/* The symbols have a prefix, so that NVIDIA's own libraries can be in the same process. */
+#define __ROSEHIP_SYMBOL(name) __asm__("rosehip_" #name)
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(HIP_API_PER_THREAD_DEFAULT_STREAM)
+#define __ROSEHIP_PER_THREAD_SYMBOL(name) __asm__("rosehip_" #name "_per_thread")
+#else
+#define __ROSEHIP_PER_THREAD_SYMBOL(name) __asm__("rosehip_" #name)
+#endif

@@ -1,0 +1,4 @@
+/* Part of nvToolsExt.h. */
+#pragma once
+
+#include "nvToolsExt.h"
