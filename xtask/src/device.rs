@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use crate::install::Tree;
-use crate::{files, level_zero, process, setup};
+use crate::{cards, files, level_zero, process, setup};
 
 const INTEL_PACKAGES: [&str; 2] = ["intel-opencl-rt~=2026.2", "intel-cmplr-lib-rt~=2026.2"];
 const POCL_PACKAGE: &str = "pocl-cpu=7.1";
@@ -27,6 +27,20 @@ pub enum Driver {
     LevelZero,
     /// The same with Debian's old loader, and a test driver that lacks the newer features
     LevelZeroOld,
+    /// The Level Zero test driver as Intel's Iris Xe
+    IrisXe,
+    /// The same as Intel's Arc A
+    ArcA,
+    /// The same as Intel's Arc B
+    ArcB,
+    /// The same as Intel's Data Center GPU Max
+    Max,
+    /// The OpenCL test driver as Intel's Arc A
+    ArcAOpencl,
+    /// The same as Intel's Data Center GPU Max
+    MaxOpencl,
+    /// The same as an AMD card under ROCm
+    Amd,
     /// Whatever the machine has, as a user's program would see it
     System,
 }
@@ -57,6 +71,9 @@ impl Driver {
 
     /// Whether it is set up, or can be with the tools at hand.
     pub fn is_obtainable(self) -> bool {
+        if cards::uses_level_zero(self) {
+            return Self::LevelZero.is_obtainable();
+        }
         !matches!(self, Self::Pocl | Self::LevelZero)
             || process::is_installed("micromamba")
             || self.installed_library().is_some()
@@ -67,6 +84,7 @@ impl Driver {
             Self::System => Vec::new(),
             Self::LevelZero => level_zero::variables(self.install()?.parent().context("no folder")?, false)?,
             Self::LevelZeroOld => level_zero::variables(&level_zero::Debian::set_up()?.lib, true)?,
+            _ if cards::all().contains(&self) => cards::variables(self)?,
             _ => {
                 let vendors = self.vendors()?.display().to_string();
                 vec![("OCL_ICD_VENDORS".into(), vendors), ("ROSEHIP_BACKEND".into(), "opencl".into())]
@@ -127,7 +145,7 @@ impl Driver {
                 micromamba.args(["create", "--yes", "--channel", "conda-forge", package]);
                 (micromamba, library)
             }
-            Self::PoclDebian | Self::LevelZeroOld | Self::System => {
+            _ => {
                 setup::require(&[("pocl-opencl-icd", DEBIAN_POCL)])?;
                 return Ok(DEBIAN_POCL.into());
             }

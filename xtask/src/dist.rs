@@ -42,6 +42,7 @@ pub fn debian_package() -> PathBuf {
 pub fn make(profile: Profile) -> Result<()> {
     let staging = files::empty_folder(folder())?.join("staging");
     let tree = Tree::install(Some(&staging.join(PREFIX)), profile)?;
+    tree.add_self_test()?;
     files::mirror(&files::workspace().join("docs"), &tree.root.join("share/doc/rosehip"))?;
     files::strip(&tree.root)?;
 

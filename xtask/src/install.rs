@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 
@@ -125,6 +126,28 @@ impl Tree {
             }
         }
         Ok(Self { root })
+    }
+
+    /// Builds the program behind `rosehip doctor --test`, unless it is newer than all that it is made from.
+    pub fn add_self_test(&self) -> Result<()> {
+        let source = files::workspace().join("runtime/cli/src/self_test.hip");
+        let program = files::folder(self.root.join("libexec"))?.join("rosehip-self-test");
+        let changed = |file: &Path| file.metadata().and_then(|metadata| metadata.modified()).ok();
+        let headers = self.root.join("include");
+        let mut inputs = files::below(&headers).chain([source.clone(), self.program("hipcc")]);
+        if inputs.all(|input| changed(&input) < changed(&program)) {
+            return Ok(());
+        }
+        let object = tempfile::Builder::new().suffix(".o").tempfile()?;
+        process::run(
+            Command::new(self.program("hipcc")).args(["-O2", "-c"]).arg(source).arg("-o").arg(object.path()),
+        )?;
+        // hipcc would link it to the place where the tree is now.
+        let mut link = Command::new("g++");
+        link.arg(object.path()).arg("-L").arg(self.root.join("lib"));
+        process::run(
+            link.args(["-lamdhip64", "-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib", "-o"]).arg(program),
+        )
     }
 
     pub fn program(&self, name: &str) -> PathBuf {

@@ -1,6 +1,7 @@
 //! Project tasks: `cargo xtask --help`.
 
 mod bench;
+mod cards;
 mod client;
 mod device;
 mod dist;
@@ -79,7 +80,7 @@ fn main() -> Result<()> {
     match task {
         Task::Run { device, profile, file, arguments } => run(device, profile, &file, &arguments),
         Task::Test { selection, profile } => suite::test(&selection, profile),
-        Task::Install { prefix, profile } => Tree::install(prefix.as_deref(), profile).map(drop),
+        Task::Install { prefix, profile } => Tree::install(prefix.as_deref(), profile)?.add_self_test(),
         Task::Env { device } => {
             for (name, value) in device.set_up()?.variables {
                 let kept =

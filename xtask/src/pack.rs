@@ -33,6 +33,8 @@ pub fn make(filters: Vec<String>) -> Result<()> {
         files::mirror(&checkout.sources.join(folder), &root.join(folder))?;
     }
     files::mirror(&checkout.tree.root.join("lib"), &pack.tree.root.join("lib"))?;
+    checkout.tree.add_self_test()?;
+    files::mirror(&checkout.tree.root.join("libexec"), &pack.tree.root.join("libexec"))?;
     files::mirror(&checkout.fixtures, &pack.fixtures)?;
     for (from, to) in [
         (checkout.tree.program("rosehip"), pack.tree.program("rosehip")),

@@ -30,6 +30,34 @@ pub fn repeat_pattern(pattern: &[u8], width: usize) -> Result<[u8; 16]> {
     }
 }
 
+/// What [`crate::MemoryKind::Managed`] is made of on a device with Intel's unified shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Managed {
+    /// Shared USM, which the operating system moves when it is touched.
+    PagedByKernel,
+    /// Host USM, which stays where it is.
+    Pinned,
+    /// Shared USM, which the driver moves whole: at a launch, and back from its handler for `SIGSEGV`.
+    PagedByDriver,
+}
+
+impl Managed {
+    /// The driver gets its handler only where kernels could not otherwise use atomics on managed memory.
+    pub fn choose(shared_is_concurrent: bool, host_has_atomics: bool) -> Self {
+        match (shared_is_concurrent, host_has_atomics) {
+            (true, _) => Self::PagedByKernel,
+            (false, true) => Self::Pinned,
+            (false, false) => Self::PagedByDriver,
+        }
+    }
+}
+
+/// How many blocks an Intel GPU is sure to run at the same time. Its driver promises only one on those whose
+/// execution units are 8 lanes wide: up to Arc A and Meteor Lake.
+pub fn concurrent_blocks_on_intel(subslices: u32, simd_width: u32) -> u32 {
+    if simd_width >= 16 { subslices } else { 1 }
+}
+
 /// For locks under which a panic can leave no update half done.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -4,20 +4,22 @@ use std::cell::Cell;
 use std::env;
 use std::io;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
-use corosensei::stack::DefaultStack;
+use corosensei::stack::{DefaultStack, Stack};
 use rosehip_hal::{Error, Result};
 
 /// Enough for a driver's compiler. Only the pages that get touched take memory.
 const BIG_STACK_SIZE: usize = 32 << 20;
 
 thread_local! {
-    static ON_BIG_STACK: Cell<bool> = const { Cell::new(false) };
+    /// The top of the big stack while the thread is on it, and otherwise 0.
+    static BIG_STACK_TOP: Cell<usize> = const { Cell::new(0) };
     static SPARE_STACK: Cell<Option<DefaultStack>> = const { Cell::new(None) };
 }
 
@@ -30,23 +32,28 @@ pub fn on_big_stack<T>(work: impl FnOnce() -> T) -> Result<T> {
     struct Leave;
     impl Drop for Leave {
         fn drop(&mut self) {
-            ON_BIG_STACK.set(false);
+            BIG_STACK_TOP.set(0);
         }
     }
 
-    if ON_BIG_STACK.get() {
+    if BIG_STACK_TOP.get() != 0 {
         return Ok(work());
     }
     let mut stack = match SPARE_STACK.try_with(Cell::take) {
         Ok(Some(stack)) => stack,
         _ => DefaultStack::new(BIG_STACK_SIZE).map_err(|_| Error::OutOfMemory)?,
     };
-    ON_BIG_STACK.set(true);
+    BIG_STACK_TOP.set(stack.base().get());
     let _leave = Leave;
     let result = corosensei::on_stack(&mut stack, work);
     // Once the thread's destructors have run there is nowhere to keep it.
     let _ = SPARE_STACK.try_with(|spare| spare.set(Some(stack)));
     Ok(result)
+}
+
+/// The addresses of the stack of [`on_big_stack`], if this thread is on it.
+pub fn big_stack_in_use() -> Option<Range<usize>> {
+    Some(BIG_STACK_TOP.get()).filter(|&top| top != 0).map(|top| top - BIG_STACK_SIZE..top)
 }
 
 /// Makes driver calls from a destructor. If there is no memory for a stack to make them on, the object leaks.

@@ -56,6 +56,7 @@ constants!(NUMBERS: u32 {
     ZE_DEVICE_MODULE_FLAG_FP16 = 1,
     ZE_DEVICE_MODULE_FLAG_FP64 = 2,
     ZE_MEMORY_ACCESS_CAP_FLAG_RW = 1,
+    ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC = 2,
     ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT = 4,
     ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE = 1,
 
@@ -82,6 +83,7 @@ constants!(NUMBERS: u32 {
 
 constants!(NAMES: &str {
     ZE_EU_COUNT_EXT_NAME = "ZE_extension_eu_count",
+    ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME = "ZE_experimental_event_pool_counter_based",
     ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME = "ZE_experimental_immediate_command_list_append",
     ZE_PCI_PROPERTIES_EXT_NAME = "ZE_extension_pci_properties",
     ZE_RELAXED_ALLOCATION_LIMITS_EXT_NAME = "ZE_extension_relaxed_allocation_limits",

@@ -81,6 +81,7 @@ functions! {
     zeCommandListClose(list: Handle);
     zeCommandListReset(list: Handle);
     zeCommandListDestroy(list: Handle);
+    zeCommandListHostSynchronize(list: Handle, timeout: u64);
     zeCommandListAppendBarrier(list: Handle, signal: Handle, wait_count: u32, waits: *mut Handle);
     zeCommandListAppendMemoryCopy(
         list: Handle, to: *mut c_void, from: *const c_void, size: usize, signal: Handle, wait_count: u32,

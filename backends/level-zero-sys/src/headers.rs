@@ -7,14 +7,16 @@ use std::{env, fs};
 use crate::{NAMES, NUMBERS, SIGNATURES, STRUCTURES};
 
 /// Names that are checked only if the headers have them. Debian 12's, which are of version 1.4, do not.
-const NEWER: [&str; 10] = [
+const NEWER: [&str; 12] = [
     "ZE_COMMAND_LIST_FLAG_IN_ORDER",
     "ZE_COMMAND_QUEUE_FLAG_IN_ORDER",
+    "ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME",
     "ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME",
     "ZE_INIT_DRIVER_TYPE_FLAG_GPU",
     "ZE_RELAXED_ALLOCATION_LIMITS_EXT_NAME",
     "ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC",
     "ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXT_DESC",
+    "zeCommandListHostSynchronize",
     "zeCommandListImmediateAppendCommandListsExp",
     "zeInitDrivers",
     "ze_init_driver_type_desc_t",

@@ -3,7 +3,9 @@
 use std::ffi::CString;
 use std::sync::Arc;
 
-use rosehip_hal::support::{MAX_THREADS_PER_BLOCK, reserved_local_memory};
+use rosehip_hal::support::{
+    MAX_THREADS_PER_BLOCK, Managed, concurrent_blocks_on_intel, reserved_local_memory,
+};
 use rosehip_hal::{
     Capabilities, DeviceInfo, DeviceKind, Error, Limits, Offer, PciAddress, Rejection, Result,
 };
@@ -16,8 +18,8 @@ use crate::context::{Context, SharedContext};
 
 const INTEL: u32 = 0x8086;
 
-/// The flags for Intel's compiler, which parts them at spaces. The first is its own, and the second is left out
-/// where no allocation can be that large.
+/// The flags for Intel's compiler, which parts them at spaces. The first is its own. Without the second, a
+/// kernel reaches only the 4 GiB from its argument to the end of that argument's allocation.
 pub const BUILD_FLAGS: [&str; 2] =
     ["-ze-fp32-correctly-rounded-divide-sqrt", "-ze-opt-greater-than-4GB-buffer-required"];
 
@@ -55,8 +57,9 @@ pub struct Properties {
     /// A larger allocation needs a descriptor of the type `relaxed_limits`.
     pub plain_allocation: u64,
     pub relaxed_limits: Option<u32>,
-    /// Shared memory moves by page faults in the kernel. Otherwise the driver would want a handler for `SIGSEGV`.
-    pub migrates_on_demand: bool,
+    pub managed: Managed,
+    /// A list can be synchronised, and only then frees the patterns of its fills.
+    pub synchronizes_lists: bool,
     pub ticks_per_second: u64,
     pub timestamp_bits: u32,
     pub build_flags: CString,
@@ -205,7 +208,11 @@ impl Driver {
             capabilities: Capabilities {
                 host_accessible_device_memory: false,
                 concurrent_host_access,
-                concurrent_managed_access: concurrent_host_access || properties.migrates_on_demand,
+                concurrent_managed_access: match properties.managed {
+                    Managed::PagedByKernel => true,
+                    Managed::Pinned => concurrent_host_access,
+                    Managed::PagedByDriver => false,
+                },
                 register_host_memory: false,
                 queue_priorities: true,
                 records_launches: properties.in_order && self.has(ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME),
@@ -232,21 +239,28 @@ impl Driver {
         ];
         let relaxed_limits =
             relaxed_limits.into_iter().find_map(|(name, kind)| self.has(name).then_some(kind));
-        let wanted = [general.vendorId == INTEL, facts.allocation(relaxed_limits) >= 1 << 32];
+        let is_intel = general.vendorId == INTEL;
+        let wanted = [is_intel, is_intel || facts.allocation(relaxed_limits) >= 1 << 32];
         let flags: Vec<_> =
             BUILD_FLAGS.into_iter().zip(wanted).filter_map(|(flag, on)| on.then_some(flag)).collect();
+        // Until 2025 Intel's driver gave 1.6 or less as its version. This extension is for in-order lists only.
+        let has_version = |minor| {
+            self.api_version >= ze_make_version(1, minor) || self.has(ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME)
+        };
         Ok(Properties {
             // An old loader's validation layer would refuse the flag.
-            in_order: self.api_version >= ze_make_version(1, 7) && self.api.functions.zeInitDrivers.is_some(),
+            in_order: has_version(7) && self.api.functions.zeInitDrivers.is_some(),
             ordinal,
             cooperates: group.flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS != 0,
             longest_pattern: group.maxMemoryFillPatternSize,
             grid: [compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ],
             plain_allocation: general.maxMemAllocSize,
             relaxed_limits,
-            migrates_on_demand: access.sharedSingleDeviceAllocCapabilities
-                & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
-                != 0,
+            managed: Managed::choose(
+                access.sharedSingleDeviceAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0,
+                access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0,
+            ),
+            synchronizes_lists: has_version(6) && self.api.functions.zeCommandListHostSynchronize.is_some(),
             ticks_per_second: general.timerResolution,
             timestamp_bits: general.kernelTimestampValidBits,
             build_flags: CString::new(flags.join(" ")).unwrap_or_default(),
@@ -337,10 +351,9 @@ impl Facts {
                 .map(|size| size.min(threads)),
             grid: [i32::MAX as u32; 3],
             arguments: self.module.maxArgumentsSize,
-            concurrent_blocks: self
-                .execution_units
-                .filter(|_| properties.cooperates)
-                .map_or(1, |_| self.subslices()),
+            concurrent_blocks: self.execution_units.filter(|_| properties.cooperates).map_or(1, |_| {
+                concurrent_blocks_on_intel(self.subslices(), self.general.physicalEUSimdWidth)
+            }),
         }
     }
 }

@@ -48,7 +48,9 @@ impl Events {
 
     /// An event that is not signalled.
     pub fn take(self: &Arc<Self>) -> Result<Arc<Event>> {
-        let event = |raw| Arc::new(Event { raw, seen: OnceLock::new(), home: self.clone() });
+        let event = |raw| {
+            Arc::new(Event { raw, is_appended: OnceLock::new(), seen: OnceLock::new(), home: self.clone() })
+        };
         let mut stock = lock(&self.stock);
         let Some(raw) = stock.idle.pop() else { return self.create(&mut stock).map(event) };
         drop(stock);
@@ -83,17 +85,27 @@ impl Events {
 /// One use of an event, from its reset to its signal.
 pub struct Event {
     pub raw: ze_handle_t,
+    /// The driver has the command that signals it. Until then it is not asked: on Arc B and Max, many releases
+    /// call an event signalled from its reset to its next use.
+    is_appended: OnceLock<()>,
     /// When it was first found signalled.
     seen: OnceLock<Instant>,
     home: Arc<Events>,
 }
 
 impl Event {
+    pub fn note_appended(&self) {
+        let _ = self.is_appended.set(());
+    }
+
     pub fn is_known_signalled(&self) -> bool {
         self.seen.get().is_some()
     }
 
     pub fn is_signalled(&self) -> Result<bool> {
+        if self.is_appended.get().is_none() {
+            return Ok(false);
+        }
         // SAFETY: the event is live.
         self.observe(|| unsafe { call!(self.home.api, zeEventQueryStatus(self.raw)) })
     }
@@ -102,6 +114,7 @@ impl Event {
         const SHORTEST_PAUSE: Duration = Duration::from_micros(10);
         const LONGEST_PAUSE: Duration = Duration::from_millis(1);
         let api = self.home.api;
+        self.is_appended.wait();
         // While calls take turns, one that waited would keep all others out.
         let (timeout, mut pause) = (if api.checks_handles() { 0 } else { u64::MAX }, SHORTEST_PAUSE);
         // SAFETY: the event is live.
@@ -116,6 +129,7 @@ impl Event {
     pub fn signal_from_host(&self) {
         // SAFETY: the event is live, and visible to the host.
         let _ = insist(|| unsafe { call!(self.home.api, zeEventHostSignal(self.raw)) });
+        self.note_appended();
     }
 
     fn observe(&self, ask: impl FnOnce() -> Result<()>) -> Result<bool> {

@@ -29,6 +29,8 @@ pub struct List {
     needs_barrier: bool,
     /// No event has followed the last command.
     has_unmarked_work: bool,
+    /// The fills since the list was last synchronised.
+    fills: u32,
     /// The commands with an event that are not known to have run, oldest first.
     pending: VecDeque<Pending>,
 }
@@ -79,7 +81,14 @@ impl List {
     }
 
     fn new(handle: Handle, in_order: bool) -> Self {
-        Self { handle, in_order, needs_barrier: false, has_unmarked_work: false, pending: VecDeque::new() }
+        Self {
+            handle,
+            in_order,
+            needs_barrier: false,
+            has_unmarked_work: false,
+            fills: 0,
+            pending: VecDeque::new(),
+        }
     }
 
     pub fn close(self) -> Result<Handle> {
@@ -99,6 +108,7 @@ impl List {
                 zeCommandListImmediateAppendCommandListsExp(list.raw, 1, &mut raw, signal.raw, 0, none)
             )
         }?;
+        signal.note_appended();
         self.pending.push_back(Pending { signal: signal.clone(), _operand: Some(recorded.clone()) });
         Ok(signal)
     }
@@ -134,8 +144,22 @@ impl List {
         let (count, waits) = wait.as_mut().map_or((0, ptr::null_mut()), |wait| (1, ptr::from_mut(wait)));
         // SAFETY: the list is live and borrowed exclusively, and keeps both events until the barrier has run.
         unsafe { call!(api, zeCommandListAppendBarrier(raw, signal.raw, count, waits)) }?;
+        signal.note_appended();
         self.pending.push_back(Pending { signal, _operand: awaited.map(|event| event as _) });
         Ok(())
+    }
+
+    /// Call it before a fill. Intel's driver keeps each fill's pattern until the list itself is found idle, which
+    /// a wait for an event does not do.
+    pub fn release_patterns(&mut self, context: &Context) {
+        const FILLS_KEPT: u32 = 64;
+        self.fills = self.fills.saturating_add(1);
+        if self.fills > FILLS_KEPT && context.device.properties.synchronizes_lists && self.reap() {
+            // SAFETY: the list is live, and borrowed exclusively. The call does not wait.
+            let synchronized =
+                unsafe { call!(context.api, zeCommandListHostSynchronize(self.handle.raw, 0)) };
+            self.fills = if synchronized.is_ok() { 0 } else { self.fills };
+        }
     }
 
     pub fn has_unmarked_work(&self) -> bool {

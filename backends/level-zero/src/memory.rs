@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use rosehip_hal::support::Charge;
+use rosehip_hal::support::{Charge, Managed};
 use rosehip_hal::{ALIGNMENT, Error, HostRange, MemoryKind, Result};
 use rosehip_host::os::in_drop;
 use rosehip_level_zero_sys::*;
@@ -30,10 +30,13 @@ impl Memory {
             _ => {}
         }
         let kind = match kind {
-            MemoryKind::Managed if !device.properties.migrates_on_demand => MemoryKind::Host,
+            MemoryKind::Managed if device.properties.managed == Managed::Pinned => MemoryKind::Host,
             kind => kind,
         };
         let charge = (kind == MemoryKind::Device).then(|| context.budget.charge(size as u64)).transpose()?;
+        if kind == MemoryKind::Managed && device.properties.managed == Managed::PagedByDriver {
+            rosehip_loader::let_drivers_page();
+        }
         let address = allocate(context, kind, size)?;
         context.generation.fetch_add(1, Ordering::Release);
         let memory = Self { address: address as u64, size, charge, context: context.clone() };

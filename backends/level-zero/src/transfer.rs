@@ -118,6 +118,7 @@ impl Transfers<'_> {
         if extent.is_empty() {
             return Ok(());
         }
+        self.list.release_patterns(self.context);
         let Extent { width, height, depth } = match extent.is_dense(to.pitch) {
             true => Extent::row(extent.width * extent.height * extent.depth),
             false => extent,

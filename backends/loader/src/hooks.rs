@@ -10,7 +10,7 @@ use std::{arch, ptr};
 use rosehip_host::os;
 
 use crate::elf::Object;
-use crate::{Dlopen, Library, REAL_DLOPEN};
+use crate::{Dlopen, Library, REAL_DLOPEN, paging};
 
 /// CPU drivers keep the private arrays of a whole block on a worker's stack.
 const WORKER_STACK_SIZE: usize = 64 << 20;
@@ -31,6 +31,7 @@ pub fn symbols() -> Vec<(&'static CStr, usize)> {
         (c"signal", keep_signal_handler as _),
         (c"sigaltstack", keep_signal_stack as _),
         (c"pthread_create", create_quiet_thread as _),
+        (c"pthread_getattr_np", stack_in_use as _),
         (c"dlopen", open_isolated as _),
         (c"rand", own_random as _),
         (c"random", own_random as _),
@@ -161,14 +162,21 @@ unsafe extern "C" fn defer_thread_destructor(
     }
 }
 
-/// Reports the host's action and leaves it in place.
+/// Leaves the host's action in place.
 unsafe extern "C" fn keep_signal_action(
     signal: c_int,
-    _new: *const libc::sigaction,
+    new: *const libc::sigaction,
     old: *mut libc::sigaction,
 ) -> c_int {
-    // SAFETY: `old` is the caller's own.
-    unsafe { libc::sigaction(signal, ptr::null(), old) }
+    // SAFETY: both are null or the caller's own.
+    unsafe {
+        if signal != libc::SIGSEGV {
+            return libc::sigaction(signal, ptr::null(), old);
+        }
+        let replaced = paging::exchange(new.as_ref());
+        old.as_mut().into_iter().for_each(|old| *old = replaced);
+    }
+    0
 }
 
 extern "C" fn keep_signal_handler(signal: c_int, _new: libc::sighandler_t) -> libc::sighandler_t {
@@ -185,6 +193,18 @@ extern "C" fn keep_signal_handler(signal: c_int, _new: libc::sighandler_t) -> li
 unsafe extern "C" fn keep_signal_stack(_new: *const libc::stack_t, old: *mut libc::stack_t) -> c_int {
     // SAFETY: `old` is the caller's own.
     unsafe { libc::sigaltstack(ptr::null(), old) }
+}
+
+/// Reports the stack that the driver was called on. AMD's aborts if it finds itself outside its thread's stack.
+unsafe extern "C" fn stack_in_use(thread: libc::pthread_t, attributes: *mut libc::pthread_attr_t) -> c_int {
+    // SAFETY: the arguments are the caller's own, and the first call initialises the attributes.
+    unsafe {
+        let status = libc::pthread_getattr_np(thread, attributes);
+        match os::big_stack_in_use().filter(|_| status == 0 && thread == libc::pthread_self()) {
+            Some(stack) => libc::pthread_attr_setstack(attributes, stack.start as *mut c_void, stack.len()),
+            None => status,
+        }
+    }
 }
 
 /// Starts a driver's thread so that it takes none of the host's signals, on a large stack unless it chose one.

@@ -13,6 +13,7 @@
 
 mod elf;
 mod hooks;
+mod paging;
 mod shim;
 
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -26,6 +27,7 @@ use std::sync::LazyLock;
 use std::{env, process};
 
 use elf::{Object, folder_of};
+pub use paging::let_drivers_page;
 
 /// A library that stays open for the life of the process.
 #[derive(Clone, Copy)]

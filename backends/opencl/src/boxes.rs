@@ -53,7 +53,9 @@ fn built_once(kernel: &OnceLock<RawKernel>, build: impl FnOnce() -> Result<RawKe
 /// Has an NVIDIA GPU write its clock, in nanoseconds, to `address`.
 pub fn write_time(Transfers { context, queue }: Transfers<'_>, address: u64) -> Result<Event> {
     let kernel = built_once(&context.helpers.time, || build(context, "TIME", 1, 1))?;
-    queue.with_event(|event| kernel.enqueue(context, queue, &address.to_le_bytes(), ONE_THREAD, Some(event)))
+    queue.with_event(|event| {
+        kernel.enqueue(context, queue, &address.to_le_bytes(), ONE_THREAD, None, Some(event))
+    })
 }
 
 pub fn copy(transfers: Transfers<'_>, to: Side, from: Side, extent: Extent) -> Result<()> {
@@ -98,7 +100,7 @@ fn run(
         dynamic_shared: 0,
     };
     let arguments: Vec<u8> = arguments.into_iter().flat_map(u64::to_le_bytes).collect();
-    kernel.enqueue(context, queue, &arguments, shape, None)
+    kernel.enqueue(context, queue, &arguments, shape, None, None)
 }
 
 /// Where kernels find `buffer`. Asking also makes the driver allocate it, which it would otherwise put off.
@@ -120,7 +122,7 @@ pub fn address_of(context: &Context, buffer: &Handle) -> Result<u64> {
             )
         }?;
     }
-    kernel.enqueue(context, &queue, &[], ONE_THREAD, None)?;
+    kernel.enqueue(context, &queue, &[], ONE_THREAD, None, None)?;
     // After a failure the caller frees the buffer.
     queue.read_word(answer, 0).inspect_err(|_| _ = queue.finish())
 }

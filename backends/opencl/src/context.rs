@@ -1,6 +1,5 @@
 //! An open context, and what its children share.
 
-use std::collections::BTreeSet;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -11,12 +10,13 @@ use rosehip_hal::{Error, HostRange, MemoryKind, Priority, Result, Source};
 use rosehip_host::os;
 use rosehip_ir::Interface;
 
+use crate::allocations::Allocations;
 use crate::api::{Api, Handle};
 use crate::boxes::Helpers;
 use crate::clock::Clock;
 use crate::device::Device;
 use crate::kernel::Kernel;
-use crate::memory::Memory;
+use crate::memory::{self, Memory};
 use crate::queue::{Queue, RawQueue};
 use crate::svm::Tracker;
 use crate::{Strategy, lock};
@@ -30,8 +30,8 @@ pub struct Context {
     pub tracker: Option<Tracker<RawQueue>>,
     /// For the back end's own short commands, so that they wait behind nothing of the user's.
     service: Mutex<Option<RawQueue>>,
-    /// The live SVM allocations, which a kernel that follows pointers must be told of.
-    pub svm_allocations: Mutex<BTreeSet<u64>>,
+    /// Where the driver allocates SVM or USM.
+    pub allocations: Option<Allocations>,
     /// Changes when the driver makes or frees an allocation that kernel arguments may point into.
     pub generation: AtomicU64,
     pub budget: Budget,
@@ -51,18 +51,22 @@ impl Context {
                 create!(api, clCreateContext(properties.as_ptr(), 1, &device.raw, None, ptr::null_mut()))?;
             Handle::new(raw, (*api.table).clReleaseContext)
         };
-        Ok(Arc::new(Self {
+        let has_allocations =
+            device.strategy != Strategy::Buffers && !device.info.capabilities.register_host_memory;
+        let context = Arc::new(Self {
             helpers: Helpers::default(),
             clock: (device.strategy == Strategy::Buffers).then(Clock::default),
             tracker: (device.strategy == Strategy::CoarseSvm).then(Tracker::default),
             service: Mutex::default(),
-            svm_allocations: Mutex::default(),
+            allocations: has_allocations.then(Allocations::default),
             generation: AtomicU64::new(0),
             budget: Budget::new(device.info.limits.memory),
             handle,
             api,
             device,
-        }))
+        });
+        memory::allocate_anchor(&context)?;
+        Ok(context)
     }
 
     pub fn service_queue(&self) -> Result<RawQueue> {
@@ -81,6 +85,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.clock.as_ref().inspect(|clock| clock.close(self));
+        self.allocations.as_ref().inspect(|allocations| os::in_drop(|| allocations.close(self)));
     }
 }
 

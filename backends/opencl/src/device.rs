@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use opencl_sys::*;
+use rosehip_hal::support::Managed;
 use rosehip_hal::{Capabilities, DeviceInfo, DeviceKind, Error, Offer, Rejection, Result};
 use rosehip_host::os;
 use rosehip_ir::{Language, Processor, Target};
@@ -23,9 +24,10 @@ pub struct Device {
     /// The queue can run Rust functions on all of the device's memory.
     pub host_commands: bool,
     pub svm_atomics: bool,
-    /// Shared USM needs no help from the driver when the host touches it. Otherwise the driver would move it from a
-    /// `SIGSEGV` handler, which it does not get to install.
-    pub concurrent_shared_usm: bool,
+    /// What managed memory is under [`Strategy::Usm`].
+    pub managed: Managed,
+    /// The driver must be asked to go past its own limit for one allocation.
+    pub lifts_allocation_limit: bool,
     /// Commands start without a flush, which would only slow them down.
     pub starts_eagerly: bool,
     /// Loading a kernel's binary is faster than building it again.
@@ -131,7 +133,9 @@ fn describe(
         pointer_arguments: is_nvidia || strategy != Strategy::Buffers,
         fp16: is_nvidia || query.has("cl_khr_fp16"),
         fp64: query.has("cl_khr_fp64"),
-        exact_divide_sqrt: query.has_bits(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)?,
+        // Intel's driver takes the option on every GPU, but reports it only on those with `double`.
+        exact_divide_sqrt: query.is_intel_gpu()
+            || query.has_bits(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)?,
         barriers_in_branches: !is_pocl,
     };
     let mut build_options = String::from("-w");
@@ -141,6 +145,19 @@ fn describe(
     if !is_nvidia && (version < (3, 0) || query.flag(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)?) {
         build_options += " -cl-uniform-work-group-size";
     }
+
+    // Otherwise a kernel reaches only the 4 GiB from its argument to the end of that argument's allocation.
+    if query.is_intel_gpu() {
+        build_options += " -cl-intel-greater-than-4GB-buffer-required";
+    }
+    let lifts_allocation_limit = query.is_intel_gpu() && strategy == Strategy::Usm;
+    let mut limits = query.limits(processor, is_pocl)?;
+    if lifts_allocation_limit {
+        limits.allocation = limits.memory;
+    }
+    let managed = if strategy == Strategy::Usm { query.managed()? } else { Managed::Pinned };
+    // The runtime then keeps what needs atomics out of pinned memory, and lets no two allocations move together.
+    let is_concurrent = strategy != Strategy::CoarseSvm && managed != Managed::PagedByDriver;
 
     // A CPU device that is given a GPU's strategy behaves like one throughout, which is how tests reach those paths.
     let shares_host_memory = kind == DeviceKind::Cpu && (forced.is_none() || strategy == Strategy::System);
@@ -164,17 +181,17 @@ fn describe(
             api.name
         ),
         uuid: query.uuid((&api.name, &name, &driver_version, index))?,
-        name,
+        name: query.board_name().unwrap_or(name),
         pci: query.pci()?,
-        compute_units: query.value(CL_DEVICE_MAX_COMPUTE_UNITS)?,
+        compute_units: query.compute_units()?,
         clock_mhz: query.value(CL_DEVICE_MAX_CLOCK_FREQUENCY)?,
         compute_capability: if let Processor::Nvidia { sm } = processor { Some(sm) } else { None },
         target,
-        limits: query.limits(processor, is_pocl)?,
+        limits,
         capabilities: Capabilities {
             host_accessible_device_memory: shares_host_memory,
-            concurrent_host_access: strategy != Strategy::CoarseSvm,
-            concurrent_managed_access: strategy != Strategy::CoarseSvm,
+            concurrent_host_access: is_concurrent,
+            concurrent_managed_access: is_concurrent,
             register_host_memory: shares_host_memory,
             queue_priorities: query.has("cl_khr_priority_hints"),
             records_launches: false,
@@ -191,11 +208,8 @@ fn describe(
         strategy,
         host_commands: shares_host_memory && query.runs_host_code()?,
         svm_atomics: query.has_bits(CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_SVM_ATOMICS)?,
-        concurrent_shared_usm: strategy == Strategy::Usm
-            && query.has_bits(
-                CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
-                CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL,
-            )?,
+        managed,
+        lifts_allocation_limit,
         starts_eagerly: is_nvidia || kind == DeviceKind::Cpu && api.name == "Intel(R) OpenCL",
         // PoCL compiles once more to make a binary, and keeps a cache of its own.
         useful_binaries: !is_pocl,

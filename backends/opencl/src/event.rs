@@ -49,7 +49,7 @@ impl Event {
         self.status().is_ok_and(|status| status <= CL_COMPLETE)
     }
 
-    fn is_complete(&self) -> Result<bool> {
+    pub fn is_complete(&self) -> Result<bool> {
         match self.status()? {
             // Only a wait orders memory.
             CL_COMPLETE => self.wait().map(|()| true),

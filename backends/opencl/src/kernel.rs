@@ -12,10 +12,11 @@ use rosehip_hal::{Error, KernelInfo, Result, Source};
 use rosehip_host::os;
 use rosehip_ir::{Code, ENTRY_POINT, Interface, Processor, Slot};
 
+use crate::Strategy;
+use crate::allocations::Declared;
 use crate::api::{self, Handle};
 use crate::context::Context;
 use crate::queue::RawQueue;
-use crate::{Strategy, lock};
 
 /// A kernel as the runtime holds it.
 pub struct Kernel {
@@ -112,7 +113,9 @@ impl RawKernel {
                 return Err(error.in_build("the build succeeded but holds no usable kernel"));
             }
         };
-        if interface.indirect_access && context.device.strategy == Strategy::Usm {
+        // Intel's driver for CPUs takes a list of allocations only with these. The one for GPUs needs the list too,
+        // since it ignores them unless its own compiler finds that the kernel loads pointers.
+        if context.allocations.is_some() && context.device.strategy == Strategy::Usm {
             for key in [
                 CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
                 CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
@@ -151,11 +154,14 @@ impl RawKernel {
         queue: &RawQueue,
         arguments: &[u8],
         shape: Shape,
+        declared: Option<&Declared<'_>>,
         event: Option<&mut cl_event>,
     ) -> Result<()> {
-        let generation = context.generation.load(Ordering::Acquire);
-        let _bound =
-            self.binder.bind(arguments, shape, generation, |argument| self.set(context, argument))?;
+        let is_everything = declared.is_some_and(|declared| declared.is_everything);
+        let generation = 2 * context.generation.load(Ordering::Acquire) + u64::from(is_everything);
+        let _bound = self
+            .binder
+            .bind(arguments, shape, generation, |argument| self.set(context, argument, declared))?;
         let local = shape.block.map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| shape.grid[axis] as usize * local[axis]);
         // A driver does some work for each dimension.
@@ -183,6 +189,10 @@ impl RawKernel {
             Error::Driver { code: CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, .. } => {
                 Error::BlockSize
             }
+            // AMD's driver takes fewer than 2^32 threads along each axis.
+            Error::Driver { code: CL_INVALID_GLOBAL_WORK_SIZE, .. } => {
+                Error::Unsupported("a grid this large")
+            }
             // NVIDIA's driver says this when the block's registers do not fit.
             Error::Driver { code: CL_OUT_OF_RESOURCES, .. }
                 if shape.threads() > self.info.threads_per_block =>
@@ -195,7 +205,7 @@ impl RawKernel {
     }
 
     /// The binder's lock is held.
-    fn set(&self, context: &Context, argument: Argument<'_>) -> Result<()> {
+    fn set(&self, context: &Context, argument: Argument<'_>, declared: Option<&Declared<'_>>) -> Result<()> {
         let (api, kernel, strategy) = (context.api, self.kernel.raw, context.device.strategy);
         // SAFETY: each value comes with its size, and no other thread uses the kernel.
         unsafe {
@@ -215,18 +225,13 @@ impl RawKernel {
                         _ => call!(api, clSetKernelArgSVMPointer(kernel, index, pointer)),
                     }
                 }
-                Argument::Allocations
-                    if self.indirect_access
-                        && matches!(strategy, Strategy::FineSvm | Strategy::CoarseSvm) =>
-                {
-                    // The lock keeps the allocations alive until the driver has looked them up.
-                    let live = lock(&context.svm_allocations);
-                    let list: Vec<u64> = live.iter().copied().collect();
-                    let (key, size) = (CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(&list[..]));
-                    match size {
-                        0 => Ok(()),
-                        _ => call!(api, clSetKernelExecInfo(kernel, key, size, list.as_ptr().cast())),
-                    }
+                Argument::Allocations if let Some(declared) = declared => {
+                    let key = match strategy {
+                        Strategy::Usm => CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+                        _ => CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                    };
+                    let list = declared.list();
+                    call!(api, clSetKernelExecInfo(kernel, key, size_of_val(&list[..]), list.as_ptr().cast()))
                 }
                 Argument::Allocations | Argument::Block(_) => Ok(()),
             }

@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod api;
+mod allocations;
 mod boxes;
 mod clock;
 mod context;

@@ -6,18 +6,22 @@ use std::ptr;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use rosehip_hal::support::Charge;
+use rosehip_hal::support::{Charge, Managed};
 use rosehip_hal::{ALIGNMENT, Error, HostRange, MemoryKind, Result};
 use rosehip_host::os::{self, in_drop};
 use rosehip_ir::Processor;
 
+use crate::allocations::Allocation;
 use crate::api::Handle;
 use crate::context::Context;
 use crate::svm::Commands;
-use crate::{Strategy, boxes, lock};
+use crate::{Strategy, boxes};
 
 /// `clCreateBufferNV` puts the buffer in pinned host memory.
 const CL_MEM_LOCATION_HOST_NV: cl_bitfield = 1;
+
+/// Lifts the limit of 4 GiB that Intel's GPUs have for one allocation.
+const CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL: cl_bitfield = 1 << 23;
 
 const HUGE_PAGE_SIZE: usize = 2 << 20;
 
@@ -35,10 +39,8 @@ enum Backing {
     Pages {
         _pages: Pages,
     },
-    Usm {
-        base: u64,
-    },
-    Svm {
+    /// SVM or USM.
+    Driver {
         base: u64,
     },
     /// It is mapped for good if the host can see it, and may lie in pages of our own.
@@ -63,17 +65,13 @@ impl Memory {
         let host_visible = !is_device || device.info.capabilities.host_accessible_device_memory;
         // A driver need not align to more than its largest type.
         let (padded, aligned) = (size + ALIGNMENT, |base: u64| base.next_multiple_of(ALIGNMENT as u64));
-        let allocation = match device.strategy {
-            Strategy::System => allocate_pages(size),
+        let allocation = match &context.allocations {
+            Some(allocations) => allocations
+                .with_room(context, || allocate_from_driver(context, kind, padded))
+                .map(|base| (aligned(base), Backing::Driver { base })),
+            None if device.strategy == Strategy::Buffers => allocate_buffer(context, host_visible, size),
             // A driver's allocation shares pages with its heap, so it could not be lent to another process.
-            _ if device.info.capabilities.register_host_memory => allocate_pages(size),
-            Strategy::Usm => {
-                allocate_usm(context, kind, padded).map(|base| (aligned(base), Backing::Usm { base }))
-            }
-            Strategy::FineSvm | Strategy::CoarseSvm => {
-                allocate_svm(context, host_visible, padded).map(|base| (aligned(base), Backing::Svm { base }))
-            }
-            Strategy::Buffers => allocate_buffer(context, host_visible, size),
+            None => allocate_pages(size),
         };
         let (address, backing) = allocation.map_err(|error| match error {
             Error::LaunchResources
@@ -87,9 +85,10 @@ impl Memory {
             mapped?;
         }
         // Kernels may be told of it only while the tracker knows it.
-        if let Backing::Svm { base } = memory.backing {
-            lock(&context.svm_allocations).insert(base);
-            context.allocations_changed();
+        if let (&Backing::Driver { base }, Some(allocations)) = (&memory.backing, &context.allocations) {
+            let leaves_host = host_visible && context.tracker.is_some()
+                || kind == MemoryKind::Managed && device.managed == Managed::PagedByDriver;
+            allocations.insert(context, address, Allocation { base, size: size as u64, leaves_host });
         }
         Ok(memory)
     }
@@ -117,33 +116,24 @@ impl Memory {
 
     /// The driver made this allocation, and commands may name it as such.
     pub fn is_the_drivers(&self) -> bool {
-        matches!(self.backing, Backing::Usm { .. } | Backing::Svm { .. }) || self.buffer().is_some()
+        matches!(self.backing, Backing::Driver { .. }) || self.buffer().is_some()
     }
 
     fn free(&self) -> Result<()> {
         let context = &*self.context;
-        match &self.backing {
-            &Backing::Usm { base } => {
-                context.allocations_changed();
-                // SAFETY: the allocation is this context's, and no command uses it any more.
-                unsafe {
-                    call!(context.api, extension clMemFreeINTEL(context.handle.raw, base as *mut c_void))
-                }
-            }
-            &Backing::Svm { base } => {
-                lock(&context.svm_allocations).remove(&base);
-                context.allocations_changed();
+        match (&self.backing, &context.allocations) {
+            (&Backing::Driver { base }, Some(allocations)) => {
+                allocations.remove(context, self.address);
                 let unmapped = match context.tracker.as_ref().filter(|_| self.host_visible) {
                     Some(tracker) => {
                         context.service_queue().and_then(|service| tracker.remove(&service, self.address))
                     }
                     None => Ok(()),
                 };
-                // SAFETY: as above.
-                unsafe { entry!(context.api, clSVMFree)?(context.handle.raw, base as *mut c_void) };
+                allocations.free(context, base);
                 unmapped
             }
-            Backing::Buffer { buffer, .. } if self.host_visible => {
+            (Backing::Buffer { buffer, .. }, _) if self.host_visible => {
                 unmap_buffer(context, buffer, self.address as *mut c_void)
             }
             _ => Ok(()),
@@ -229,21 +219,42 @@ fn allocate_pages(size: usize) -> Result<(u64, Backing)> {
     Pages::new(size).map(|pages| (pages.start as u64, Backing::Pages { _pages: pages }))
 }
 
+/// Makes an allocation that lasts as long as the context. No kernel's list is then empty, which not every driver
+/// would take in place of an earlier one.
+pub fn allocate_anchor(context: &Context) -> Result<()> {
+    if let Some(allocations) = &context.allocations {
+        let base = allocate_from_driver(context, MemoryKind::Device, ALIGNMENT)?;
+        allocations.insert(context, base, Allocation { base, size: 0, leaves_host: false });
+    }
+    Ok(())
+}
+
+fn allocate_from_driver(context: &Context, kind: MemoryKind, size: usize) -> Result<u64> {
+    match context.device.strategy {
+        Strategy::Usm => allocate_usm(context, kind, size),
+        _ => allocate_svm(context, kind != MemoryKind::Device, size),
+    }
+}
+
 fn allocate_usm(context: &Context, kind: MemoryKind, size: usize) -> Result<u64> {
-    let (api, raw, device) = (context.api, context.handle.raw, context.device.raw);
-    // SAFETY: the handles are live, and there are no properties.
+    let (api, raw, device) = (context.api, context.handle.raw, &context.device);
+    let unrestricted = [CL_MEM_FLAGS.into(), CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL, 0];
+    let properties = if device.lifts_allocation_limit { unrestricted.as_ptr() } else { ptr::null() };
+    if kind == MemoryKind::Managed && device.managed == Managed::PagedByDriver {
+        rosehip_loader::let_drivers_page();
+    }
+    // SAFETY: the handles are live, and the properties end with zero.
     let pointer = unsafe {
         match kind {
             MemoryKind::Device => {
-                create!(api, extension clDeviceMemAllocINTEL(raw, device, ptr::null(), size, 0))
+                create!(api, extension clDeviceMemAllocINTEL(raw, device.raw, properties, size, 0))
             }
-            MemoryKind::Managed if context.device.concurrent_shared_usm => {
-                create!(api, extension clSharedMemAllocINTEL(raw, device, ptr::null(), size, 0))
+            MemoryKind::Managed if device.managed != Managed::Pinned => {
+                create!(api, extension clSharedMemAllocINTEL(raw, device.raw, properties, size, 0))
             }
-            _ => create!(api, extension clHostMemAllocINTEL(raw, ptr::null(), size, 0)),
+            _ => create!(api, extension clHostMemAllocINTEL(raw, properties, size, 0)),
         }
     }?;
-    context.allocations_changed();
     Ok(pointer as u64)
 }
 

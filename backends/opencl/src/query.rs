@@ -3,7 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use opencl_sys::*;
-use rosehip_hal::support::{MAX_THREADS_PER_BLOCK, reserved_local_memory};
+use rosehip_hal::support::{
+    MAX_THREADS_PER_BLOCK, Managed, concurrent_blocks_on_intel, reserved_local_memory,
+};
 use rosehip_hal::{DeviceKind, Limits, PciAddress, Result};
 use rosehip_ir::{Language, Processor};
 
@@ -132,7 +134,10 @@ impl Query {
     }
 
     pub fn limits(&self, processor: Processor, is_pocl: bool) -> Result<Limits> {
-        let threads = self.value::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.min(MAX_THREADS_PER_BLOCK as usize);
+        // AMD's driver answers the standard query with the size that it prefers.
+        let key =
+            if self.is_amd_gpu() { CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD } else { CL_DEVICE_MAX_WORK_GROUP_SIZE };
+        let threads = self.value::<usize>(key)?.min(MAX_THREADS_PER_BLOCK as usize);
         let sizes = api::array::<usize>(self.ask(CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
         let reserved = match processor {
             // The driver keeps four bytes of a block's for itself, and what follows is aligned.
@@ -153,13 +158,58 @@ impl Query {
             },
             arguments: narrow(self.value(CL_DEVICE_MAX_PARAMETER_SIZE)?)
                 .max(if processor == Processor::Cpu { CPU_ARGUMENTS } else { 0 }),
-            // PoCL deals blocks out to a thread for each unit. Intel's CPU driver may run them all on one.
-            concurrent_blocks: if processor == Processor::Cpu && !is_pocl {
-                1
-            } else {
-                self.value(CL_DEVICE_MAX_COMPUTE_UNITS)?
-            },
+            concurrent_blocks: self.concurrent_blocks(processor, is_pocl)?,
         })
+    }
+
+    /// The device is a GPU of Intel's own driver.
+    pub fn is_intel_gpu(&self) -> bool {
+        self.has("cl_intel_device_attribute_query")
+            && self.has_bits(CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU) == Ok(true)
+    }
+
+    /// The device is a GPU of AMD's own driver.
+    fn is_amd_gpu(&self) -> bool {
+        self.has("cl_amd_device_attribute_query")
+            && self.has_bits(CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU) == Ok(true)
+    }
+
+    /// AMD's driver gives the instruction set as the device's name, and the product's name apart.
+    pub fn board_name(&self) -> Option<String> {
+        self.is_amd_gpu().then(|| self.text(CL_DEVICE_BOARD_NAME_AMD).ok())?.filter(|name| !name.is_empty())
+    }
+
+    /// The units that each run whole blocks. Intel's driver counts the execution units within them.
+    pub fn compute_units(&self) -> Result<u32> {
+        let in_one: u32 =
+            if self.is_intel_gpu() { self.value(CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL)? } else { 1 };
+        Ok((self.value::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS)? / in_one.max(1)).max(1))
+    }
+
+    /// OpenCL promises one. More is known of some drivers.
+    fn concurrent_blocks(&self, processor: Processor, is_pocl: bool) -> Result<u32> {
+        Ok(if self.is_intel_gpu() {
+            let widths = api::array::<usize>(self.ask(CL_DEVICE_SUB_GROUP_SIZES_INTEL))?;
+            concurrent_blocks_on_intel(self.compute_units()?, widths.into_iter().min().unwrap_or(0) as u32)
+        } else if is_pocl || self.is_amd_gpu() || matches!(processor, Processor::Nvidia { .. }) {
+            self.compute_units()?
+        } else {
+            1
+        })
+    }
+
+    /// The device has Intel's unified shared memory.
+    pub fn managed(&self) -> Result<Managed> {
+        Ok(Managed::choose(
+            self.has_bits(
+                CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+                CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL,
+            )?,
+            self.has_bits(
+                CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+                CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL,
+            )?,
+        ))
     }
 
     pub fn pci(&self) -> Result<Option<PciAddress>> {

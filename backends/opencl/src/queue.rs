@@ -9,6 +9,7 @@ use rosehip_hal::support::Shape;
 use rosehip_hal::{Extent, Launch, Place, Priority, Result, Strided};
 use rosehip_host::os::{self, in_drop};
 
+use crate::allocations::Launches;
 use crate::api::{Api, Handle, twice};
 use crate::context::Context;
 use crate::event::{Event, Gate, Marker, Time, failed_wait};
@@ -142,12 +143,15 @@ impl Commands for RawQueue {
 /// A queue as the runtime holds it.
 pub struct Queue {
     raw: RawQueue,
+    launches: Option<Arc<Launches>>,
     context: Arc<Context>,
 }
 
 impl Queue {
     pub fn new(context: &Arc<Context>, priority: Priority) -> Result<Self> {
-        Ok(Self { raw: RawQueue::new(context, priority)?, context: context.clone() })
+        let raw = RawQueue::new(context, priority)?;
+        let launches = context.allocations.as_ref().map(|allocations| allocations.add_queue(&raw));
+        Ok(Self { raw, launches, context: context.clone() })
     }
 
     /// Enqueues commands that touch `uses`, and starts them.
@@ -192,13 +196,16 @@ impl Queue {
 impl rosehip_hal::Queue for Queue {
     fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         let kernel = Kernel::of(launch.kernel, &self.context)?;
-        let uses = if kernel.raw.indirect_access {
-            Uses::All
-        } else {
-            Uses::These(kernel.raw.binder.pointers(launch.arguments))
-        };
-        let shape = Shape::of(launch);
-        self.submit(uses, || kernel.raw.enqueue(&self.context, &self.raw, launch.arguments, shape, None))
+        let (kernel, context, shape) = (&kernel.raw, &*self.context, Shape::of(launch));
+        let pointers = || kernel.binder.pointers(launch.arguments);
+        let declared =
+            context.allocations.as_ref().map(|all| all.declare(kernel.indirect_access, pointers()));
+        let declared = declared.as_ref();
+        let uses =
+            if declared.is_some_and(|it| it.is_everything) { Uses::All } else { Uses::These(pointers()) };
+        self.submit(uses, || kernel.enqueue(context, &self.raw, launch.arguments, shape, declared, None))?;
+        declared.zip(self.launches.as_ref()).inspect(|(declared, launches)| declared.count_launch(launches));
+        Ok(())
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
@@ -241,7 +248,8 @@ impl rosehip_hal::Queue for Queue {
         os::on_big_stack(|| {
             // The commands must be over when this returns, even with an error.
             let returned = self.return_memory();
-            self.raw.finish().and(returned)
+            let wait = || self.raw.finish();
+            self.launches.as_ref().map_or_else(wait, |launches| launches.finish(wait)).and(returned)
         })?
     }
 }
@@ -250,6 +258,9 @@ impl Drop for Queue {
     fn drop(&mut self) {
         if let Some(tracker) = &self.context.tracker {
             in_drop(|| tracker.retire(&self.raw));
+        }
+        if let Some((allocations, launches)) = self.context.allocations.as_ref().zip(self.launches.take()) {
+            in_drop(|| allocations.remove_queue(&launches));
         }
     }
 }

@@ -5,17 +5,19 @@
 
 #![allow(non_snake_case)]
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::LazyLock;
 use std::{env, mem, ptr, slice};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
-use crate::ledger::{Checked, Clock, Command, Id, Ledger};
+use crate::cards::{Maker, card};
+use crate::ledger::{Checked, Clock, Command, Id, Kind, Ledger};
 use crate::platform::extension;
+use crate::pose::AMD_PREFERRED_GROUP;
 use crate::real::REAL;
-use crate::{enforce, is_lost_after_stall, ledger, must_fail};
+use crate::{enforce, is_lost_after_stall, ledger, must_fail, spirv};
 
 /// The most arguments that any call has.
 type Arguments = [usize; 14];
@@ -65,6 +67,7 @@ macro_rules! wrappers {
         impl Hook for This {
             fn run(words: Arguments) -> usize {
                 let body: fn(Call) -> usize = $body;
+                card().inspect(|card| enforce(card.check_stack()));
                 body(Call { real: $real, words })
             }
         }
@@ -97,20 +100,34 @@ macro_rules! wrappers {
 
 wrappers! {
     core {
-        clGetPlatformInfo | clGetDeviceIDs => |call| call.with(0, REAL.platform as usize).fallible(),
+        clGetPlatformInfo => |call| call.with(0, REAL.platform as usize).describe(),
+        clGetDeviceIDs => |call| call.with(0, REAL.platform as usize).fallible(),
         clGetExtensionFunctionAddressForPlatform => |call| {
             // SAFETY: the name is a C string.
             wrapped_extension(unsafe { CStr::from_ptr(call.words[1] as *const c_char) }) as usize
         },
         clGetDeviceInfo => |call| {
-            let (status, [_, key, _, answer, ..]) = (call.fallible(), call.words);
+            let (status, [_, key, _, answer, ..]) = (call.describe(), call.words);
             if key as u32 == CL_DEVICE_TYPE && answer != 0 && std::env::var_os("TEST_DRIVER_GPU").is_some() {
                 // SAFETY: the caller has room for this answer.
                 unsafe { *(answer as *mut cl_device_type) = CL_DEVICE_TYPE_GPU };
             }
             status
         },
-        clBuildProgram | clGetProgramInfo | clGetProgramBuildInfo => |call| call.on("program").fallible(),
+        clBuildProgram => |call| {
+            let Some(card) = card() else { return call.on("program").fallible() };
+            // SAFETY: the back end always passes options, as a C string.
+            let options = unsafe { CStr::from_ptr(call.words[3] as *const c_char) }.to_string_lossy();
+            let options = CString::new(enforce(card.options(&options))).expect("options hold no zero");
+            call.on("program").with(3, options.as_ptr() as usize).fallible()
+        },
+        // A binary would lose what the ledger knows of a card's kernel.
+        clGetProgramInfo => |call| match (card(), call.words[1] as u32) {
+            (Some(_), CL_PROGRAM_BINARY_SIZES) => call.answer(&[0; 8]),
+            (Some(_), CL_PROGRAM_BINARIES) => 0,
+            _ => call.on("program").fallible(),
+        },
+        clGetProgramBuildInfo => |call| call.on("program").fallible(),
         clGetKernelWorkGroupInfo => |call| call.on("kernel").fallible(),
         clGetEventProfilingInfo | clSetUserEventStatus => |call| call.on("event").fallible(),
 
@@ -118,9 +135,16 @@ wrappers! {
         clCreateCommandQueueWithProperties => |call| call.on("context").create("queue", 3),
         clCreateBuffer => |call| call.on("context").create("buffer", 4),
         clCreateProgramWithSource => |call| call.on("context").create("program", 4),
-        clCreateProgramWithIL => |call| call.on("context").create("program", 3),
+        clCreateProgramWithIL => |call| match card() {
+            Some(_) => call.create_program_for_card(),
+            None => call.on("context").create("program", 3),
+        },
         clCreateProgramWithBinary => |call| call.on("context").create("program", 6),
-        clCreateKernel => |call| call.on("program").create("kernel", 2),
+        clCreateKernel => |call| {
+            let kernel = call.on("program").create("kernel", 2);
+            ledger().note_kernel(kernel, call.words[0]);
+            kernel
+        },
         clCreateUserEvent => |call| call.on("context").create("event", 1),
         clReleaseContext => |call| call.release("context"),
         clReleaseCommandQueue => |call| call.release("queue"),
@@ -132,7 +156,8 @@ wrappers! {
         clSVMAlloc => |call| {
             let address = if must_fail() { 0 } else { call.on("context").forward() };
             let [_, flags, size, ..] = call.words;
-            record_allocation(address, size, flags as u64 & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0, false)
+            let is_coarse = flags as u64 & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
+            record_allocation(address, size, if is_coarse { Kind::Coarse } else { Kind::Plain })
         },
         clSVMFree => Call::free,
 
@@ -143,16 +168,19 @@ wrappers! {
         clSetKernelArgSVMPointer => Call::set_pointer,
         clSetKernelExecInfo => |call| {
             let [_, key, size, value, ..] = call.words;
-            call.set(|kernel| match key as u32 {
-                CL_KERNEL_EXEC_INFO_SVM_PTRS => kernel.declared = read_words(value, size),
-                _ => kernel.declares_usm = true,
-            })
+            // Intel's driver for GPUs may ignore the other ways to declare memory.
+            let is_list = matches!(key as u32, CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL);
+            enforce((size > 0).then_some(()).ok_or("an empty list, which AMD's driver refuses"));
+            call.set(|kernel| if is_list { kernel.declared = read_words(value, size) })
         },
 
-        clEnqueueNDRangeKernel => |call| call.enqueue(6, |mut command| {
-            let followed = followed_by(command.ledger, call.words[1])?;
-            command.launch(call.words[1], &followed)
-        }),
+        clEnqueueNDRangeKernel => |call| match call.exceeds_group_size() {
+            true => CL_INVALID_WORK_GROUP_SIZE as usize,
+            false => call.enqueue(6, |mut command| {
+                let followed = followed_by(command.ledger, call.words[1])?;
+                command.launch(call.words[1], &followed)
+            }),
+        },
         clEnqueueSVMMemcpy => Call::copy,
         clEnqueueSVMMemFill => Call::fill,
         clEnqueueSVMMap => |call| call.enqueue(5, |mut command| command.set_mapped(call.words[3], true)),
@@ -186,9 +214,12 @@ wrappers! {
         },
     }
     extensions {
-        c"clHostMemAllocINTEL" as clHostMemAllocINTEL_t => |call| record_allocation(call.create_untracked(4), call.words[2], false, true),
+        c"clHostMemAllocINTEL" as clHostMemAllocINTEL_t => |call| {
+            let kind = if card().is_none_or(|card| card.has_host_atomics) { Kind::Plain } else { Kind::WithoutAtomics };
+            record_allocation(call.with(1, 0).create_untracked(4), call.words[2], kind)
+        },
         c"clDeviceMemAllocINTEL" as clDeviceMemAllocINTEL_t | c"clSharedMemAllocINTEL" as clSharedMemAllocINTEL_t => |call| {
-            record_allocation(call.create_untracked(5), call.words[3], false, true)
+            record_allocation(call.with(2, 0).create_untracked(5), call.words[3], Kind::Plain)
         },
         c"clMemFreeINTEL" as clMemFreeINTEL_t => Call::free,
         c"clSetKernelArgMemPointerINTEL" as clSetKernelArgMemPointerINTEL_t => Call::set_pointer,
@@ -208,9 +239,9 @@ fn read_words(address: usize, size: usize) -> Vec<Id> {
     bytes.as_chunks().0.iter().copied().map(usize::from_le_bytes).collect()
 }
 
-fn record_allocation(address: usize, size: usize, is_coarse: bool, is_usm: bool) -> usize {
+fn record_allocation(address: usize, size: usize, kind: Kind) -> usize {
     if address != 0 {
-        ledger().allocate(address, size, is_coarse, is_usm);
+        ledger().allocate(address, size, kind);
     }
     address
 }
@@ -257,6 +288,56 @@ impl Call {
 
     fn fallible(self) -> usize {
         if must_fail() { FAILURE } else { self.forward() }
+    }
+
+    /// Answers a `clGet*Info` call.
+    fn answer(self, bytes: &[u8]) -> usize {
+        let [_, _, room, out, needed, ..] = self.words;
+        enforce((out == 0 || room >= bytes.len()).then_some(()).ok_or("a query with too little room"));
+        // SAFETY: each pointer is null or has room.
+        unsafe {
+            (needed as *mut usize).as_mut().into_iter().for_each(|needed| *needed = bytes.len());
+            if out != 0 {
+                (out as *mut u8).copy_from(bytes.as_ptr(), bytes.len());
+            }
+        }
+        CL_SUCCESS as usize
+    }
+
+    /// A query of the platform or the device.
+    fn describe(self) -> usize {
+        match card().and_then(|card| card.answer(self.words[1] as u32)) {
+            Some(bytes) => self.answer(&bytes),
+            None => self.fallible(),
+        }
+    }
+
+    fn create_program_for_card(self) -> usize {
+        // SAFETY: the caller passes that many bytes.
+        let module =
+            spirv::Module::new(unsafe { slice::from_raw_parts(self.words[1] as *const u8, self.words[2]) });
+        enforce(module.check(card()));
+        let code = module.for_cpu();
+        let program =
+            self.on("context").with(1, code.as_ptr() as usize).with(2, code.len()).create("program", 3);
+        let atomic = (0..).zip(module.parameters()).filter(|&(_, kind)| kind == spirv::ATOMIC);
+        ledger().note_program(program, atomic.map(|(index, _)| index).collect());
+        program
+    }
+
+    /// Whether a launch has larger work-groups than its kernel was built for on a card.
+    fn exceeds_group_size(self) -> bool {
+        let Some(card) = card() else { return false };
+        let [_, kernel, dimensions, _, _, group, ..] = self.words;
+        let (mut required, key) = ([0usize; 3], CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+        // SAFETY: the table is that of an OpenCL 3.0 driver, and the query is of three sizes.
+        unsafe {
+            let ask = (*REAL.table).clGetKernelWorkGroupInfo.expect("every driver has it");
+            ask(kernel as _, ptr::null_mut(), key, 24, (&raw mut required).cast(), ptr::null_mut());
+        }
+        let is_default = card.maker == Maker::Amd && required == [0; 3];
+        let limit = if is_default { AMD_PREFERRED_GROUP } else { card.group_size as usize };
+        read_words(group, 8 * dimensions as u32 as usize).iter().product::<usize>() > limit
     }
 
     /// A call that returns a pointer, and a status through the argument at `status`.

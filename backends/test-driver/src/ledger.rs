@@ -45,10 +45,18 @@ struct Queue {
     past: Clock,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Plain,
+    /// Coarse-grain SVM.
+    Coarse,
+    /// The pinned memory of some cards.
+    WithoutAtomics,
+}
+
 struct Allocation {
     size: usize,
-    is_coarse: bool,
-    is_usm: bool,
+    kind: Kind,
     is_mapped: bool,
     /// The latest map or unmap.
     transition: Option<Stamp>,
@@ -62,7 +70,8 @@ pub struct Kernel {
     /// The value arguments, as words, by index.
     pub values: BTreeMap<u32, Vec<Id>>,
     pub declared: Vec<Id>,
-    pub declares_usm: bool,
+    /// The indices of the pointer arguments through which it uses atomics.
+    atomic: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -73,6 +82,8 @@ pub struct Ledger {
     /// Each command's event: the command, and all that it comes after.
     events: HashMap<Id, (Stamp, Clock)>,
     kernels: HashMap<Id, Kernel>,
+    /// The `atomic` of each program's kernel.
+    programs: HashMap<Id, Vec<u32>>,
     allocations: BTreeMap<Id, Allocation>,
     flushed: Clock,
     /// What the host has waited for.
@@ -109,7 +120,7 @@ impl Ledger {
                 let is_last = self.objects.values().filter(|&&other| other == "context").count() == 1;
                 require(!is_last || self.live().count() == 1, "a context released before its children")?;
             }
-            _ => _ = (self.events.remove(&id), self.kernels.remove(&id)),
+            _ => _ = (self.events.remove(&id), self.kernels.remove(&id), self.programs.remove(&id)),
         }
         self.objects.remove(&id);
         Ok(())
@@ -117,6 +128,15 @@ impl Ledger {
 
     pub fn kernel(&mut self, id: Id) -> Checked<&mut Kernel> {
         self.check("kernel", id).map(|()| self.kernels.entry(id).or_default())
+    }
+
+    pub fn note_program(&mut self, program: Id, atomic: Vec<u32>) {
+        self.programs.insert(program, atomic);
+    }
+
+    pub fn note_kernel(&mut self, kernel: Id, program: Id) {
+        let atomic = self.programs.get(&program).cloned().unwrap_or_default();
+        self.kernels.insert(kernel, Kernel { atomic, ..Kernel::default() });
     }
 
     /// Flushes a queue, and returns all that is complete once it is finished.
@@ -158,15 +178,9 @@ impl Ledger {
         Ok(Command { ledger: self, queue, stamp })
     }
 
-    pub fn allocate(&mut self, address: Id, size: usize, is_coarse: bool, is_usm: bool) {
-        let allocation = Allocation {
-            size,
-            is_coarse,
-            is_usm,
-            is_mapped: false,
-            transition: None,
-            uses: Clock::default(),
-        };
+    pub fn allocate(&mut self, address: Id, size: usize, kind: Kind) {
+        let allocation =
+            Allocation { size, kind, is_mapped: false, transition: None, uses: Clock::default() };
         self.allocations.insert(address, allocation);
     }
 
@@ -186,7 +200,7 @@ impl Ledger {
 
     pub fn host_may_touch(&self, address: Id) -> bool {
         self.find(address).map(|(start, _)| &self.allocations[&start]).is_none_or(|allocation| {
-            !allocation.is_coarse
+            allocation.kind != Kind::Coarse
                 || allocation.is_mapped && allocation.transition.is_some_and(|map| self.host.covers(map))
         })
     }
@@ -226,17 +240,27 @@ impl Command<'_> {
         let kernel = self.ledger.kernel(kernel)?;
         let (pointers, declared): (Vec<_>, _) =
             (kernel.pointers.values().copied().collect(), kernel.declared.clone());
-        let declares_usm = kernel.declares_usm;
+        let atomic: Vec<_> =
+            kernel.atomic.iter().filter_map(|index| kernel.pointers.get(index)).copied().collect();
         let start_of = |&address: &Id| self.ledger.find(address).map(|(start, _)| start);
+        require(
+            declared.iter().all(|address| start_of(address).is_some()),
+            "a declaration of what is freed",
+        )?;
         let known: Vec<_> = pointers.iter().chain(&declared).filter_map(start_of).collect();
-        known.iter().try_for_each(|&start| self.check_unmapped(start))?;
-        let is_known =
-            |start| known.contains(&start) || declares_usm && self.ledger.allocations[&start].is_usm;
+        let is_known = |start| known.contains(&start);
         require(
             followed.iter().filter_map(start_of).all(is_known),
             "an indirect pointer that is not declared",
         )?;
-        pointers.iter().chain(followed).try_for_each(|&address| self.touch(address))
+        // An argument that lies a little before an allocation is taken to be for that one.
+        let strays = pointers.iter().filter(|pointer| start_of(pointer).is_none());
+        let mut meant =
+            strays.filter_map(|&it| self.ledger.allocations.range(it..it.saturating_add(4096)).next());
+        require(meant.all(|(&start, _)| is_known(start)), "an argument outside memory that is not declared")?;
+        let takes_atomics = |start| self.ledger.allocations[&start].kind != Kind::WithoutAtomics;
+        require(atomic.iter().filter_map(start_of).all(takes_atomics), "an atomic on pinned memory")?;
+        known.into_iter().try_for_each(|address| self.touch(address))
     }
 
     /// The command maps the allocation at `address`, or unmaps it.
@@ -273,7 +297,7 @@ mod tests {
         [("context", 9), ("queue", FIRST), ("queue", SECOND), ("kernel", KERNEL)]
             .into_iter()
             .for_each(|(kind, id)| ledger.create(kind, id));
-        ledger.allocate(MEMORY, 64, true, false);
+        ledger.allocate(MEMORY, 64, Kind::Coarse);
         steps(&mut ledger).err()
     }
 
@@ -284,7 +308,7 @@ mod tests {
     #[test]
     fn each_mistake_is_caught() {
         type Steps = fn(&mut Ledger) -> Checked;
-        let cases: [(&str, Steps); 9] = [
+        let cases: [(&str, Steps); 11] = [
             ("a double map", |ledger| (0..2).try_for_each(|_| on(ledger, FIRST).set_mapped(MEMORY, true))),
             ("a double unmap", |ledger| on(ledger, FIRST).set_mapped(MEMORY, false)),
             ("a command uses mapped memory", |ledger| {
@@ -307,6 +331,14 @@ mod tests {
             }),
             ("an indirect pointer that is not declared", |ledger| {
                 on(ledger, FIRST).launch(KERNEL, &[MEMORY])
+            }),
+            ("an argument outside memory that is not declared", |ledger| {
+                ledger.kernel(KERNEL)?.pointers.insert(0, MEMORY - 4);
+                on(ledger, FIRST).launch(KERNEL, &[])
+            }),
+            ("a declaration of what is freed", |ledger| {
+                ledger.kernel(KERNEL)?.declared.push(MEMORY);
+                ledger.free(MEMORY).and_then(|()| on(ledger, FIRST).launch(KERNEL, &[]))
             }),
             ("a wait for a queue that is not flushed", |ledger| {
                 ledger.enqueue(FIRST, &[], Some(EVENT))?;

@@ -6,14 +6,19 @@
 //! | Variable | Effect |
 //! |---|---|
 //! | `TEST_DRIVER_FAIL_AT=n` | The `n`th call that can fail, from 1, does |
+//! | `TEST_CARD=name` | It plays one of the `cards` |
+//! | `TEST_DRIVER_BREAK=atomics` | Atomic additions go wrong on a card |
 //! | `TEST_DRIVER_GPU=1` | The device calls itself a GPU |
 //! | `TEST_DRIVER_SCAN=1` | Addresses found in a kernel's value arguments, or where its pointers point, count as used |
 
 mod calls;
+mod cards;
 mod faults;
 mod ledger;
 mod platform;
+mod pose;
 mod real;
+mod spirv;
 
 use std::process;
 use std::sync::{LazyLock, Mutex, MutexGuard};

@@ -5,20 +5,35 @@ use std::{env, process, thread};
 
 use rosehip_level_zero_sys::{ze_handle_t as Handle, *};
 
+use crate::cards::{UNITS_PER_SUBSLICE, card};
 use crate::object::{self, DEVICE, DRIVER, answer, typed};
-use crate::{IS_OLD, event, opencl};
+use crate::{IS_OLD, event, opencl, paging};
 
 pub const MEMORY: u64 = 12 << 30;
 /// Small, so that tests need little memory to pass it.
 pub const PLAIN_ALLOCATION: u64 = 1 << 30;
-pub const MAX_GROUP_SIZE: u32 = 1024;
-pub const LOCAL_MEMORY: u32 = 128 << 10;
 pub const LONGEST_PATTERN: usize = 8;
-pub const SPIRV_VERSION: (u32, u32) = (1, 2);
 /// The first group only copies, so that the back end has to choose.
 pub const COMPUTE_GROUP: u32 = 1;
 
 pub struct Context;
+
+pub fn max_group_size() -> u32 {
+    card().map_or(1024, |card| card.group_size)
+}
+
+pub fn local_memory() -> u32 {
+    card().map_or(128 << 10, |card| card.local_memory)
+}
+
+fn sub_group_sizes() -> &'static [u32] {
+    card().map_or(&[16, 32], |card| card.sub_group_sizes)
+}
+
+/// The operating system moves shared memory. On no card does it, so there the driver must.
+pub fn has_paging() -> bool {
+    !*IS_OLD && card().is_none()
+}
 
 /// Notes that the caller gets its drivers in the way numbered `way`.
 fn get_drivers(way: u8) {
@@ -34,6 +49,7 @@ fn start() {
         },
         _ => opencl::start(),
     }
+    card().inspect(|_| paging::install_handler());
 }
 
 fn name(text: &str) -> [u8; 256] {
@@ -74,7 +90,7 @@ entries!(
     }
 
     fn zeDriverGetApiVersion(_driver: Handle, version: *mut u32) {
-        *version = ze_make_version(1, if *IS_OLD { 3 } else { 13 });
+        *version = ze_make_version(1, if *IS_OLD { 3 } else { card().map_or(13, |_| 6) });
     }
 
     fn zeDriverGetProperties(_driver: Handle, out: *mut ze_driver_properties_t) {
@@ -88,6 +104,7 @@ entries!(
     ) {
         let extensions = [
             ZE_EU_COUNT_EXT_NAME,
+            ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME,
             ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME,
             ZE_PCI_PROPERTIES_EXT_NAME,
             ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME,
@@ -105,9 +122,10 @@ entries!(
         check_device(device);
         // The loader asks too, with the older type of structure.
         let ze_device_properties_t { stype, pNext, .. } = *out;
+        let subslices = card().map_or(1, |card| card.compute_units);
         if !pNext.is_null() {
             require!(!*IS_OLD, "an extension that the driver lacks");
-            typed(pNext.cast::<ze_eu_count_ext_t>()).numTotalEUs = 8;
+            typed(pNext.cast::<ze_eu_count_ext_t>()).numTotalEUs = subslices * UNITS_PER_SUBSLICE;
         }
         let is_rate = stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
         *out = ze_device_properties_t {
@@ -117,8 +135,15 @@ entries!(
             vendorId: 0x8086,
             coreClockRate: 1000,
             maxMemAllocSize: PLAIN_ALLOCATION,
-            numEUsPerSubslice: 8,
-            numSubslicesPerSlice: 2,
+            flags: if card().is_some_and(|card| card.is_integrated) {
+                ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
+            } else {
+                0
+            },
+            physicalEUSimdWidth: sub_group_sizes()[0],
+            numEUsPerSubslice: UNITS_PER_SUBSLICE,
+            // One is switched off.
+            numSubslicesPerSlice: subslices + 1,
             numSlices: 1,
             timerResolution: if is_rate {
                 event::TICKS_PER_SECOND
@@ -128,7 +153,7 @@ entries!(
             timestampValidBits: 64,
             kernelTimestampValidBits: *event::TIMESTAMP_BITS,
             uuid: *b"rosehip test gpu",
-            name: name("rosehip's test GPU"),
+            name: name(card().map_or("rosehip's test GPU", |card| card.name)),
             ..Default::default()
         };
     }
@@ -137,17 +162,19 @@ entries!(
         check_device(device);
         let out = typed(out);
         [out.maxTotalGroupSize, out.maxGroupSizeX, out.maxGroupSizeY, out.maxGroupSizeZ] =
-            [MAX_GROUP_SIZE; 4];
+            [max_group_size(); 4];
         [out.maxGroupCountX, out.maxGroupCountY, out.maxGroupCountZ] = [u32::MAX; 3];
-        out.maxSharedLocalMemory = LOCAL_MEMORY;
-        (out.numSubGroupSizes, out.subGroupSizes) = (2, [16, 32, 0, 0, 0, 0, 0, 0]);
+        out.maxSharedLocalMemory = local_memory();
+        out.numSubGroupSizes = sub_group_sizes().len() as u32;
+        out.subGroupSizes[..sub_group_sizes().len()].copy_from_slice(sub_group_sizes());
     }
 
     fn zeDeviceGetModuleProperties(device: Handle, out: *mut ze_device_module_properties_t) {
         check_device(device);
         let out = typed(out);
-        out.spirvVersionSupported = ze_make_version(SPIRV_VERSION.0, SPIRV_VERSION.1);
-        out.flags = ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_FP64;
+        out.spirvVersionSupported = ze_make_version(1, 2);
+        let has_doubles = card().is_none_or(|card| card.has_doubles);
+        out.flags = ZE_DEVICE_MODULE_FLAG_FP16 | if has_doubles { ZE_DEVICE_MODULE_FLAG_FP64 } else { 0 };
         out.maxArgumentsSize = 2048;
     }
 
@@ -179,9 +206,15 @@ entries!(
     fn zeDeviceGetMemoryAccessProperties(device: Handle, out: *mut ze_device_memory_access_properties_t) {
         check_device(device);
         let out = typed(out);
-        [out.hostAllocCapabilities, out.deviceAllocCapabilities] = [ZE_MEMORY_ACCESS_CAP_FLAG_RW; 2];
+        let atomic = ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
+        out.deviceAllocCapabilities = atomic;
+        out.hostAllocCapabilities = if card().is_none_or(|card| card.has_host_atomics) {
+            atomic
+        } else {
+            ZE_MEMORY_ACCESS_CAP_FLAG_RW
+        };
         out.sharedSingleDeviceAllocCapabilities =
-            ZE_MEMORY_ACCESS_CAP_FLAG_RW | if *IS_OLD { 0 } else { ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT };
+            atomic | if has_paging() { ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT } else { 0 };
     }
 
     fn zeDeviceGetCacheProperties(device: Handle, count: *mut u32, out: *mut ze_device_cache_properties_t) {

@@ -8,6 +8,7 @@ use std::{env, slice};
 
 use rosehip_level_zero_sys::{ze_handle_t as Handle, *};
 
+use crate::cards::card;
 use crate::device::{Context, check_device};
 use crate::object::{self, Object, typed};
 use crate::{LOST, Result, lock};
@@ -38,9 +39,17 @@ pub struct Event {
     signalled: Condvar,
     /// A command that signals it was appended since its reset.
     pub is_promised: AtomicBool,
+    was_reset: AtomicBool,
 }
 
 impl Event {
+    /// From 24.39 to 26.27, the driver for Arc B and Max counts an in-order list's commands instead of using its
+    /// events. Such an event, once reset, reads as signalled until it is appended again.
+    fn is_falsely_signalled(&self) -> bool {
+        let counts = card().is_some_and(|card| card.sub_group_sizes[0] == 16);
+        counts && self.was_reset.load(SeqCst) && !self.is_promised.load(SeqCst)
+    }
+
     pub fn is_signalled(&self) -> bool {
         lock(&self.time).is_some()
     }
@@ -109,6 +118,7 @@ entries!(
             time: Mutex::default(),
             signalled: Condvar::new(),
             is_promised: false.into(),
+            was_reset: false.into(),
         };
         *event = object::add(Some(&pool.life), new).handle;
     }
@@ -123,11 +133,15 @@ entries!(
     }
 
     fn zeEventHostSynchronize(event: Handle, timeout: u64) {
-        for_host(event).wait(timeout)?;
+        let event = for_host(event);
+        if !event.is_falsely_signalled() {
+            event.wait(timeout)?;
+        }
     }
 
     fn zeEventQueryStatus(event: Handle) {
-        for_host(event).is_signalled().then_some(()).ok_or(ZE_RESULT_NOT_READY)?;
+        let event = for_host(event);
+        (event.is_signalled() || event.is_falsely_signalled()).then_some(()).ok_or(ZE_RESULT_NOT_READY)?;
     }
 
     fn zeEventHostReset(event: Handle) {
@@ -135,6 +149,7 @@ entries!(
         require!(!event.life.is_in_use(), "an event is reset before its signaller and its waiters are done");
         *lock(&event.time) = None;
         event.is_promised.store(false, SeqCst);
+        event.was_reset.store(true, SeqCst);
     }
 
     fn zeEventQueryKernelTimestamp(event: Handle, out: *mut ze_kernel_timestamp_result_t) {

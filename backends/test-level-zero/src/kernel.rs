@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex, Weak};
 
 use rosehip_level_zero_sys::{ze_handle_t as Handle, *};
 
-use crate::device::{Context, LOCAL_MEMORY, MAX_GROUP_SIZE, check_device};
+use crate::cards::card;
+use crate::device::{Context, check_device, local_memory, max_group_size};
 use crate::list::Work;
 use crate::memory::{self, Allocation};
 use crate::object::{self, Object, typed};
 use crate::opencl::{self, Argument, Input};
-use crate::spirv::{self, GLOBAL, LOCAL, VALUE};
-use crate::{IS_OLD, violation};
+use crate::spirv::{self, ATOMIC, GLOBAL, LOCAL, VALUE};
+use crate::violation;
 
 /// A native binary is this, a letter for each parameter, a zero, and OpenCL's binary.
 const MAGIC: &[u8] = b"test gpu";
@@ -37,7 +38,7 @@ struct Kernel {
 fn options(flags: &CStr) -> String {
     let flags: Vec<_> = flags.to_str().expect("flags are text").split_whitespace().collect();
     let has_wide_offsets = flags.contains(&"-ze-opt-greater-than-4GB-buffer-required");
-    require!(has_wide_offsets || *IS_OLD, "a kernel that cannot use all of a large allocation");
+    require!(has_wide_offsets, "a kernel with 32-bit offsets");
     let option = |flag: &&str| match *flag {
         "-ze-fp32-correctly-rounded-divide-sqrt" => " -cl-fp32-correctly-rounded-divide-sqrt",
         "-ze-opt-greater-than-4GB-buffer-required" => "",
@@ -52,7 +53,7 @@ pub fn launch(kernel: Handle, groups: &ze_group_count_t) -> Work {
     let state = object.exclusively();
     let group = state.group.unwrap_or_else(|| violation(format_args!("a launch with no group size")));
     let (mut arguments, mut memory, mut local) = (Vec::new(), Vec::new(), 0);
-    for argument in &state.arguments {
+    for (argument, &kind) in state.arguments.iter().zip(&state.module.parameters) {
         let (argument, then) =
             argument.as_ref().unwrap_or_else(|| violation(format_args!("an argument is not set")));
         match *argument {
@@ -61,13 +62,14 @@ pub fn launch(kernel: Handle, groups: &ze_group_count_t) -> Work {
                     then.as_ptr() == Arc::as_ptr(now),
                     "a pointer argument is older than its allocation"
                 );
+                require!(kind != ATOMIC || now.takes_atomics(), "an atomic on pinned memory");
             })),
             Argument::Local(size) => local += size,
             Argument::Value(_) => {}
         }
         arguments.push(argument.clone());
     }
-    require!(local <= LOCAL_MEMORY as usize, "{local} bytes of local memory");
+    require!(local <= local_memory() as usize, "{local} bytes of local memory");
     let (kernel, is_indirect) = (state.kernel.clone(), state.is_indirect);
     let groups = [groups.groupCountX, groups.groupCountY, groups.groupCountZ];
     Work {
@@ -106,6 +108,7 @@ entries!(
         let (parameters, input) = match desc.format {
             ZE_MODULE_FORMAT_IL_SPIRV => {
                 let module = spirv::Module::new(bytes);
+                module.check(card()).unwrap_or_else(|fault| violation(format_args!("{fault}")));
                 (module.parameters(), Input::SpirV(module.for_cpu()))
             }
             _ => {
@@ -160,7 +163,7 @@ entries!(
         out.numKernelArgs = kernel.arguments.len() as u32;
         [out.requiredGroupSizeX, out.requiredGroupSizeY, out.requiredGroupSizeZ] =
             kernel.kernel.required_group;
-        (out.maxSubgroupSize, out.maxNumSubgroups) = (16, MAX_GROUP_SIZE / 16);
+        (out.maxSubgroupSize, out.maxNumSubgroups) = (16, max_group_size() / 16);
     }
 
     fn zeKernelSetIndirectAccess(kernel: Handle, flags: u32) {
@@ -171,7 +174,7 @@ entries!(
     fn zeKernelSetGroupSize(kernel: Handle, x: u32, y: u32, z: u32) {
         let kernel = object::get::<Mutex<Kernel>>(kernel);
         let mut kernel = kernel.exclusively();
-        let fits = (1..=MAX_GROUP_SIZE).contains(&x.saturating_mul(y).saturating_mul(z))
+        let fits = (1..=max_group_size()).contains(&x.saturating_mul(y).saturating_mul(z))
             && [[0; 3], [x, y, z]].contains(&kernel.kernel.required_group);
         kernel.group = Some(fits.then_some([x, y, z]).ok_or(ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION)?);
     }
@@ -186,7 +189,7 @@ entries!(
         let mut kernel = kernel.exclusively();
         kernel.arguments[index as usize] =
             Some(match (kernel.module.parameters[index as usize], size, value.is_null()) {
-                (GLOBAL, 8, is_null) => {
+                (GLOBAL | ATOMIC, 8, is_null) => {
                     let address = if is_null { 0 } else { value.cast::<usize>().read_unaligned() };
                     (
                         Argument::Pointer(address),

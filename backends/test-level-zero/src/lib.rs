@@ -6,6 +6,8 @@
 //!
 //! | Variable | Effect |
 //! |---|---|
+//! | `TEST_CARD=name` | It plays one of Intel's `cards` |
+//! | `TEST_DRIVER_BREAK=atomics` or `fills` | Atomic additions go wrong, or fills of two-byte patterns do nothing |
 //! | `TEST_LEVEL_ZERO_AGE=old` | Version 1.3: no in-order lists, no extensions, no paging of shared memory |
 //! | `TEST_LEVEL_ZERO_BITS=n` | Timestamps have `n` bits instead of 28 |
 //! | `TEST_LEVEL_ZERO_START=crash` or `hang` | What starting the driver does |
@@ -37,6 +39,8 @@ macro_rules! entries {
     )*};
 }
 
+#[path = "../../test-driver/src/cards.rs"]
+mod cards;
 mod device;
 mod event;
 #[path = "../../test-driver/src/faults.rs"]
@@ -46,8 +50,10 @@ mod list;
 mod memory;
 mod object;
 mod opencl;
+mod paging;
 #[path = "../../test-driver/src/real.rs"]
 mod real;
+#[path = "../../test-driver/src/spirv.rs"]
 mod spirv;
 mod tables;
 
@@ -96,6 +102,12 @@ pub unsafe extern "C" fn test_driver_calls_to(prefix: *const c_char) -> u64 {
     // SAFETY: passed on to the caller.
     let prefix = unsafe { CStr::from_ptr(prefix) }.to_string_lossy();
     lock(&CALLS).iter().filter(|(name, _)| name.starts_with(&*prefix)).map(|(_, calls)| calls).sum()
+}
+
+/// How many patterns of fills the lists are keeping.
+#[unsafe(no_mangle)]
+pub extern "C" fn test_driver_kept_patterns() -> u64 {
+    list::KEPT_PATTERNS.load(SeqCst)
 }
 
 /// How many objects and allocations are alive. With `list`, they are named on standard error.

@@ -1,10 +1,10 @@
 //! Command lists. Each immediate one has a thread that runs its commands.
 
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
-use std::{ptr, slice, thread};
+use std::{env, mem, ptr, slice, thread};
 
 use rosehip_level_zero_sys::{ze_handle_t as Handle, *};
 
@@ -13,6 +13,9 @@ use crate::event::Event;
 use crate::memory::{self, Access, Allocation};
 use crate::object::{self, Life, Object, Use, typed};
 use crate::{IS_OLD, faults, kernel, opencl, violation};
+
+/// The patterns that all lists have kept since they were last synchronised.
+pub static KEPT_PATTERNS: AtomicU64 = AtomicU64::new(0);
 
 /// What a list's thread keeps from one command to the next.
 #[derive(Default)]
@@ -39,6 +42,7 @@ struct List {
     in_order: bool,
     /// Work has been appended since the last full barrier.
     has_loose_work: bool,
+    patterns: u64,
     kind: Kind,
 }
 
@@ -69,7 +73,7 @@ fn create(context: Handle, device: Handle, ordinal: u32, in_order: bool, kind: K
     check_device(device);
     require!(ordinal == COMPUTE_GROUP, "a list on a group that does not compute");
     require!(!(in_order && *IS_OLD), "an in-order list before version 1.7");
-    let list = Mutex::new(List { in_order, has_loose_work: false, kind });
+    let list = Mutex::new(List { in_order, has_loose_work: false, patterns: 0, kind });
     object::add(Some(&object::get::<Context>(context).life), list).handle
 }
 
@@ -200,7 +204,15 @@ entries!(
     }
 
     fn zeCommandListDestroy(list: Handle) {
-        object::destroy::<Mutex<List>>(list);
+        KEPT_PATTERNS.fetch_sub(object::destroy::<Mutex<List>>(list).exclusively().patterns, SeqCst);
+    }
+
+    fn zeCommandListHostSynchronize(list: Handle, timeout: u64) {
+        let list = object::get::<Mutex<List>>(list);
+        let mut state = list.exclusively();
+        require!(timeout == 0, "a wait in a list keeps other threads from appending to it");
+        (!list.life.is_in_use()).then_some(()).ok_or(ZE_RESULT_NOT_READY)?;
+        KEPT_PATTERNS.fetch_sub(mem::take(&mut state.patterns), SeqCst);
     }
 
     fn zeCommandListImmediateAppendCommandListsExp(
@@ -282,8 +294,14 @@ entries!(
         require!((to | size).is_multiple_of(length), "a fill that is not aligned to its pattern");
         require!(memory::find(to, size).is_some(), "a fill of memory that the device cannot reach");
         let page = slice::from_raw_parts(pattern.cast::<u8>(), length).repeat(size.min(4096) / length);
+        if length > 1 {
+            object::get::<Mutex<List>>(list).exclusively().patterns += 1;
+            KEPT_PATTERNS.fetch_add(1, SeqCst);
+        }
+        let is_broken = env::var("TEST_DRIVER_BREAK").is_ok_and(|feature| feature == "fills");
+        let filled = if is_broken && length == 2 { 0 } else { size };
         let fill = move || {
-            for chunk in slice::from_raw_parts_mut(to as *mut u8, size).chunks_mut(page.len()) {
+            for chunk in slice::from_raw_parts_mut(to as *mut u8, filled).chunks_mut(page.len()) {
                 chunk.copy_from_slice(&page[..chunk.len()]);
             }
         };

@@ -1,4 +1,5 @@
-//! Allocations. Device memory is mapped only while commands have it open.
+//! Allocations. Device memory is mapped only while commands have it open. So is a card's shared memory, until the
+//! host touches it.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -8,7 +9,8 @@ use std::sync::{Arc, Mutex};
 
 use rosehip_level_zero_sys::{ze_handle_t as Handle, *};
 
-use crate::device::{Context, MEMORY, PLAIN_ALLOCATION, check_device};
+use crate::cards::card;
+use crate::device::{Context, MEMORY, PLAIN_ALLOCATION, check_device, has_paging};
 use crate::object::{self, Object, typed};
 use crate::{IS_OLD, Result, lock, violation};
 
@@ -21,26 +23,52 @@ type Table = Mutex<BTreeMap<usize, Arc<Object<Allocation>>>>;
 static ON_DEVICE: Table = Mutex::new(BTreeMap::new());
 static ON_HOST: Table = Mutex::new(BTreeMap::new());
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Device,
+    Host,
+    Shared,
+}
+
 pub struct Allocation {
     start: usize,
     size: usize,
+    kind: Kind,
     is_resident: AtomicBool,
-    /// For device memory, how many lists have it open.
-    openers: Option<Mutex<usize>>,
+    /// For memory that the host cannot always touch.
+    users: Option<Mutex<Users>>,
+}
+
+#[derive(Default)]
+struct Users {
+    /// How many lists have it open.
+    lists: usize,
+    /// The host has touched it since a list last opened it.
+    host: bool,
 }
 
 impl Allocation {
-    fn count_openers(&self, change: isize) {
-        let Some(mut openers) = self.openers.as_ref().map(lock) else { return };
-        let was_open = *openers > 0;
-        *openers = openers.strict_add_signed(change);
-        if was_open != (*openers > 0) {
+    pub fn takes_atomics(&self) -> bool {
+        self.kind != Kind::Host || card().is_none_or(|card| card.has_host_atomics)
+    }
+
+    fn change_users(&self, change: impl FnOnce(&mut Users)) {
+        let Some(mut users) = self.users.as_ref().map(lock) else { return };
+        let was_open = users.lists > 0 || users.host;
+        change(&mut users);
+        if was_open != (users.lists > 0 || users.host) {
             let protection = if was_open { libc::PROT_NONE } else { READ_WRITE };
             // SAFETY: the range is this allocation's mapping.
             let status = unsafe { libc::mprotect(self.start as *mut c_void, self.size + SLACK, protection) };
             assert_eq!(status, 0);
         }
     }
+}
+
+/// Gives the host the shared allocation at `address`, if there is one.
+pub fn move_to_host(address: usize) -> bool {
+    let shared = find(address, 0).filter(|found| found.kind == Kind::Shared);
+    shared.inspect(|shared| shared.change_users(|users| users.host = true)).is_some()
 }
 
 impl Drop for Allocation {
@@ -57,7 +85,7 @@ pub struct Access(BTreeMap<usize, Arc<Object<Allocation>>>);
 impl Access {
     pub fn open(&mut self, allocation: &Arc<Object<Allocation>>) {
         if self.0.insert(allocation.start, allocation.clone()).is_none() {
-            allocation.count_openers(1);
+            allocation.change_users(|users| *users = Users { lists: users.lists + 1, host: false });
         }
     }
 
@@ -70,7 +98,7 @@ impl Access {
 
 impl Drop for Access {
     fn drop(&mut self) {
-        self.0.values().for_each(|allocation| allocation.count_openers(-1));
+        self.0.values().for_each(|allocation| allocation.change_users(|users| users.lists -= 1));
     }
 }
 
@@ -92,8 +120,9 @@ unsafe fn allocate(
     next: *mut c_void,
     size: usize,
     alignment: usize,
-    on_device: bool,
+    kind: Kind,
 ) -> Result<*mut c_void> {
+    let on_device = kind == Kind::Device || kind == Kind::Shared && !has_paging();
     // SAFETY: passed on to the caller.
     let relaxed =
         (!next.is_null()).then(|| unsafe { typed(next.cast::<ze_relaxed_allocation_limits_exp_desc_t>()) });
@@ -117,7 +146,7 @@ unsafe fn allocate(
     };
     let start = pointer as usize;
     let allocation =
-        Allocation { start, size, is_resident: false.into(), openers: on_device.then(Mutex::default) };
+        Allocation { start, size, kind, is_resident: false.into(), users: on_device.then(Mutex::default) };
     let allocation = object::add(Some(&object::get::<Context>(context).life), allocation);
     lock(if on_device { &ON_DEVICE } else { &ON_HOST }).insert(start, allocation);
     Ok(pointer)
@@ -139,7 +168,7 @@ entries!(
         pointer: *mut *mut c_void,
     ) {
         check_device(device);
-        *pointer = allocate(context, typed(desc).pNext, size, alignment, true)?;
+        *pointer = allocate(context, typed(desc).pNext, size, alignment, Kind::Device)?;
     }
 
     fn zeMemAllocHost(
@@ -149,7 +178,7 @@ entries!(
         alignment: usize,
         pointer: *mut *mut c_void,
     ) {
-        *pointer = allocate(context, typed(desc).pNext, size, alignment, false)?;
+        *pointer = allocate(context, typed(desc).pNext, size, alignment, Kind::Host)?;
     }
 
     fn zeMemAllocShared(
@@ -163,8 +192,9 @@ entries!(
     ) {
         check_device(device);
         typed(host_desc);
-        require!(!*IS_OLD, "shared memory would need a handler for SIGSEGV");
-        *pointer = allocate(context, typed(device_desc).pNext, size, alignment, false)?;
+        let is_needed = has_paging() || card().is_some_and(|card| !card.has_host_atomics);
+        require!(is_needed, "shared memory would take a handler for SIGSEGV that is not needed");
+        *pointer = allocate(context, typed(device_desc).pNext, size, alignment, Kind::Shared)?;
     }
 
     fn zeMemFree(context: Handle, pointer: *mut c_void) {

@@ -46,7 +46,7 @@ tables! {
         2 zeCommandListDestroy, 3 zeCommandListClose, 4 zeCommandListReset, 6 zeCommandListAppendBarrier,
         8 zeCommandListAppendMemoryCopy, 9 zeCommandListAppendMemoryFill,
         10 zeCommandListAppendMemoryCopyRegion, 22 zeCommandListAppendLaunchKernel,
-        23 zeCommandListAppendLaunchCooperativeKernel;
+        23 zeCommandListAppendLaunchCooperativeKernel, 28 zeCommandListHostSynchronize since 6;
     zeGetCommandListExpProcAddrTable: 1 zeCommandListImmediateAppendCommandListsExp since 9;
     zeGetEventPoolProcAddrTable: 0 zeEventPoolCreate, 1 zeEventPoolDestroy;
     zeGetEventProcAddrTable: 0 zeEventCreate, 1 zeEventDestroy, 2 zeEventHostSignal, 3 zeEventHostSynchronize,

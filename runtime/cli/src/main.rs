@@ -4,6 +4,7 @@ mod cache;
 mod devices;
 mod doctor;
 mod hardware;
+mod self_test;
 mod warm;
 
 use std::io::{self, Write};
@@ -29,7 +30,11 @@ enum Command {
         all: bool,
     },
     /// Try every driver and the compiler anew, and say what is wrong and what to do. Fails if no program can run.
-    Doctor,
+    Doctor {
+        /// Instead test each feature on each device, and print a report. It takes up to a minute and no compiler
+        #[arg(long)]
+        test: bool,
+    },
     /// Show where the cache is and how large
     Cache {
         #[command(subcommand)]
@@ -53,7 +58,8 @@ fn main() -> ExitCode {
     let out = &mut io::stdout();
     let result: Result<()> = match Arguments::parse().command {
         Command::Devices { all } => devices::list(out, all),
-        Command::Doctor => doctor::examine(out),
+        Command::Doctor { test: false } => doctor::examine(out),
+        Command::Doctor { test: true } => self_test::run(out),
         Command::Cache { action: None } => cache::show(out),
         Command::Cache { action: Some(CacheAction::Clear) } => cache::clear(out),
         Command::Cache { action: Some(CacheAction::Warm { files }) } => warm::run(out, &files),

@@ -23,6 +23,7 @@ impl Drivers {
         for word in list.split([' ', ',']).filter(|word| !word.is_empty()) {
             match word {
                 "once" => drivers.once = true,
+                "cards" => drivers.allowed.extend(crate::cards::all()),
                 "cpu" => drivers.allowed.extend(Driver::CPU),
                 _ => drivers.allowed.push(Driver::from_str(word, false).map_err(anyhow::Error::msg)?),
             }
@@ -92,6 +93,7 @@ pub struct Directives {
     pub compile_errors: Vec<String>,
     pub drivers: Drivers,
     pub needs_compiler: bool,
+    pub needs_self_test: bool,
     pub clients: Vec<Client>,
     pub tests_installs: bool,
     pub runs: Vec<Run>,
@@ -134,6 +136,7 @@ impl Directives {
             "FLAGS" => self.flags.extend(words(value)?),
             "INSTALLS" if value == "all" => self.tests_installs = true,
             "NEEDS" if value == "compiler" => self.needs_compiler = true,
+            "NEEDS" if value == "self-test" => self.needs_self_test = true,
             "NEEDS" => self.clients.push(Client::from_str(value, false).map_err(anyhow::Error::msg)?),
             "OPT" => self.levels.extend(words(value)?),
             "ENV" => run.add_words(value)?,

@@ -17,7 +17,7 @@ use program::Program;
 use crate::device::{self, Device, Driver};
 use crate::install::{self, Profile, Tree};
 use crate::level_zero::Debian;
-use crate::{dist, files, process, setup};
+use crate::{cards, dist, files, process, setup};
 
 /// Packages with this prefix are libraries that only tests load.
 const FIXTURE_PREFIX: &str = "rosehip-test-";
@@ -123,7 +123,10 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     let (mut drivers, mut left_out) = (selection.drivers.clone(), Vec::new());
     let is_ci = env::var_os("CI").is_some();
     if drivers.is_empty() {
-        (drivers, left_out) = Driver::DEFAULT.into_iter().partition(|driver| is_ci || driver.is_obtainable());
+        (drivers, left_out) = Driver::DEFAULT
+            .into_iter()
+            .chain(cards::all())
+            .partition(|driver| is_ci || driver.is_obtainable());
     }
     let devices = set_up(&drivers)?;
     let report = Report::default();
@@ -144,10 +147,16 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
         (program::discover(&layout.sources, &selection.filters)?).into_iter().partition(|program| {
             is_ci || program.directives.clients.iter().all(|client| client.is_obtainable())
         });
+    if programs.iter().any(|program| program.directives.needs_self_test) {
+        layout.tree.add_self_test()?;
+    }
     process::in_parallel(&programs, selection.jobs, |program| {
         let built = program.build(&layout, &toolchain);
         if built.is_ok() && !program.expects_compile_error() {
-            run_program(program, &devices, &layout, &report);
+            let is_chosen = |device: &&Device| {
+                !selection.drivers.is_empty() || cards::is_in_full_run(device.driver, &program.name)
+            };
+            run_program(program, &Vec::from_iter(devices.iter().filter(is_chosen)), &layout, &report);
             if let Some(folder) = &checker {
                 check_kernels(&folder.join(CHECKER), program, &layout, &report);
             }
@@ -175,7 +184,7 @@ pub fn test_prebuilt(selection: &Selection, layout: &Layout) -> Result<()> {
     programs.retain(|program| program.folder(layout).exists());
     let report = Report::default();
     process::in_parallel(&programs, selection.jobs, |program| {
-        run_program(program, &devices, layout, &report)
+        run_program(program, &Vec::from_iter(&devices), layout, &report)
     });
     report.finish()
 }
@@ -237,7 +246,7 @@ fn check_installs(programs: &[Program], device: &Device, checkout: &Layout, repo
     }
 }
 
-fn run_program(program: &Program, devices: &[Device], layout: &Layout, report: &Report) {
+fn run_program(program: &Program, devices: &[&Device], layout: &Layout, report: &Report) {
     let drivers: Vec<_> = devices.iter().map(|device| device.driver).collect();
     let drivers = program.directives.drivers.among(&drivers);
     for device in devices {
