@@ -1,4 +1,4 @@
-// Clang's built-ins that LLVM's SPIR-V back end refuses or drops, unless hipcc replaces them.
+// Built-ins of clang, and corners of the language that need care in SPIR-V.
 // OPT: -O0 -O3
 #include "parts/result.h"
 

@@ -15,10 +15,11 @@
 // BUILD: grep -qF "*out = 42" module.ii
 // BUILD: hipcc -S ${SRC}/parts/module.hip
 // BUILD: grep -q __hipRegisterFatBinary module.s
+// A file whose name is not UTF-8, and a header that is precompiled by hand.
+// BUILD: sh -c 'name=$(printf "caf\351.hip") && cp "$0/parts/module.hip" $name && hipcc -g -MD -c -I"$0/parts" $name' ${SRC}
+// BUILD: hipcc ${SRC}/parts/result.h -o result.pch
+// FLAGS: -include-pch result.pch
 // DEVICES: once
-#include <hip/hip_runtime.h>
-
-#include "check.h"
 
 int main() {
   hipModule_t module;

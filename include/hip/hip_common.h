@@ -11,26 +11,12 @@
 #ifdef __HIP__
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
-#if defined(__SPIRV__) && !defined(__AMD__)
-// Here clang makes a kernel's calling convention part of its type, so that no ordinary function pointer could
-// hold it. Naming a convention that the target lacks puts the default back, and the kernel stays a kernel.
-#define __global__                                                                                           \
-  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wignored-attributes\"")              \
-      __attribute__((global, pascal)) _Pragma("clang diagnostic pop")
-#else
 #define __global__ __attribute__((global))
-#endif
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
 #define __managed__ __attribute__((managed))
 #define __forceinline__ inline __attribute__((always_inline))
-#ifdef __HIP_DEVICE_COMPILE__
-// Clang only checks the bounds, and hipcc reads them from the annotation.
-#define __launch_bounds__(...)                                                                               \
-  __attribute__((launch_bounds(__VA_ARGS__), annotate("rosehip.launch_bounds", __VA_ARGS__)))
-#else
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
-#endif
 #else
 #define __host__
 #define __device__

@@ -1,4 +1,4 @@
-//! Compiles HIP source with stock clang, `opt` and `llc`, which run as child processes.
+//! Compiles HIP source with stock clang, which runs as a child process, and with LLVM's library.
 //!
 //! [`device`] turns source into portable SPIR-V. [`driver`] is the command line around it.
 

@@ -22,6 +22,11 @@ impl fmt::Display for Failed {
 
 impl std::error::Error for Failed {}
 
+/// The folder of LLVM's programs, if the user names one.
+pub(crate) fn llvm_programs() -> Option<PathBuf> {
+    env::var_os("ROSEHIP_LLVM").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
 pub struct Toolchain {
     /// The installed tree, with `include` and `lib`.
     pub root: PathBuf,
@@ -32,8 +37,8 @@ pub struct Toolchain {
 impl Toolchain {
     /// One of LLVM's programs: from the folder `ROSEHIP_LLVM`, or else by its versioned name on the `PATH`.
     pub fn tool(&self, name: &str) -> Command {
-        match env::var_os("ROSEHIP_LLVM").filter(|folder| !folder.is_empty()) {
-            Some(folder) => Command::new(PathBuf::from(folder).join(name)),
+        match llvm_programs() {
+            Some(folder) => Command::new(folder.join(name)),
             None => Command::new(format!("{name}-{LLVM_VERSION}")),
         }
     }
@@ -52,7 +57,19 @@ impl Toolchain {
         clang.args(["--offload=spirv64", "--no-offload-new-driver", "-nogpulib", "-nogpuinc"]);
         // Without this, a ROCm tree that clang comes across would bring in its wrappers of the C++ library.
         clang.arg("-nohipwrapperinc");
+        // As in nvcc, a function for both sides calls the overload of the side that it is compiled for.
+        clang.arg("-fgpu-exclude-wrong-side-overloads");
+        // Programs take these as leave to use that target's built-in functions.
+        clang.args(["NVPTX__", "PTX__", "SPIRV__", "SPIRV64__"].map(|name| format!("-U__{name}")));
         clang.args(["-fuse-cuid=none", "-include"]).arg(self.root.join("include/hip/detail/prelude.h"));
+        clang
+    }
+
+    /// Clang, set up for the device's pass. Its NVPTX target takes PTX's constraints and `__int128`. Its driver
+    /// does not offer that target for HIP, so the front end is told directly.
+    pub fn device_clang(&self) -> Command {
+        let mut clang = self.hip_clang();
+        clang.args(["--offload-device-only", "-Xclang", "-triple", "-Xclang", "nvptx64-nvidia-cuda"]);
         clang
     }
 

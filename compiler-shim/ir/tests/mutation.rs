@@ -17,7 +17,10 @@ fn seed_module(optimization: u8) -> Vec<u32> {
     let toolchain = Toolchain { root: package.join("../.."), verbose: false };
     let folder = tempfile::tempdir().unwrap();
     let source = ["-xhip".into(), package.join("tests/seed.hip").into()];
-    let bytes = Pipeline::new(&toolchain, folder.path().join("seed"), optimization).compile(&source).unwrap();
+    let bytes = Pipeline::new(&toolchain, folder.path().join("seed"), optimization)
+        .in_this_process()
+        .compile(&source)
+        .unwrap();
     words(&bytes)
 }
 

@@ -3,9 +3,16 @@
 
 #include <hip/hip_common.h>
 
+// Inlined, and in device code counted as part of the line that calls it.
+#ifdef __HIP_DEVICE_COMPILE__
+#define __ROSEHIP_THIN __attribute__((always_inline, nodebug))
+#else
+#define __ROSEHIP_THIN __attribute__((always_inline))
+#endif
+
 // A thin device function, the same for both sides, and one long enough to leave inlining to the optimiser.
-#define __ROSEHIP_D __device__ inline __attribute__((always_inline))
-#define __ROSEHIP_HD __host__ __device__ inline __attribute__((always_inline))
+#define __ROSEHIP_D __device__ inline __ROSEHIP_THIN
+#define __ROSEHIP_HD __host__ __device__ inline __ROSEHIP_THIN
 #define __ROSEHIP_LONG __device__ inline
 
 // Makes a function a template, so that a program's own definition of it wins instead of clashing.

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <hip/detail/base.h>
+#include <hip/detail/scopes.h>
 
-// The SPIR-V back end cannot call a declaration of hidden visibility, which is HIP's default.
-#define __ROSEHIP_IMPORT extern "C" __device__ __attribute__((visibility("default"), nothrow))
+#define __ROSEHIP_IMPORT extern "C" __device__ __attribute__((nothrow))
 #define __ROSEHIP_IMPORT_CONST __ROSEHIP_IMPORT __attribute__((const, noconvergent))
 #define __ROSEHIP_IMPORT_SYNC __ROSEHIP_IMPORT __attribute__((convergent))
 

@@ -5,7 +5,7 @@
 
 extern "C" {
 
-__device__ __attribute__((visibility("default"))) int printf(const char* format, ...);
+__device__ int printf(const char* format, ...);
 
 // What the C library's `assert` calls.
 __ROSEHIP_D __attribute__((noreturn)) void __assert_fail(const char* expression, const char* file,

@@ -7,6 +7,9 @@
 #ifdef __HIP__
 
 #ifndef __HIPCC_RTC__
+// The library binds its calls as it is read, so these come first.
+#include <hip/detail/std_failures.h>
+
 #include <algorithm>
 #include <cassert>
 #include <climits>

@@ -264,6 +264,13 @@ using fetched = choose<Mode == __ROSEHIP_API(ReadModeElementType), T, as_floats<
 template <class T, __ROSEHIP_API(TextureReadMode) Mode>
 using gathered = typename Widened<typename Texel<fetched<T, Mode>>::Element>::type;
 
+// In device code a texture reference, and any copy of it, starts with the address of its variable.
+__ROSEHIP_D hipTextureObject_t bound_to(const void* reference) {
+  const textureReference* variable;
+  __builtin_memcpy(&variable, reference, sizeof variable);
+  return variable->textureObject;
+}
+
 } // namespace __rosehip
 
 // Each fetch takes an object and returns its result or stores it, or takes a reference.
@@ -278,7 +285,7 @@ using gathered = typename Widened<typename Texel<fetched<T, Mode>>::Element>::ty
   }                                                                                                          \
   template <class Stored, __ROSEHIP_API(TextureReadMode) Mode, class T = __rosehip::result_of<Stored, Mode>> \
   __ROSEHIP_D T name(const texture<Stored, hipTextureType##Shape, Mode>& reference, __VA_ARGS__) {           \
-    const __rosehip::Image& image = __rosehip::image_of(reference.textureObject);                            \
+    const __rosehip::Image& image = __rosehip::image_of(__rosehip::bound_to(&reference));                    \
     return value;                                                                                            \
   }
 #define __ROSEHIP_SHAPE(Shape, Step, place, detail, ...)                                                     \

@@ -38,7 +38,9 @@ static constexpr int warpSize = 32;
 #define hipGridDim_y gridDim.y
 #define hipGridDim_z gridDim.z
 
+#if !__has_builtin(__syncthreads)
 __ROSEHIP_D void __syncthreads() { __rosehip_barrier(); }
+#endif
 __ROSEHIP_D int __syncthreads_count(int predicate) { return int(__rosehip_barrier_count(predicate != 0)); }
 __ROSEHIP_D int __syncthreads_and(int predicate) { return __syncthreads_count(!predicate) == 0; }
 __ROSEHIP_D int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) != 0; }

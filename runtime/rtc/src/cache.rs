@@ -10,8 +10,6 @@ use rosehip_cache::Cache;
 use crate::boundary::{LIBRARY, toolchain};
 use crate::compile::{Files, Output};
 
-const TOOLS: [&str; 3] = ["clang++", "opt", "llc"];
-
 fn open() -> Option<Cache> {
     Cache::open(rosehip_host::os::cache_directory()?.join("rtc"))
 }
@@ -19,8 +17,8 @@ fn open() -> Option<Cache> {
 /// A hash of every input. The preprocessor is run for it, since only that knows which headers count.
 pub fn key(arguments: &[OsString], files: &Files) -> Option<u128> {
     let (toolchain, preprocessed) = (toolchain(), files.scratch_file("preprocessed"));
-    let mut clang = toolchain.hip_clang();
-    clang.args(arguments).args(["--offload-device-only", "-E", "-o"]).arg(&preprocessed);
+    let mut clang = toolchain.device_clang();
+    clang.args(arguments).args(["-E", "-o"]).arg(&preprocessed);
     let messages = toolchain.capture(&mut clang).ok()?;
     let text = fs::read(preprocessed).ok()?.escape_ascii().to_string();
 
@@ -29,12 +27,12 @@ pub fn key(arguments: &[OsString], files: &Files) -> Option<u128> {
         let program = PathBuf::from(toolchain.tool(tool).get_program());
         env::split_paths(&path).map(|folder| folder.join(&program)).find(|file| file.is_file())
     };
-    let programs = TOOLS.into_iter().map(locate).chain([Some(LIBRARY.clone())]);
+    let programs = [locate("clang++"), Some(toolchain.root.join("bin/hipcc")), Some(LIBRARY.clone())];
     let identity = |file: Option<PathBuf>| {
         let file = file?.metadata().ok()?;
         Some((file.ino(), file.size(), file.ctime(), file.ctime_nsec()))
     };
-    let identities = programs.map(identity).collect::<Option<Vec<_>>>()?;
+    let identities = programs.into_iter().map(identity).collect::<Option<Vec<_>>>()?;
     let inputs = files.without_folders(&format!("{identities:?}{arguments:?}{messages}{text}"));
     Some(xxhash_rust::xxh3::xxh3_128(inputs.as_bytes()))
 }

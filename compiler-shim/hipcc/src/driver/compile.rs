@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::dependencies::Rule;
 use super::options::{Action, Sides, Source};
-use super::{Driver, named_after, relocatable};
+use super::{Driver, named_after, precompiled, relocatable};
 use crate::Failed;
 
 /// Followed by a file, it makes the host pass embed and register that bundle.
@@ -27,12 +27,16 @@ impl Driver {
             Action::Preprocess | Action::CheckSyntax => return self.inspect(source, output),
             Action::Assembly => ("-S", "s"),
             Action::Link if options.as_text => ("-c", "ptx"),
+            _ if source.language.ends_with("-header") => ("-c", "pch"),
             Action::Link if options.sides == Sides::Device => ("-c", "hsaco"),
             _ => ("-c", "o"),
         };
         let output = output.map_or_else(|| named_after(&source.path, extension), PathBuf::from);
         source.protect_from(&output)?;
         let rule = self.rule(source, &output);
+        if source.language == "c++-header" && options.cxx_as_hip {
+            return self.precompile(source, rule, &output);
+        }
         let mut host = self.host_clang(source);
         host.args(rule.iter().flat_map(|rule| rule.arguments(&rule.file))).args([mode, "-o"]).arg(&output);
         if !source.is_hip() {
@@ -58,14 +62,23 @@ impl Driver {
         rule.map_or(Ok(()), |rule| rule.add(&device_rule))
     }
 
+    /// Checks a header for HIP sources, and leaves its name in place of a precompiled header.
+    fn precompile(&self, header: &Source, rule: Option<Rule>, output: &Path) -> Result<()> {
+        let mut clang = self.host_clang(&Source { path: header.path.clone(), language: "hip".into() });
+        clang.args(rule.iter().flat_map(|rule| rule.arguments(&rule.file)));
+        clang.args(["-Wno-pragma-once-outside-header", "-fsyntax-only"]);
+        self.toolchain.run(clang.args(["-x", "hip"]).arg(&header.path))?;
+        write_output(output, &precompiled::stand_in(&header.path)?)
+    }
+
     /// Preprocesses or checks `source`, which makes no code.
     fn inspect(&self, source: &Source, output: Option<&Path>) -> Result<()> {
         let options = &self.options;
         let checks = options.action == Action::CheckSyntax;
         let mut passes = Vec::new();
         if source.is_hip() && (options.sides == Sides::Device || (checks && options.sides == Sides::Both)) {
-            let mut device = self.toolchain.hip_clang();
-            device.args(&options.device).args(&options.hip_only).arg("--offload-device-only");
+            let mut device = self.toolchain.device_clang();
+            device.args(&options.device).args(&options.hip_only);
             passes.push(device);
         }
         if !source.is_hip() || options.sides != Sides::Device {
@@ -89,6 +102,11 @@ impl Driver {
                 && flag.contains("++") == (source.language == "c")
         };
         for flag in self.options.host.iter().filter(|flag| !is_for_other_language(flag)) {
+            // CMake asks the front end directly for a precompiled header.
+            if source.is_hip() && flag == "-emit-pch" {
+                clang.arg("-fsyntax-only");
+                continue;
+            }
             // Otherwise clang takes it for a second kind of offloading.
             let is_openmp = source.is_hip() && flag.as_bytes().starts_with(b"-fopenmp");
             clang.args(is_openmp.then_some("-Xarch_host")).arg(flag);

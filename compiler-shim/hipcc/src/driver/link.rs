@@ -108,7 +108,7 @@ impl Driver {
 
         let mut assembly = definitions(&inventory);
         if self.options.has_flag("-shared") {
-            fs::write(scratch.join("bitcode"), relocatable::wrap(&fs::read(pipeline.linked_bitcode())?))?;
+            fs::write(scratch.join("bitcode"), relocatable::wrap(&pipeline.linked_bitcode))?;
             writeln!(assembly, ".section {LIBRARY_SECTION},\"\",@progbits\n.incbin \"bitcode\"")?;
         }
         self.assemble(&assembly).map(Some)

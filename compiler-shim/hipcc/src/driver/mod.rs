@@ -8,6 +8,7 @@ mod hipconfig;
 mod link;
 mod nvcc;
 mod options;
+mod precompiled;
 mod relocatable;
 
 use std::ffi::{OsStr, OsString};
@@ -23,7 +24,7 @@ use options::{Action, LinkItem, Sides};
 use rosehip_architecture::Architecture;
 
 use crate::Toolchain;
-use crate::device::Pipeline;
+use crate::device::{self, Pipeline};
 
 /// How deeply response files may name one another.
 const MAX_RESPONSE_DEPTH: u32 = 16;
@@ -31,11 +32,14 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Runs the tool called `name`.
 pub fn run(name: &str, arguments: Vec<OsString>) -> Result<()> {
+    if name == device::JOB_RUNNER {
+        return device::run_job(&arguments);
+    }
     let executable = env::current_exe()?;
     let root = executable.ancestors().nth(2).context("hipcc is not in an installed tree")?.into();
     let verbose = env::var_os("HIPCC_VERBOSE").is_some_and(|level| !level.is_empty() && level != "0");
     let toolchain = Toolchain { root, verbose };
-    let arguments = expand_response_files(arguments, 0)?;
+    let arguments = precompiled::as_text(expand_response_files(arguments, 0)?);
     let options = match name {
         "hipconfig" => return hipconfig::run(&arguments, &toolchain.root),
         "rocm_agent_enumerator" | "amdgpu-arch" | "offload-arch" => {
@@ -129,7 +133,9 @@ impl Driver {
     fn pipeline(&self, file: &Path) -> Pipeline<'_> {
         let folder = if self.options.save_temps { Path::new(".") } else { self.scratch.path() };
         let stem = folder.join(named_after(file, "device"));
-        Pipeline::new(&self.toolchain, stem, self.options.optimization.unwrap_or(0))
+        let mut pipeline = Pipeline::new(&self.toolchain, stem, self.options.optimization.unwrap_or(0));
+        pipeline.keeps_listing = self.options.save_temps;
+        pipeline.in_this_process()
     }
 
     fn bundle(&self, spirv: &[u8]) -> Vec<u8> {

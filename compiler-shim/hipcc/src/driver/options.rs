@@ -9,7 +9,7 @@ use rosehip_architecture::Architecture;
 
 use super::architecture;
 use super::dependencies::Dependencies;
-use crate::device::CUDA_DIALECT;
+use crate::device::{CUDA_DIALECT, LINE_TABLES};
 
 /// Clang's options whose value may be the next argument.
 #[rustfmt::skip]
@@ -100,6 +100,12 @@ pub enum LinkItem {
     Flag(OsString),
 }
 
+impl LinkItem {
+    fn is_header(&self) -> bool {
+        matches!(self, Self::Source(source) if source.language.ends_with("-header"))
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Options {
     pub action: Action,
@@ -116,6 +122,10 @@ pub struct Options {
     /// The GPUs that the command line names.
     pub targets: Vec<String>,
     asks_for_waves_of_64: bool,
+    /// Whether device code records its source lines.
+    keeps_lines: bool,
+    /// Whether C++ files are HIP source.
+    pub(super) cxx_as_hip: bool,
     /// The level of the last `-O` option.
     pub optimization: Option<u8>,
     pub dependencies: Dependencies,
@@ -131,7 +141,7 @@ pub struct Options {
 impl Options {
     /// `cxx_as_hip` says whether C++ files are HIP source.
     pub fn parse(arguments: impl IntoIterator<Item = OsString>, cxx_as_hip: bool) -> Result<Self> {
-        let mut options = Self::default();
+        let mut options = Self { cxx_as_hip, ..Self::default() };
         let mut language = None;
         let mut arguments = arguments.into_iter();
         while let Some(argument) = arguments.next() {
@@ -160,6 +170,12 @@ impl Options {
         };
         options.hip_host = architecture::macros(architecture, Sides::Host);
         options.device.splice(0..0, architecture::macros(architecture, Sides::Device));
+        if options.keeps_lines {
+            options.device.extend(LINE_TABLES.map(OsString::from));
+        }
+        if options.link.iter().any(LinkItem::is_header) {
+            options.action = options.action.max(Action::Object);
+        }
         Ok(options)
     }
 
@@ -202,6 +218,7 @@ impl Options {
             "--genco-text" => (self.sides, self.as_text) = (Sides::Device, true),
             "-no-hip-rt" => self.without_runtime = true,
             "--version" => self.version = true,
+            "-lineinfo" => self.keeps_lines = true,
             "-Xarch_host" => self.host.extend(value(flag)),
             "-Xarch_device" => self.device.extend(value(flag)),
             "--output" => self.output = value(flag).map(PathBuf::from),
@@ -218,7 +235,16 @@ impl Options {
             _ if among(IGNORED) => {}
             _ if among(&["-o"]) => self.output = value("-o").map(PathBuf::from),
             _ if among(LINK_ONLY) => self.link.extend(words.into_iter().map(LinkItem::Flag)),
-            _ if among(HOST_ONLY) || (among(&["-g"]) && !among(&["-gcc", "-gpu"])) => {
+            _ if among(&["-g"]) && !among(&["-gcc", "-gpu"]) => {
+                let is_level =
+                    |level: &str| matches!(level, "" | "1" | "2" | "3" | "line-tables-only" | "mlt");
+                let level = flag[2..].trim_start_matches("gdb");
+                if level == "0" || is_level(level) || level.starts_with("dwarf") {
+                    self.keeps_lines = level != "0";
+                }
+                self.host.extend(words);
+            }
+            _ if among(HOST_ONLY) => {
                 // The device pass parses host functions too, and they may ask whether OpenMP is on.
                 // For a later version than this one, omp.h needs its pragmas to be understood.
                 if flag == "-fopenmp" || flag.starts_with("-fopenmp=") {
@@ -259,6 +285,7 @@ fn language_of(path: &Path, cxx_as_hip: bool) -> Option<&'static str> {
         "hip" | "cu" | "cuh" => "hip",
         "cpp" | "cxx" | "cc" | "c++" | "C" if cxx_as_hip => "hip",
         "cpp" | "cxx" | "cc" | "c++" | "C" => "c++",
+        "h" | "hh" | "hpp" | "hxx" => "c++-header",
         "c" => "c",
         "s" => "assembler",
         "S" => "assembler-with-cpp",

@@ -1,0 +1,37 @@
+//! The passes that LLVM runs for us.
+
+use crate::api::{Module, Opcode, Session, Type, TypeKind};
+
+pub fn optimize(session: &Session, module: Module, level: u8) {
+    // A device has no C library whose functions the optimiser could call.
+    for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
+        function.set("no-builtins", "");
+    }
+    match level {
+        0 => session.run(module, "always-inline,function(sroa,instsimplify,simplifycfg),globaldce"),
+        _ => session.run(module, &format!("default<O{level}>")),
+    }
+}
+
+/// Leaves no arithmetic on vectors, and no division or conversion of an integer of more than 64 bits.
+pub fn lower(session: &Session, module: Module) {
+    session.run(module, "function(lower-constant-intrinsics,expand-reductions,scalarizer)");
+    let is_wide = |ty: Type| ty.kind() == TypeKind::Integer && ty.int_bits() > 64;
+    let mut expands = false;
+    for instruction in module.instructions() {
+        match instruction.opcode() {
+            Some(Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem) if is_wide(instruction.ty()) => {
+                // The pass would leave a division by a power of two to a back end.
+                instruction.set_operand(1, session.before(instruction).freeze(instruction.operand(1)));
+                expands = true;
+            }
+            Some(Opcode::FPToUI | Opcode::FPToSI | Opcode::UIToFP | Opcode::SIToFP) => {
+                expands |= is_wide(instruction.ty()) || is_wide(instruction.operand(0).ty());
+            }
+            _ => {}
+        }
+    }
+    if expands {
+        session.run(module, "require<libcall-lowering-info>,function(expand-ir-insts<O1>)");
+    }
+}
