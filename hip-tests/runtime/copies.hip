@@ -215,6 +215,23 @@ static void symbols() {
   CHECK_ERROR(hipFree(address), hipErrorInvalidValue);
 }
 
+static void one_row_needs_no_pitch() {
+  char row[8] = "1234567", back[8] = {}, *device = new_zeroed<char>(8);
+  hipArray_t array;
+  const hipChannelFormatDesc format = hipCreateChannelDesc<char>();
+  CHECK_HIP(hipMallocArray(&array, &format, 8, 1));
+  CHECK_HIP(hipMemcpy2DToArray(array, 0, 0, row, 0, 8, 1, hipMemcpyHostToDevice));
+  CHECK_HIP(hipMemcpy2DFromArray(device, 0, array, 0, 0, 8, 1, hipMemcpyDeviceToDevice));
+  CHECK_HIP(hipMemset2D(device, 0, 'a', 2, 1));
+  hipMemcpy3DParms box = {
+      0, {}, {row, 0, 0, 0}, 0, {5, 0, 0}, {device, 0, 0, 0}, {2, 1, 1}, hipMemcpyDefault};
+  CHECK_HIP(hipMemcpy3D(&box));
+  CHECK_HIP(hipMemcpy2D(back, 0, device, 0, 8, 1, hipMemcpyDeviceToHost));
+  CHECK(!memcmp(back, "aa34512", 8));
+  CHECK_ERROR(hipMemcpy2D(back, 0, device, 0, 4, 2, hipMemcpyDeviceToHost), hipErrorInvalidPitchValue);
+  CHECK_HIP(hipFreeArray(array));
+}
+
 static void bad_requests() {
   char host[64] = {}, *device = new_zeroed<char>(32);
   const hipMemcpyKind up = hipMemcpyHostToDevice;
@@ -247,5 +264,6 @@ int main() {
   small_pageable_box_does_not_wait();
   pageable_async();
   symbols();
+  one_row_needs_no_pitch();
   bad_requests();
 }

@@ -101,7 +101,7 @@ pub enum Outcome {
 }
 
 pub fn survey(settings: &Settings) -> Survey {
-    os::on_big_stack(|| {
+    let survey = || {
         let libraries = backend::installed_drivers(settings.backend);
         let mut candidates: Vec<_> = judge(&libraries, settings).into_iter().zip(libraries).collect();
         let cpu_rank = |verdict: &Option<Verdict>| match verdict {
@@ -144,8 +144,8 @@ pub fn survey(settings: &Settings) -> Survey {
             });
         }
         survey
-    })
-    .unwrap_or_default()
+    };
+    os::writing_files(|| os::on_big_stack(survey)).unwrap_or_default()
 }
 
 /// The verdict on each driver: stored, or else from a probe. `None` where no process could be started.
@@ -155,16 +155,17 @@ fn judge(libraries: &[PathBuf], settings: &Settings) -> Vec<Option<Verdict>> {
     let stored: Vec<_> = stores.iter().map(Store::read).collect();
     let (timeout, now) = (settings.probe_timeout, SystemTime::now());
     // All start before any is waited for.
-    let start = |(library, stored): (&PathBuf, &Option<Verdict>)| {
+    let start = |((library, store), stored): ((&PathBuf, &Store), &Option<Verdict>)| {
         let patience = match stored {
             None => timeout,
             _ if settings.thorough => timeout,
             Some(Verdict::Late(lateness)) => lateness.patience(timeout, now)?,
+            Some(Verdict::Dangerous(_)) if !store.is_fresh() => timeout,
             Some(_) => return None,
         };
         Probe::start(library, patience).ok()
     };
-    let probes: Vec<_> = libraries.iter().zip(&stored).map(start).collect();
+    let probes: Vec<_> = libraries.iter().zip(&stores).zip(&stored).map(start).collect();
     let settle = |((probe, store), stored): ((Option<Probe>, Store), _)| match probe.and_then(Probe::finish) {
         Some(Finding::Lasting(verdict)) => {
             store.write(&verdict);

@@ -51,9 +51,11 @@ fn try_driver(library: &Path) -> io::Result<()> {
     // SAFETY: the process has one thread, and exists for this alone.
     unsafe {
         // What the driver prints goes where errors go: nowhere. A crash leaves no core file, and a hang no orphan.
+        // A write past the limit on files fails, as it will in the program.
         libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
         libc::unsetenv(REQUEST.as_ptr());
     }
     writeln!(report, "{STARTED}")?;

@@ -1,5 +1,6 @@
-//! What a probe found, remembered until the driver, the user or the boot changes.
+//! What a probe found, remembered until the driver, the user, the process's limits or the boot changes.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
@@ -9,6 +10,9 @@ use std::{env, fmt, fs};
 
 use rosehip_host::os;
 use tempfile::NamedTempFile;
+
+/// A crash may have had a passing cause, such as a lack of memory, so after this long the driver is tried again.
+const DANGER_LASTS: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -108,17 +112,33 @@ impl Store {
         let is_identity = |line: &&str| ["Uid:", "Gid:", "Groups:"].iter().any(|key| line.starts_with(key));
         let user: Vec<_> = status.lines().filter(is_identity).collect();
         let boot = fs::read("/proc/sys/kernel/random/boot_id").ok();
+        let limits =
+            [libc::RLIMIT_AS, libc::RLIMIT_DATA, libc::RLIMIT_STACK, libc::RLIMIT_FSIZE, libc::RLIMIT_NPROC];
         // The machines of a cluster share one home.
         let name = digest((library, parts, fs::read("/proc/sys/kernel/hostname").ok()));
         Self {
             file: os::cache_directory().map(|cache| cache.join("drivers").join(name)),
-            circumstances: digest((env!("CARGO_PKG_VERSION"), stamps, user, boot)),
+            circumstances: digest((env!("CARGO_PKG_VERSION"), stamps, user, limits.map(os::limit), boot)),
         }
     }
 
     pub fn read(&self) -> Option<Verdict> {
+        self.read_with_environment().map(|(verdict, _)| verdict)
+    }
+
+    /// The verdict, and the digest of the environment in which it was found.
+    fn read_with_environment(&self) -> Option<(Verdict, String)> {
         let text = fs::read_to_string(self.file.as_ref()?).ok()?;
-        Verdict::parse(text.strip_prefix(&self.circumstances)?.strip_prefix('\n')?.strip_suffix('\n')?)
+        let lines = text.strip_prefix(&self.circumstances)?.strip_prefix('\n')?.strip_suffix('\n')?;
+        let (environment, verdict) = lines.split_once('\n')?;
+        Some((Verdict::parse(verdict)?, environment.into()))
+    }
+
+    /// The verdict was found a moment ago and under the same variables, so another try would end the same way.
+    pub fn is_fresh(&self) -> bool {
+        let age = || self.file.as_ref()?.metadata().ok()?.modified().ok()?.elapsed().ok();
+        age().is_some_and(|age| age < DANGER_LASTS)
+            && self.read_with_environment().is_some_and(|(_, found_in)| found_in == environment())
     }
 
     pub fn write(&self, verdict: &Verdict) {
@@ -126,11 +146,15 @@ impl Store {
             let file = self.file.as_ref()?;
             fs::create_dir_all(file.parent()?).ok()?;
             let mut draft = NamedTempFile::new_in(file.parent()?).ok()?;
-            writeln!(draft, "{}\n{verdict}", self.circumstances).ok()?;
+            writeln!(draft, "{}\n{}\n{verdict}", self.circumstances, environment()).ok()?;
             draft.persist(file).ok()
         };
         replace();
     }
+}
+
+fn environment() -> String {
+    digest(env::vars_os().collect::<BTreeMap<_, _>>())
 }
 
 fn digest(value: impl Hash) -> String {
@@ -187,6 +211,9 @@ mod tests {
             store("now").write(&verdict);
             assert_eq!(store("now").read(), Some(verdict));
             assert_eq!(store("later").read(), None);
+            assert!(store("now").is_fresh());
+            fs::File::open(&file).unwrap().set_modified(SystemTime::now() - DANGER_LASTS).unwrap();
+            assert!(!store("now").is_fresh() && store("now").read().is_some());
             let whole = fs::read(&file).unwrap();
             for length in 0..whole.len() {
                 fs::write(&file, &whole[..length]).unwrap();

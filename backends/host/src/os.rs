@@ -61,28 +61,74 @@ pub fn in_drop(work: impl FnOnce()) {
     let _ = on_big_stack(work);
 }
 
+/// A set of signals that `fill` has made from the empty one.
+fn signal_set(fill: impl FnOnce(&mut libc::sigset_t)) -> libc::sigset_t {
+    // SAFETY: zeroes are the empty set.
+    let mut set = unsafe { MaybeUninit::zeroed().assume_init() };
+    fill(&mut set);
+    set
+}
+
+/// Holds a thread's earlier signal mask, and puts it back when dropped.
+struct Blocked(libc::sigset_t);
+
+impl Blocked {
+    fn new(signals: &libc::sigset_t) -> Self {
+        // SAFETY: both sets are valid.
+        Self(signal_set(|before| _ = unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, signals, before) }))
+    }
+}
+
+impl Drop for Blocked {
+    fn drop(&mut self) {
+        // SAFETY: the set is the thread's earlier mask.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
+    }
+}
+
 /// Runs `work` with the signals blocked that are sent to the whole process. Threads that it starts inherit
 /// that, and so never take a signal that the host program expects on a thread of its own.
 pub fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
-    struct Restore(libc::sigset_t);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            // SAFETY: the set is the thread's earlier mask.
-            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
+    // SAFETY: the set is valid, and so is each signal.
+    let _blocked = Blocked::new(&signal_set(|set| unsafe {
+        libc::sigfillset(set);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS] {
+            libc::sigdelset(set, fault);
+        }
+    }));
+    work()
+}
+
+/// Runs `work`, which writes files of ours or a driver's. A write past the process's limit on the size of files
+/// then fails, where it would otherwise end the process with `SIGXFSZ`.
+pub fn writing_files<T>(work: impl FnOnce() -> T) -> T {
+    if limit(libc::RLIMIT_FSIZE).is_none() {
+        return work();
+    }
+    // SAFETY: the set and the signal are valid.
+    let signal = signal_set(|set| _ = unsafe { libc::sigaddset(set, libc::SIGXFSZ) });
+    let (before, result) = (Blocked::new(&signal), work());
+    // SAFETY: the sets are valid. A thread that had the signal blocked keeps whatever is pending.
+    unsafe {
+        if libc::sigismember(&before.0, libc::SIGXFSZ) == 0 {
+            libc::sigtimedwait(&signal, ptr::null_mut(), &libc::timespec { tv_sec: 0, tv_nsec: 0 });
         }
     }
+    result
+}
 
-    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::zeroed());
-    // SAFETY: `sigfillset` initialises the one set, and zeroes are a valid value of the other.
-    let _restore = unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS] {
-            libc::sigdelset(blocked.as_mut_ptr(), fault);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
-        Restore(before.assume_init())
-    };
-    work()
+/// The process's limit on a resource, such as `libc::RLIMIT_AS`, if it has one.
+pub fn limit(resource: libc::__rlimit_resource_t) -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    Some(limit.rlim_cur).filter(|&limit| limit != libc::RLIM_INFINITY)
+}
+
+/// Addresses that are mapped count against some limit, even if they are never touched.
+pub fn are_addresses_limited() -> bool {
+    let is_strict = std::fs::read("/proc/sys/vm/overcommit_memory").is_ok_and(|mode| mode.starts_with(b"2"));
+    is_strict || limit(libc::RLIMIT_AS).or(limit(libc::RLIMIT_DATA)).is_some()
 }
 
 /// A thread with the usual 8 MiB stack. It inherits the signal mask of the one that starts it.

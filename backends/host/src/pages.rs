@@ -56,7 +56,7 @@ impl Pages {
             let flags = libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING;
             File::from_raw_fd(checked(libc::memfd_create(c"rosehip".as_ptr(), flags))?)
         };
-        file.set_len(size as u64)?;
+        os::writing_files(|| file.set_len(size as u64))?;
         // SAFETY: the descriptor is open.
         checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_ADD_SEALS, SEALS) })?;
         Ok(Self { file, size })

@@ -6,29 +6,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{ptr, slice};
 
-use libc::{Elf64_Phdr, Elf64_Sym};
+use libc::Elf64_Phdr;
+use object::NativeEndian;
+use object::elf::*;
+use object::read::elf::{GnuHashTable, Sym};
 
 use crate::Library;
 
-pub const DT_NULL: u64 = 0;
-pub const DT_NEEDED: u64 = 1;
-pub const DT_STRTAB: u64 = 5;
-pub const DT_SYMTAB: u64 = 6;
-pub const DT_STRSZ: u64 = 10;
-pub const DT_SYMENT: u64 = 11;
-const DT_FINI: u64 = 13;
-const DT_RPATH: u64 = 15;
-const DT_FINI_ARRAYSZ: u64 = 28;
-const DT_RUNPATH: u64 = 29;
-pub const DT_GNU_HASH: u64 = 0x6fff_fef5;
-pub const SHN_ABS: u16 = 0xfff1;
-const STT_OBJECT: u8 = 1;
-const STT_FUNC: u8 = 2;
-const STT_GNU_IFUNC: u8 = 10;
+const ENDIAN: NativeEndian = NativeEndian {};
 
 /// Where an object looks for libraries: a `DT_RPATH` or `DT_RUNPATH` entry, with `$ORIGIN` filled in.
 pub struct SearchPath {
-    pub tag: u64,
+    pub tag: u32,
     pub folders: CString,
 }
 
@@ -93,26 +82,26 @@ impl Object {
 
     /// From the object's first byte to its last.
     pub fn span(&self) -> Range<usize> {
-        self.segments(libc::PT_LOAD).reduce(|first, last| first.start..last.end).unwrap_or_default()
+        self.segments(PT_LOAD).reduce(|first, last| first.start..last.end).unwrap_or_default()
     }
 
     /// Where each dynamic entry with this tag keeps its value.
-    fn entries(&self, tag: u64) -> impl Iterator<Item = *mut usize> {
-        self.segments(libc::PT_DYNAMIC)
-            .flat_map(|section| section.step_by(16))
+    fn entries(&self, tag: u32) -> impl Iterator<Item = *mut usize> {
+        self.segments(PT_DYNAMIC)
+            .flat_map(|section| section.step_by(size_of::<Dyn64<NativeEndian>>()))
             // SAFETY: the section is mapped, and each entry is a tag and a value.
             .map(|entry| (unsafe { *(entry as *const u64) }, (entry + 8) as *mut usize))
-            .take_while(|&(found, _)| found != DT_NULL)
-            .filter_map(move |(found, value)| (found == tag).then_some(value))
+            .take_while(|&(found, _)| found != DT_NULL.into())
+            .filter_map(move |(found, value)| (found == tag.into()).then_some(value))
     }
 
-    fn values(&self, tag: u64) -> impl Iterator<Item = usize> {
+    fn values(&self, tag: u32) -> impl Iterator<Item = usize> {
         // SAFETY: the entry is mapped.
         self.entries(tag).map(|value| unsafe { *value })
     }
 
     /// The loader adds the base to these entries, unless the section is read-only.
-    fn table(&self, tag: u64) -> Option<usize> {
+    fn table(&self, tag: u32) -> Option<usize> {
         self.values(tag).next().map(|address| if address < self.base { address + self.base } else { address })
     }
 
@@ -134,33 +123,34 @@ impl Object {
         Some(SearchPath { tag, folders: CString::new(folders.replace("$ORIGIN", origin)).ok()? })
     }
 
+    /// The bytes from one of its tables to the end of that table's segment.
+    fn bytes_from(&self, tag: u32) -> Option<&'static [u8]> {
+        let start = self.table(tag)?;
+        let segment = self.segments(PT_LOAD).find(|segment| segment.contains(&start))?;
+        // SAFETY: the segment is mapped, and the loader's tables lie in one that no longer changes.
+        Some(unsafe { slice::from_raw_parts(start as *const u8, segment.end - start) })
+    }
+
+    /// The symbols that its hash table covers, which are those that it defines.
+    fn hashed_symbols(&self) -> Option<&'static [Sym64<NativeEndian>]> {
+        let hash =
+            GnuHashTable::<FileHeader64<NativeEndian>>::parse(ENDIAN, self.bytes_from(DT_GNU_HASH)?).ok()?;
+        let count = hash.symbol_table_length(ENDIAN)? as usize;
+        let (symbols, _) = object::pod::slice_from_bytes(self.bytes_from(DT_SYMTAB)?, count).ok()?;
+        symbols.get(hash.symbol_base() as usize..)
+    }
+
     /// The name of each function and variable that the object exports, and whether it is a function.
     pub fn exports(&self) -> Vec<(&'static CStr, bool)> {
-        let (Some(hash), Some(symbols)) = (self.table(DT_GNU_HASH), self.table(DT_SYMTAB)) else {
-            return Vec::new();
-        };
-        // SAFETY: the table is a header, a filter, buckets and chains. Exports are the symbols from `first` to the
-        // end of the last chain, which a set low bit marks.
-        let symbols = unsafe {
-            let [bucket_count, first, filter_words, _] =
-                (*(hash as *const [u32; 4])).map(|word| word as usize);
-            let buckets = slice::from_raw_parts((hash + 16 + 8 * filter_words) as *const u32, bucket_count);
-            let chains = buckets.as_ptr_range().end;
-            let last_chain =
-                buckets.iter().map(|&start| start as usize).filter(|&start| start >= first).max();
-            let last =
-                last_chain.and_then(|start| (start - first..).find(|&index| *chains.add(index) & 1 == 1));
-            slice::from_raw_parts((symbols as *const Elf64_Sym).add(first), last.map_or(0, |last| last + 1))
-        };
         let strings = self.strings();
-        let export = |symbol: &Elf64_Sym| match symbol.st_info & 0xf {
-            _ if matches!(symbol.st_shndx, 0 | SHN_ABS) => None,
+        let export = |symbol: &Sym64<NativeEndian>| match symbol.st_type() {
+            _ if matches!(symbol.st_shndx(ENDIAN), SHN_UNDEF | SHN_ABS) => None,
             kind @ (STT_OBJECT | STT_FUNC | STT_GNU_IFUNC) => {
-                Some((strings(symbol.st_name as usize), kind != STT_OBJECT))
+                Some((strings(symbol.st_name(ENDIAN) as usize), kind != STT_OBJECT))
             }
             _ => None,
         };
-        symbols.iter().filter_map(export).collect()
+        self.hashed_symbols().into_iter().flatten().filter_map(export).collect()
     }
 
     /// Keeps the loader from running the object's destructors at exit.
@@ -177,14 +167,13 @@ impl Object {
     fn overwrite(&self, entry: *mut usize, value: usize) {
         let page_size = rosehip_host::os::page_size();
         let page = entry as usize / page_size * page_size;
-        let is_writable =
-            |segment: &Elf64_Phdr| segment.p_type == libc::PT_DYNAMIC && segment.p_flags & libc::PF_W != 0;
+        let is_writable = |segment: &Elf64_Phdr| segment.p_type == PT_DYNAMIC && segment.p_flags & PF_W != 0;
         if !self.segments.iter().any(is_writable) {
             return;
         }
         // The loader has made the whole pages of this segment read-only.
         let was_protected = self
-            .segments(libc::PT_GNU_RELRO)
+            .segments(PT_GNU_RELRO)
             .any(|relro| relro.start < page + page_size && page + page_size <= relro.end);
         // SAFETY: the entry lies in a data page of this object, and the loader reads it again only at exit.
         unsafe {

@@ -4,16 +4,22 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::{arch, ptr};
 
 use rosehip_host::os;
 
 use crate::elf::Object;
-use crate::{Dlopen, Library, REAL_DLOPEN, paging};
+use crate::{Dlopen, Library, REAL_DLOPEN, file_name, is_pocl, lending, paging, settings};
 
-/// CPU drivers keep the private arrays of a whole block on a worker's stack.
+/// CPU drivers keep private arrays on a worker's stack.
 const WORKER_STACK_SIZE: usize = 64 << 20;
+/// PoCL keeps those of a whole block there. This has room for the most threads with the largest arrays.
+const POCL_STACK_SIZE: usize = 640 << 20;
+
+/// The smallest stack that a thread of PoCL's was given, or `usize::MAX`.
+static SMALLEST_POCL_STACK: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 type Destructor = unsafe extern "C" fn(*mut c_void);
 
@@ -61,12 +67,11 @@ unsafe extern "C" fn own_token(text: *mut c_char, separators: *const c_char) -> 
     REST.with(|rest| unsafe { libc::strtok_r(text, separators, rest.as_ptr()) })
 }
 
-/// Turns off an optimisation of PoCL 7 that repeats loads after a barrier, when the memory may have changed. Only a
-/// variable does that, and setting one would race with the host's threads.
 unsafe extern "C" fn safe_setting(name: *const c_char) -> *const c_char {
     // SAFETY: the caller keeps to `getenv`'s contract.
     unsafe {
-        if CStr::from_ptr(name) == c"POCL_PREGION_VALUE_REMAT" { c"0".as_ptr() } else { libc::getenv(name) }
+        settings::replacement(CStr::from_ptr(name))
+            .map_or_else(|| libc::getenv(name).cast_const(), CStr::as_ptr)
     }
 }
 
@@ -219,21 +224,49 @@ unsafe extern "C" fn create_quiet_thread(
     if !belongs_to_driver(start as usize) {
         return create(attributes);
     }
-    os::with_signals_blocked(|| {
+    let create_with_stack = |size| {
         let mut large = MaybeUninit::uninit();
         // SAFETY: the attributes are initialised before use, and destroyed after it.
         unsafe {
-            if attributes.is_null() && libc::pthread_attr_init(large.as_mut_ptr()) == 0 {
-                libc::pthread_attr_setstacksize(large.as_mut_ptr(), WORKER_STACK_SIZE);
+            libc::pthread_attr_init(large.as_mut_ptr()) == 0 && {
+                libc::pthread_attr_setstacksize(large.as_mut_ptr(), size);
                 let status = create(large.as_ptr());
                 libc::pthread_attr_destroy(large.as_mut_ptr());
-                if status == 0 {
-                    return 0;
-                }
+                status == 0
             }
         }
-        create(attributes)
+    };
+    os::with_signals_blocked(|| {
+        if !attributes.is_null() {
+            return create(attributes);
+        }
+        let for_pocl = Object::containing(start as usize).is_some_and(|object| is_pocl(object.name()));
+        let largest = (for_pocl && !os::are_addresses_limited()).then_some(POCL_STACK_SIZE);
+        let size = largest.into_iter().chain([WORKER_STACK_SIZE]).find(|&size| create_with_stack(size));
+        if for_pocl {
+            SMALLEST_POCL_STACK.fetch_min(size.unwrap_or_else(default_stack_size), Ordering::Relaxed);
+        }
+        if size.is_some() { 0 } else { create(attributes) }
     })
+}
+
+fn default_stack_size() -> usize {
+    let (mut attributes, mut size) = (MaybeUninit::uninit(), 0);
+    // SAFETY: the attributes are initialised before use, and destroyed after it.
+    unsafe {
+        if libc::pthread_attr_init(attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    size
+}
+
+/// The least stack that a running thread of PoCL's has.
+pub fn pocl_stack_size() -> usize {
+    Some(SMALLEST_POCL_STACK.load(Ordering::Relaxed))
+        .filter(|&size| size != usize::MAX)
+        .unwrap_or_else(default_stack_size)
 }
 
 /// Isolates the libraries that a driver opens in turn. It ends with a jump to the real `dlopen`, which goes by its
@@ -259,10 +292,12 @@ unsafe extern "C" fn prepare_open(name: *const c_char, flags: c_int, caller: usi
         // SAFETY: the driver passed a C string.
         let name = unsafe { CStr::from_ptr(name) };
         // A shim is for good, so the kernels that a CPU driver opens and closes get none.
-        if name.to_bytes().rsplit(|&byte| byte == b'/').next().is_some_and(|file| file.starts_with(b"lib")) {
+        if file_name(name).starts_with(b"lib") {
             let opener = Object::containing(caller);
             // SAFETY: the driver is about to open this library itself.
             unsafe { crate::preload_isolated(name, flags & (libc::RTLD_LAZY | libc::RTLD_NOW), opener) };
+        } else if lending::is_offered() && Object::containing(caller).is_some_and(|it| is_pocl(it.name())) {
+            return lending::dlopen;
         }
     }
     *REAL_DLOPEN

@@ -13,7 +13,9 @@
 
 mod elf;
 mod hooks;
+mod lending;
 mod paging;
+mod settings;
 mod shim;
 
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -27,6 +29,8 @@ use std::sync::LazyLock;
 use std::{env, process};
 
 use elf::{Object, folder_of};
+pub use hooks::pocl_stack_size;
+pub use lending::Lender;
 pub use paging::let_drivers_page;
 
 /// A library that stays open for the life of the process.
@@ -41,13 +45,19 @@ impl Library {
     pub unsafe fn open_driver(name: &Path) -> Result<Self, String> {
         let name = CString::new(name.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
         // SAFETY: passed on to the caller.
-        unsafe {
+        let library = unsafe {
             if env::var_os("ROSEHIP_ISOLATE_DRIVERS").is_none_or(|value| value != "0") {
                 preload_isolated(&name, libc::RTLD_LAZY, None);
             }
             Self::open(&name, libc::RTLD_LAZY)
-                .ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())
+                .ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())?
+        };
+        let is_bare_pocl =
+            |object: Object| is_pocl(object.name()) && !hooks::is_isolated(object.span().start);
+        if Object::of(library).is_some_and(is_bare_pocl) {
+            settings::set_for_whole_process();
         }
+        Ok(library)
     }
 
     /// The address of a symbol of this library or of its dependencies.
@@ -84,6 +94,15 @@ static REAL_DLOPEN: LazyLock<Dlopen> = LazyLock::new(|| {
 
 const CXX_RUNTIME: &CStr = c"libstdc++.so.6";
 
+fn file_name(library: &CStr) -> &[u8] {
+    library.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+}
+
+/// The library is PoCL, or one of its plug-ins.
+fn is_pocl(library: &CStr) -> bool {
+    file_name(library).starts_with(b"libpocl")
+}
+
 /// Loads `name` under a shim, so that a plain `dlopen` finds it open. On any failure that `dlopen` goes its usual
 /// way, and reports the cause.
 unsafe fn preload_isolated(name: &CStr, binding: c_int, opener: Option<Object>) {
@@ -98,6 +117,7 @@ unsafe fn preload_isolated(name: &CStr, binding: c_int, opener: Option<Object>) 
     // SAFETY: the descriptor is new, so nothing else owns it.
     let mut file = unsafe { File::from_raw_fd(descriptor) };
     let mut symbols = hooks::symbols();
+    symbols.extend(lending::symbols().into_iter().filter(|_| is_pocl(name)));
     symbols.extend(host_replacements());
     let before = Object::all();
     // Two versions of a driver have the same sonames, which the loader matches to whichever came first. So a
@@ -110,7 +130,7 @@ unsafe fn preload_isolated(name: &CStr, binding: c_int, opener: Option<Object>) 
     let relatives = opener.iter().chain(before.iter().filter(is_beside)).map(Object::name);
     let needed = [vec![name], relatives.collect()].concat();
     let search = opener.as_ref().and_then(Object::search_path);
-    if file.write_all(&shim::write(&needed, search.as_ref(), &symbols)).is_err() {
+    if !shim::write(&needed, search.as_ref(), &symbols).is_ok_and(|shim| file.write_all(&shim).is_ok()) {
         return;
     }
 

@@ -2,86 +2,89 @@
 
 use std::ffi::CStr;
 
-use crate::elf::{
-    DT_GNU_HASH, DT_NEEDED, DT_NULL, DT_STRSZ, DT_STRTAB, DT_SYMENT, DT_SYMTAB, SHN_ABS, SearchPath,
-};
+use object::Endianness;
+use object::elf::*;
+use object::write::elf::{FileHeader, ProgramHeader, Sym, Writer};
 
-const HEADER_SIZE: u64 = 64;
-const SEGMENT_SIZE: u64 = 56;
-const SEGMENT_COUNT: u64 = 3;
-const SYMBOL_SIZE: u64 = 24;
-/// The six entries that end the dynamic section.
-const FIXED_ENTRIES_SIZE: u64 = 6 * 16;
-/// Global binding, no type.
-const GLOBAL: u64 = 0x10;
+use crate::elf::SearchPath;
 
-#[derive(Default)]
-struct Bytes(Vec<u8>);
+const SEGMENT_COUNT: u32 = 3;
+/// The entries that end the dynamic section.
+const FIXED_ENTRIES: usize = 6;
 
-impl Bytes {
-    /// Appends each value as a little-endian integer of `size` bytes.
-    fn put(&mut self, size: usize, values: &[u64]) -> &mut Self {
-        self.0.extend(values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(size)));
-        self
-    }
+/// The object's bytes. Of several `symbols` with one name, the first counts. Each address in it is its file offset.
+pub fn write(
+    needed: &[&CStr],
+    search: Option<&SearchPath>,
+    symbols: &[(&CStr, usize)],
+) -> object::write::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut writer = Writer::new(Endianness::Little, true, &mut bytes);
+    let paths = needed.iter().map(|&name| (DT_NEEDED, name));
+    let paths = paths.chain(search.map(|search| (search.tag, search.folders.as_c_str())));
+    let paths: Vec<_> = paths.map(|(tag, path)| (tag, writer.add_dynamic_string(path.to_bytes()))).collect();
+    let names: Vec<_> = symbols.iter().map(|(name, _)| writer.add_dynamic_string(name.to_bytes())).collect();
+    let count = symbols.len() as u32;
+    (0..count).for_each(|_| _ = writer.reserve_dynamic_symbol_index());
 
-    fn put_string(&mut self, text: &CStr) -> u64 {
-        let offset = self.len();
-        self.0.extend(text.to_bytes_with_nul());
-        offset
-    }
+    writer.reserve_file_header();
+    writer.reserve_program_headers(SEGMENT_COUNT);
+    let dynamic_at = writer.reserve_dynamic(paths.len() + FIXED_ENTRIES) as u64;
+    let dynamic_size = writer.reserved_len() as u64 - dynamic_at;
+    let symbols_at = writer.reserve_dynsym() as u64;
+    // A single bucket keeps the symbols in their order.
+    let hash_at = writer.reserve_gnu_hash(1, 1, count) as u64;
+    let strings_at = writer.reserve_dynstr() as u64;
+    let size = writer.reserved_len() as u64;
 
-    fn len(&self) -> u64 {
-        self.0.len() as u64
-    }
-}
-
-/// The object's bytes. Of several `symbols` with one name, the first counts.
-pub fn write(needed: &[&CStr], search: Option<&SearchPath>, symbols: &[(&CStr, usize)]) -> Vec<u8> {
-    let (mut strings, mut table, mut hash) = (Bytes(vec![0]), Bytes::default(), Bytes::default());
-    table.put(8, &[0; 3]);
-    // One bucket, whose chain starts at symbol 1, behind a filter that lets every name through.
-    hash.put(4, &[1, 1, 1, 0]).put(8, &[u64::MAX]).put(4, &[1]);
-    for (index, &(name, address)) in symbols.iter().enumerate() {
-        table
-            .put(4, &[strings.put_string(name)])
-            .put(2, &[GLOBAL, SHN_ABS.into()])
-            .put(8, &[address as u64, 0]);
-        let code = name
-            .to_bytes()
-            .iter()
-            .fold(5381u32, |code, &byte| code.wrapping_mul(33).wrapping_add(byte.into()));
-        hash.put(4, &[u64::from(code & !1) | u64::from(index + 1 == symbols.len())]);
-    }
-
-    let mut dynamic = Bytes::default();
-    for name in needed {
-        dynamic.put(8, &[DT_NEEDED, strings.put_string(name)]);
-    }
-    if let Some(search) = search {
-        dynamic.put(8, &[search.tag, strings.put_string(&search.folders)]);
-    }
-    let dynamic_at = HEADER_SIZE + SEGMENT_COUNT * SEGMENT_SIZE;
-    let dynamic_size = dynamic.len() + FIXED_ENTRIES_SIZE;
-    let table_at = dynamic_at + dynamic_size;
-    let hash_at = table_at + table.len();
-    let strings_at = hash_at + hash.len();
-    let size = strings_at + strings.len();
-    dynamic.put(8, &[DT_SYMTAB, table_at, DT_SYMENT, SYMBOL_SIZE, DT_GNU_HASH, hash_at]);
-    dynamic.put(8, &[DT_STRTAB, strings_at, DT_STRSZ, strings.len(), DT_NULL, 0]);
-
-    // 64 bits, little-endian, version 1.
-    let mut file = Bytes(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec());
-    file.put(2, &[libc::ET_DYN.into(), libc::EM_X86_64.into()]).put(4, &[1]).put(8, &[0, HEADER_SIZE, 0]);
-    file.put(4, &[0]).put(2, &[HEADER_SIZE, SEGMENT_SIZE, SEGMENT_COUNT, 0, 0, 0]);
+    writer.write_file_header(&FileHeader {
+        os_abi: ELFOSABI_NONE,
+        abi_version: 0,
+        e_type: ET_DYN,
+        e_machine: EM_X86_64,
+        e_entry: 0,
+        e_flags: 0,
+    })?;
+    writer.write_align_program_headers();
     // Without the last segment the loader would make every stack executable.
-    for (kind, start, size, align) in [
-        (libc::PT_LOAD, 0, size, 4096),
-        (libc::PT_DYNAMIC, dynamic_at, dynamic_size, 8),
-        (libc::PT_GNU_STACK, 0, 0, 16),
-    ] {
-        file.put(4, &[kind.into(), (libc::PF_R | libc::PF_W).into()])
-            .put(8, &[start, start, start, size, size, align]);
+    for (p_type, start, size, p_align) in
+        [(PT_LOAD, 0, size, 4096), (PT_DYNAMIC, dynamic_at, dynamic_size, 8), (PT_GNU_STACK, 0, 0, 16)]
+    {
+        writer.write_program_header(&ProgramHeader {
+            p_type,
+            p_flags: PF_R | PF_W,
+            p_offset: start,
+            p_vaddr: start,
+            p_paddr: start,
+            p_filesz: size,
+            p_memsz: size,
+            p_align,
+        });
     }
-    [file.0, dynamic.0, table.0, hash.0, strings.0].concat()
+    writer.write_align_dynamic();
+    paths.into_iter().for_each(|(tag, path)| writer.write_dynamic_string(tag, path));
+    let fixed: [_; FIXED_ENTRIES] = [
+        (DT_SYMTAB, symbols_at),
+        (DT_SYMENT, size_of::<Sym64<Endianness>>() as u64),
+        (DT_GNU_HASH, hash_at),
+        (DT_STRTAB, strings_at),
+        (DT_STRSZ, size - strings_at),
+        (DT_NULL, 0),
+    ];
+    fixed.into_iter().for_each(|(tag, value)| writer.write_dynamic(tag, value));
+    writer.write_null_dynamic_symbol();
+    for (name, &(_, address)) in names.into_iter().zip(symbols) {
+        writer.write_dynamic_symbol(&Sym {
+            name: Some(name),
+            section: None,
+            st_info: STB_GLOBAL << 4 | STT_NOTYPE,
+            st_other: STV_DEFAULT,
+            st_shndx: SHN_ABS,
+            st_value: address as u64,
+            st_size: 0,
+        });
+    }
+    writer.write_gnu_hash(1, 0, 1, 1, count, |index| gnu_hash(symbols[index as usize].0.to_bytes()));
+    writer.write_dynstr();
+    Ok(bytes)
 }

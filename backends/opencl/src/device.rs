@@ -11,6 +11,7 @@ use rosehip_ir::{Language, Processor, Target};
 use crate::Strategy;
 use crate::api::{self, Api};
 use crate::context::{Context, SharedContext};
+use crate::pocl;
 use crate::query::Query;
 
 /// Kernels need addresses that they can store, which came with this version.
@@ -32,6 +33,7 @@ pub struct Device {
     pub starts_eagerly: bool,
     /// Loading a kernel's binary is faster than building it again.
     pub useful_binaries: bool,
+    pub is_pocl_cpu: bool,
     /// The option that selects the version of OpenCL C.
     pub standard: &'static str,
     pub build_options: String,
@@ -127,6 +129,9 @@ fn describe(
 
     let is_nvidia = matches!(processor, Processor::Nvidia { .. });
     let is_pocl = api.name == "Portable Computing Language";
+    if is_pocl && !pocl::can_write_its_files() {
+        return Err("PoCL builds kernels in files, and `ulimit -f` allows less than 1 MiB".into());
+    }
     let target = Target {
         language,
         processor,
@@ -213,6 +218,7 @@ fn describe(
         starts_eagerly: is_nvidia || kind == DeviceKind::Cpu && api.name == "Intel(R) OpenCL",
         // PoCL compiles once more to make a binary, and keeps a cache of its own.
         useful_binaries: !is_pocl,
+        is_pocl_cpu: is_pocl && kind == DeviceKind::Cpu,
         standard,
         build_options,
     })

@@ -16,6 +16,7 @@ use crate::Strategy;
 use crate::allocations::Declared;
 use crate::api::{self, Handle};
 use crate::context::Context;
+use crate::pocl;
 use crate::queue::RawQueue;
 
 /// A kernel as the runtime holds it.
@@ -89,12 +90,17 @@ pub struct RawKernel {
     program: Handle,
     info: KernelInfo,
     pub binder: Binder,
+    libraries: Option<pocl::Libraries>,
     pub indirect_access: bool,
 }
 
 impl RawKernel {
     pub fn new(context: &Context, source: Source<'_>, interface: &Interface) -> Result<Self> {
-        let binder = Binder::new(interface, context.device.info.limits)?;
+        let (mut limits, is_pocl) = (context.device.info.limits, context.device.is_pocl_cpu);
+        if is_pocl {
+            limits.threads_per_block = limits.threads_per_block.min(pocl::most_threads(interface));
+        }
+        let binder = Binder::new(interface, limits)?;
         let api = context.api;
         let mut program = build(context, source)?;
         if context.device.strategy == Strategy::Buffers
@@ -140,11 +146,11 @@ impl RawKernel {
             api::value::<u64>(query).map(|value| u32::try_from(value).unwrap_or(u32::MAX))
         };
         let info = KernelInfo {
-            threads_per_block: ask(CL_KERNEL_WORK_GROUP_SIZE)?
-                .min(context.device.info.limits.threads_per_block),
+            threads_per_block: ask(CL_KERNEL_WORK_GROUP_SIZE)?.min(limits.threads_per_block),
             private_size: ask(CL_KERNEL_PRIVATE_MEM_SIZE)?,
         };
-        Ok(Self { kernel, info, program, binder, indirect_access: interface.indirect_access })
+        let libraries = is_pocl.then(Default::default);
+        Ok(Self { kernel, info, program, binder, libraries, indirect_access: interface.indirect_access })
     }
 
     #[inline]
@@ -167,9 +173,9 @@ impl RawKernel {
         // A driver does some work for each dimension.
         let dimensions = global.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1;
         let (global, local) = (global.as_ptr(), local.as_ptr());
-        let event = event.map_or(ptr::null_mut(), ptr::from_mut);
         // SAFETY: every argument is set, the lock is held, and the sizes have three dimensions.
-        let result = unsafe {
+        let enqueue = |event: Option<&mut cl_event>| unsafe {
+            let event = event.map_or(ptr::null_mut(), ptr::from_mut);
             call!(
                 context.api,
                 clEnqueueNDRangeKernel(
@@ -184,6 +190,10 @@ impl RawKernel {
                     event
                 )
             )
+        };
+        let result = match &self.libraries {
+            Some(libraries) => libraries.launch(context, queue, shape, event, enqueue),
+            None => enqueue(event),
         };
         result.map_err(|error| match error {
             Error::Driver { code: CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, .. } => {

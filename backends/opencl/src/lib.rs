@@ -10,6 +10,7 @@ mod device;
 mod event;
 mod kernel;
 mod memory;
+mod pocl;
 mod query;
 mod queue;
 mod strategy;

@@ -34,4 +34,11 @@
 #include <hip/detail/math_special.h>
 #include <hip/detail/std_complex.h>
 
+#ifndef __HIP_DEVICE_COMPILE__
+// hipcc puts the registration of the file's kernels in its place, so that static initialisers can launch
+// them.
+__attribute__((constructor(101))) static void __rosehip_first() __asm__("__rosehip_first_constructor");
+__attribute__((used)) static void __rosehip_first() { __asm__ volatile(""); }
+#endif
+
 #endif

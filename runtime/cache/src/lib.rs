@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+use rosehip_host::os;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -60,8 +61,7 @@ impl Cache {
         fs::create_dir_all(&shard)?;
         evict(&shard, room)?;
         let mut file = tempfile::NamedTempFile::new_in(&shard)?;
-        file.write_all(&checksum(key, bytes))?;
-        file.write_all(bytes)?;
+        os::writing_files(|| file.write_all(&checksum(key, bytes)).and_then(|()| file.write_all(bytes)))?;
         file.persist(self.path(key))?;
         Ok(())
     }

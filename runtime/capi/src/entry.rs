@@ -1,6 +1,6 @@
 //! What every entry point does around its function.
 
-use crate::{thread, unnoticed};
+use crate::thread;
 use rosehip_abi::*;
 use rosehip_core::Result;
 use rosehip_core::settings::{self, SETTINGS};
@@ -37,8 +37,7 @@ pub fn status<S: Status>(
         return S::of(refuse_after_fork());
     }
     let start = rosehip_trace::start();
-    let outcome = guarded(function).unwrap_or(Err(hipErrorUnknown));
-    let status = outcome.and_then(|()| unnoticed::report(name)).err().unwrap_or(hipSuccess);
+    let status = guarded(function).unwrap_or(Err(hipErrorUnknown)).err().unwrap_or(hipSuccess);
     if S::SETS_LAST_ERROR {
         thread::with(|state| state.note(status));
     }

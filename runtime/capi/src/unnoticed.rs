@@ -20,18 +20,12 @@ pub fn noticed(error: hipError_t) -> hipError_t {
     error
 }
 
-/// The outcome for the API function `name`, which has done its own work.
+/// Ends each call that copies, or that tells the program that its work is complete.
 #[inline]
-pub fn report(name: &str) -> Result {
-    if ERROR.load(Ordering::Relaxed) == 0 || !delivers_results(name) {
+pub fn report() -> Result {
+    if ERROR.load(Ordering::Relaxed) == 0 {
         return Ok(());
     }
     let error = hipError_t(ERROR.swap(0, Ordering::Relaxed));
     rosehip_core::ensure(error == hipSuccess, error)
-}
-
-#[cold]
-fn delivers_results(name: &str) -> bool {
-    ["Memcpy", "Synchronize", "StreamQuery", "EventQuery"].iter().any(|part| name.contains(part))
-        && !name.contains("Graph")
 }

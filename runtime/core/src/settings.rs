@@ -2,6 +2,7 @@
 
 use crate::report;
 use rosehip_cache::Cache;
+use rosehip_host::os;
 use std::env;
 use std::fmt::Display;
 use std::fs::File;
@@ -37,8 +38,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
             .any(is_on),
         copy_blocking: is_on("AMD_SERIALIZE_COPY"),
         visible_devices: visible.into_iter().flatten().collect(),
-        kernel_cache: rosehip_host::os::cache_directory()
-            .and_then(|folder| Cache::open(folder.join("kernels"))),
+        kernel_cache: os::cache_directory().and_then(|folder| Cache::open(folder.join("kernels"))),
         dump_folder: path("ROSEHIP_DUMP"),
         variants: number("ROSEHIP_VARIANTS") != Some(0),
     }
@@ -52,7 +52,8 @@ pub fn log(message: impl Display) {
         let file = File::options().create(true).append(true).open(&path);
         file.inspect_err(|error| report(format_args!("cannot write {}: {error}", path.display()))).ok()
     });
-    if FILE.as_ref().is_none_or(|mut file| file.write_all(format!("{message}\n").as_bytes()).is_err()) {
+    let write = |mut file: &File| os::writing_files(|| file.write_all(format!("{message}\n").as_bytes()));
+    if FILE.as_ref().is_none_or(|file| write(file).is_err()) {
         report(message);
     }
 }

@@ -42,9 +42,9 @@ pub fn append(mut event: Value) {
         length: 0,
     });
     let text = format!("{}\n{event}{END}", if output.length == 0 { '[' } else { ',' });
-    output
-        .file
-        .take_if(|file| file.write_all_at(text.as_bytes(), output.length).inspect_err(complain).is_err());
+    let write =
+        |file: &File| rosehip_host::os::writing_files(|| file.write_all_at(text.as_bytes(), output.length));
+    output.file.take_if(|file| write(file).inspect_err(complain).is_err());
     output.length += (text.len() - END.len()) as u64;
 }
 

@@ -59,6 +59,7 @@ impl Driver {
         }
         device.extend(rule.iter().flat_map(|rule| rule.arguments(&device_rule)));
         self.compile_both(source, host.args(shared), &device)?;
+        super::constructors::register_first(&output)?;
         rule.map_or(Ok(()), |rule| rule.add(&device_rule))
     }
 

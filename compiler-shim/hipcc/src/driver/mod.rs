@@ -2,6 +2,7 @@
 
 mod architecture;
 mod compile;
+mod constructors;
 mod cuda_toolkit;
 mod dependencies;
 mod hipconfig;

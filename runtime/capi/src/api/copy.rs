@@ -1,6 +1,6 @@
 //! Copies of bytes in a row, and device variables.
 
-use crate::find;
+use crate::{find, unnoticed};
 use rosehip_abi::*;
 use rosehip_core::code::registry;
 use rosehip_core::memory::Allocation;
@@ -46,7 +46,8 @@ impl Order {
 }
 
 pub(super) fn submit(transfer: Transfer, order: Order) -> Result {
-    order.submit(transfer, |it| [&it.from, &it.to], Transfer::submit)
+    order.submit(transfer, |it| [&it.from, &it.to], Transfer::submit)?;
+    unnoticed::report()
 }
 
 /// Refuses a copy that says "device" of memory which the runtime does not know, as it does of a stale pointer.
@@ -103,7 +104,10 @@ pub fn hipMemcpyWithStream(
     stream: hipStream_t,
 ) -> Result {
     let stream = find::stream(stream)?;
-    if size == 0 { Ok(()) } else { linear(to, from, size, kind)?.submit(&stream, Completion::Sync) }
+    if size > 0 {
+        linear(to, from, size, kind)?.submit(&stream, Completion::Sync)?;
+    }
+    unnoticed::report()
 }
 
 /// The calls whose names give the direction.

@@ -1,6 +1,6 @@
 //! Devices: finding, choosing, describing and limiting them.
 
-use crate::{exports, find, thread};
+use crate::{exports, find, thread, unnoticed};
 use rosehip_abi::*;
 use rosehip_core::stream::forbid_during_capture;
 use rosehip_core::{Device, Result, ensure, valid};
@@ -41,11 +41,12 @@ pub fn hipDeviceGet(device: Ptr<hipDevice_t>, ordinal: i32) -> Result {
 }
 
 pub fn hipDeviceSynchronize() -> Result {
-    find::current_device()?.open_context().map_or(Ok(()), |context| context.synchronize())
+    find::current_device()?.open_context().map_or(Ok(()), |context| context.synchronize())?;
+    unnoticed::report()
 }
 
 pub fn hipDeviceReset() -> Result {
-    crate::unnoticed::keep(hipSuccess);
+    unnoticed::keep(hipSuccess);
     find::current_device().map(Device::reset)
 }
 

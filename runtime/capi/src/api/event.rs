@@ -1,6 +1,6 @@
 //! Events.
 
-use crate::find;
+use crate::{find, unnoticed};
 use rosehip_abi::*;
 use rosehip_core::ipc::SharedEvent;
 use rosehip_core::{Command, EVENTS, Event, Result, ensure, valid};
@@ -38,11 +38,13 @@ pub fn hipEventRecordWithFlags(event: hipEvent_t, stream: hipStream_t, flags: u3
 }
 
 pub fn hipEventQuery(event: hipEvent_t) -> Result {
-    ensure(find::event(event)?.is_complete()?, hipErrorNotReady)
+    ensure(find::event(event)?.is_complete()?, hipErrorNotReady)?;
+    unnoticed::report()
 }
 
 pub fn hipEventSynchronize(event: hipEvent_t) -> Result {
-    find::event(event)?.synchronize()
+    find::event(event)?.synchronize()?;
+    unnoticed::report()
 }
 
 pub fn hipEventElapsedTime(milliseconds: Ptr<f32>, start: hipEvent_t, stop: hipEvent_t) -> Result {

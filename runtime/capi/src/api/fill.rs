@@ -41,7 +41,7 @@ fn fill_rows(
     height: usize,
     order: Order,
 ) -> Result {
-    valid(height == 0 || width.saturating_mul(element_size) <= pitch)?;
+    valid(height == 0 || (height, pitch) == (1, 0) || width.saturating_mul(element_size) <= pitch)?;
     fill(Side::plane(ptr, pitch).memory, value, element_size, hipExtent { width, height, depth: 1 }, order)
 }
 

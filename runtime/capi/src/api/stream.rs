@@ -1,7 +1,7 @@
 //! Streams.
 
 use super::function::{get_launch_attribute, set_launch_attribute};
-use crate::find;
+use crate::{find, unnoticed};
 use rosehip_abi::*;
 use rosehip_core::stream::{Kind, Stream, forbid_during_capture};
 use rosehip_core::transfer::{self, Extent, Fill, Region};
@@ -45,11 +45,13 @@ pub fn hipStreamDestroy(stream: hipStream_t) -> Result {
 pub fn hipStreamSynchronize(stream: hipStream_t) -> Result {
     let stream = find::stream(stream)?;
     stream.check_usable().and_then(|()| forbid_during_capture())?;
-    stream.synchronize()
+    stream.synchronize()?;
+    unnoticed::report()
 }
 
 pub fn hipStreamQuery(stream: hipStream_t) -> Result {
-    ensure(find::stream(stream)?.is_complete()?, hipErrorNotReady)
+    ensure(find::stream(stream)?.is_complete()?, hipErrorNotReady)?;
+    unnoticed::report()
 }
 
 pub fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: u32) -> Result {

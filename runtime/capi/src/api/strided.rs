@@ -48,8 +48,11 @@ impl Side {
     pub fn region(self, extent: hipExtent) -> Result<Region> {
         let (hipPitchedPtr { ptr, pitch, ysize, .. }, hipPos { x, y, z }) = (self.memory, self.position);
         valid(ptr != 0)?;
+        let is_one_row = extent.height <= 1 && extent.depth <= 1;
+        let needs_no_pitch = is_one_row && (pitch, y, z) == (0, 0, 0);
+        let pitch = if needs_no_pitch { x.saturating_add(extent.width) } else { pitch };
         ensure(extent.width <= pitch, hipErrorInvalidPitchValue)?;
-        valid(x <= pitch - extent.width && (pitch < MAX_PITCH || extent.height <= 1 && extent.depth <= 1))?;
+        valid(x <= pitch - extent.width && (pitch < MAX_PITCH || is_one_row))?;
         let rows = y.checked_add(extent.height).ok_or(hipErrorInvalidValue)?;
         valid(rows <= ysize || extent.depth <= 1 && z == 0)?;
         let slice = pitch.checked_mul(ysize.max(rows)).ok_or(hipErrorInvalidValue)?;

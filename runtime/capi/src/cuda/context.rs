@@ -4,7 +4,7 @@
 //! modules. These are released with the device's last context, unless the runtime API, which also holds them, is in use.
 
 use super::convert::Convert;
-use crate::{api, find, thread};
+use crate::{api, find, thread, unnoticed};
 use parking_lot::Mutex;
 use rosehip_abi::cuda::*;
 use rosehip_abi::*;
@@ -204,7 +204,8 @@ pub fn cuCtxSetFlags(flags: u32) -> Result {
 }
 
 pub fn cuCtxSynchronize_v2(context: CUcontext) -> Result {
-    given_or_current(context)?.1.open_context().map_or(Ok(()), |context| context.synchronize())
+    given_or_current(context)?.1.open_context().map_or(Ok(()), |context| context.synchronize())?;
+    unnoticed::report()
 }
 
 pub fn cuStreamGetCtx(stream: hipStream_t, context: Ptr<CUcontext>) -> Result {

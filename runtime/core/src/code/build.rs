@@ -7,6 +7,7 @@ use crate::{Context, Device, Result, device, report};
 use rosehip_abi::*;
 use rosehip_cache::Cache;
 use rosehip_hal::{self as hal, Source};
+use rosehip_host::os;
 use rosehip_ir::{self as ir, Code, Hidden, Interface, Specialization};
 use rosehip_trace::Label;
 use std::sync::Arc;
@@ -116,12 +117,10 @@ impl Recipe {
             image::compile(|| module.translate(&name, &self.device.info().target, &self.launch))?.map_err(
                 |error| Refusal { status: image::status_of(&error), cause: Some(error.to_string()) },
             )?;
-        dump(&name, self.key, &code);
-        let binary = self
-            .device
-            .driver
-            .compile(&code, &interface)
-            .map_err(|error| Refusal { cause: Some(error.to_string()), status: device::status_of(error) })?;
+        os::writing_files(|| dump(&name, self.key, &code));
+        let refuse =
+            |error: hal::Error| Refusal { cause: Some(error.to_string()), status: device::status_of(error) };
+        let binary = os::writing_files(|| self.device.driver.compile(&code, &interface)).map_err(refuse)?;
         Ok(match binary {
             Some(binary) => {
                 self.store(&interface, None, &binary);
@@ -134,8 +133,8 @@ impl Recipe {
     /// The build has no variables yet.
     pub fn load(&self, context: &Context, compiled: &Compiled) -> Result<Build, Refusal> {
         let Compiled { interface, code, binary, is_stored } = compiled;
-        let built =
-            context.driver.build(code.as_ref().map_or(Source::Binary(binary), Source::Code), interface);
+        let source = code.as_ref().map_or(Source::Binary(binary), Source::Code);
+        let built = os::writing_files(|| context.driver.build(source, interface));
         let cause = built.as_ref().err().map(ToString::to_string);
         let kernel = context.status(built).map_err(|status| Refusal { status, cause })?;
         if !is_stored && cache().is_some() {

@@ -11,6 +11,7 @@ use crate::settings::SETTINGS;
 use crate::{Result, ensure};
 use rosehip_abi::*;
 use rosehip_hal::{self as hal, DeviceInfo};
+use rosehip_host::os;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -45,7 +46,7 @@ pub(crate) fn before_each_opening(action: fn(&'static Device)) {
 /// The visible devices, of which there is at least one. The first call finds them with `discover`.
 pub fn start(discover: fn() -> Vec<Arc<dyn hal::Device>>) -> Result<&'static [Device]> {
     let devices = DEVICES.get().unwrap_or_else(|| {
-        rosehip_host::os::watch_for_fork();
+        os::watch_for_fork();
         DEVICES.get_or_init(|| {
             let filters = SETTINGS.visible_devices.iter();
             let devices = filters.fold(discover(), |devices, filter| {
@@ -117,7 +118,8 @@ impl Device {
             return Ok(context.clone());
         }
         let kept = self.kept_context.lock().as_ref().and_then(Weak::upgrade);
-        let driver = kept.map_or_else(|| self.driver.clone().open().map_err(status_of), Ok)?;
+        let driver =
+            kept.map_or_else(|| os::writing_files(|| self.driver.clone().open()).map_err(status_of), Ok)?;
         Ok(slot.insert(Arc::new(Context::new(self, driver))).clone())
     }
 
