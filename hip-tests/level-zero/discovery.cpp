@@ -14,7 +14,7 @@
 // RUN: ZE_ENABLE_ALT_DRIVERS=libmissing.so opencl
 // RUN: [level-zero-old] ZE_ENABLE_ALT_DRIVERS=libze_intel_gpu.so.1 ZE_AFFINITY_MASK=99 opencl
 // RUN: ROSEHIP_BACKEND=cuda
-// STDERR-HAS: `cuda` is neither `opencl` nor `level-zero`
+// STDERR-HAS: `cuda` is none of `opencl`, `level-zero` and `nvidia`
 
 #include "check.h"
 #include <cstring>

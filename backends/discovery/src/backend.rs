@@ -11,6 +11,7 @@ use rosehip_opencl::Strategy;
 pub enum Backend {
     /// Its loader stands for all its drivers.
     LevelZero,
+    Nvidia,
     OpenCl,
 }
 
@@ -20,8 +21,9 @@ impl FromStr for Backend {
     fn from_str(name: &str) -> Result<Self, String> {
         match name {
             "level-zero" => Ok(Self::LevelZero),
+            "nvidia" => Ok(Self::Nvidia),
             "opencl" => Ok(Self::OpenCl),
-            _ => Err(format!("`{name}` is neither `opencl` nor `level-zero`")),
+            _ => Err(format!("`{name}` is none of `opencl`, `level-zero` and `nvidia`")),
         }
     }
 }
@@ -32,7 +34,10 @@ pub fn installed_drivers(only: Option<Backend>) -> Vec<PathBuf> {
     if only.map_or_else(rosehip_level_zero::is_installed, |only| only == Backend::LevelZero) {
         libraries.push(LOADER.into());
     }
-    if only != Some(Backend::LevelZero) {
+    if only == Some(Backend::Nvidia) {
+        libraries.extend(rosehip_nvidia::installed_driver());
+    }
+    if only.is_none_or(|only| only == Backend::OpenCl) {
         libraries.extend(rosehip_opencl::installed_drivers());
     }
     libraries
@@ -40,12 +45,19 @@ pub fn installed_drivers(only: Option<Backend>) -> Vec<PathBuf> {
 
 impl Backend {
     pub fn of(library: &Path) -> Self {
-        if library == Path::new(LOADER) { Self::LevelZero } else { Self::OpenCl }
+        if library == Path::new(LOADER) {
+            Self::LevelZero
+        } else if rosehip_nvidia::is_driver(library) {
+            Self::Nvidia
+        } else {
+            Self::OpenCl
+        }
     }
 
     pub(crate) fn load(self, library: &Path, strategy: Option<Strategy>) -> Result<Vec<Offer>, String> {
         match self {
             Self::LevelZero => rosehip_level_zero::load(library),
+            Self::Nvidia => rosehip_nvidia::load(library),
             Self::OpenCl => rosehip_opencl::load(library, strategy),
         }
     }
@@ -54,7 +66,7 @@ impl Backend {
     pub(crate) fn parts(self) -> Vec<PathBuf> {
         match self {
             Self::LevelZero => rosehip_level_zero::drivers(),
-            Self::OpenCl => Vec::new(),
+            Self::Nvidia | Self::OpenCl => Vec::new(),
         }
     }
 }

@@ -16,6 +16,9 @@ pub enum Error {
     /// A command failed while running, and the context can do no more work.
     #[error("the device failed while running a command")]
     DeviceLost,
+    /// Likewise, and the driver tells why.
+    #[error(transparent)]
+    Fault(Fault),
     #[error("this device does not support {0}")]
     Unsupported(&'static str),
     /// The caller broke the contract.
@@ -23,6 +26,16 @@ pub enum Error {
     Invalid(&'static str),
     #[error("{call} failed with error {}", spell(*code))]
     Driver { call: &'static str, code: i32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("a kernel used an address that is not mapped, or not aligned")]
+    IllegalAddress,
+    #[error("a kernel ran for longer than the driver allows")]
+    Timeout,
+    #[error("the device's memory has an error that cannot be corrected")]
+    DamagedMemory,
 }
 
 impl Error {

@@ -20,9 +20,22 @@ pub struct DeviceInfo {
     pub clock_mhz: u32,
     /// Ten times the major version plus the minor one, if the hardware has a compute capability of its own.
     pub compute_capability: Option<u32>,
+    /// `None` where the driver does not tell.
+    pub hardware: Option<Hardware>,
     pub target: Target,
     pub limits: Limits,
     pub capabilities: Capabilities,
+}
+
+/// What one compute unit holds at once, and how fast the memory is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hardware {
+    pub threads_per_unit: u32,
+    pub blocks_per_unit: u32,
+    pub shared_memory_per_unit: u32,
+    pub memory_clock_khz: u32,
+    pub memory_bus_bits: u32,
+    pub copy_engines: u32,
 }
 
 /// In order of preference.
@@ -76,6 +89,14 @@ pub struct Capabilities {
     /// [`crate::Context::register`] works, and kernels can in fact reach all host memory. Each allocation is then
     /// whole pages of its own.
     pub register_host_memory: bool,
+    /// [`crate::Context::register`] pins pages, and kernels reach no other memory of the host's.
+    pub pins_host_memory: bool,
+    /// `Managed` memory moves to whoever touches it, so copies and fills are best left to a queue.
+    pub migrates_managed_memory: bool,
+    /// [`crate::Memory::export`] works on `Device` memory.
+    pub exports_memory: bool,
+    /// It has [`crate::Context::virtual_memory`].
+    pub virtual_memory: bool,
     /// Queues of different [`crate::Priority`] are scheduled differently.
     pub queue_priorities: bool,
     /// [`crate::Context::record`] takes launches, and a replay is cheaper than they are.

@@ -7,7 +7,8 @@
 //! - Every method may be called from several threads at once, and from a small stack.
 //! - A [`Queue`] runs its commands in order, and its methods return before the command has run. **The caller keeps
 //!   the memory, host ranges and kernel of a command alive until it has completed.** Dropping does not wait.
-//! - A command takes only memory, kernels and markers of its own [`Context`].
+//! - A command takes only memory, kernels and markers of its own [`Context`], but see
+//!   [`Context::copies_with`].
 //! - The caller validates sizes and shapes against [`DeviceInfo`]. A back end still refuses a range outside its memory.
 
 mod command;
@@ -15,16 +16,19 @@ mod error;
 mod host;
 mod info;
 pub mod support;
+mod virtual_memory;
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rosehip_ir::{Code, Interface};
 
 pub use command::{Command, Extent, Launch, Node, Pitch, Place, Run, Strided};
-pub use error::{Error, Result};
+pub use error::{Error, Fault, Result};
 pub use host::{HostPointer, HostRange};
-pub use info::{Capabilities, DeviceInfo, DeviceKind, KernelInfo, Limits, PciAddress};
+pub use info::{Capabilities, DeviceInfo, DeviceKind, Hardware, KernelInfo, Limits, PciAddress};
+pub use virtual_memory::{Physical, Protection, Reservation, VirtualMemory};
 
 /// A device that a driver lists: ready for use, or not and why.
 pub type Offer = Result<Arc<dyn Device>, Rejection>;
@@ -39,7 +43,7 @@ pub struct Rejection {
 pub const ALIGNMENT: usize = 256;
 
 /// One piece of hardware as one driver offers it. It holds no device resources.
-pub trait Device: Send + Sync {
+pub trait Device: Any + Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
     /// Makes a new context. The driver gets everything back once it and all its children are dropped.
@@ -50,15 +54,56 @@ pub trait Device: Send + Sync {
     fn compile(&self, _code: &Code, _interface: &Interface) -> Result<Option<Vec<u8>>> {
         Ok(None)
     }
+
+    /// Its kernels can reach the memory of `peer`, after [`Context::enable_peer`].
+    fn can_access(&self, _peer: &dyn Device) -> bool {
+        false
+    }
+
+    /// The range of this device's own memory that holds `address`, even if another library has allocated it.
+    fn allocation_at(&self, _address: u64) -> Option<Range<u64>> {
+        None
+    }
 }
 
 /// An open context on one [`Device`].
-pub trait Context: Send + Sync {
+pub trait Context: Any + Send + Sync {
     /// Calls the driver each time, so callers pool. The contents are undefined.
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Arc<dyn Memory>>;
 
-    /// Lets kernels reach the host's own memory at its own address. Needs [`Capabilities::register_host_memory`].
+    /// Lets kernels reach the host's own memory at its own address. It fails as unsupported without
+    /// [`Capabilities::register_host_memory`] or [`Capabilities::pins_host_memory`], and may do so with the latter.
     fn register(&self, range: HostRange<'static>) -> Result<Arc<dyn Memory>>;
+
+    /// Maps a part of what another process has [`Memory::export`]ed. Needs [`Capabilities::exports_memory`].
+    fn import(&self, _shared: &SharedMemory, _offset: usize, _size: usize) -> Result<Arc<dyn Memory>> {
+        Err(Error::Unsupported("another process's memory"))
+    }
+
+    /// Names device memory that someone else frees: a [`Device::allocation_at`], or a [`Reservation`]'s mappings.
+    fn borrow(&self, _range: Range<u64>) -> Result<Arc<dyn Memory>> {
+        Err(Error::Unsupported("another library's memory"))
+    }
+
+    /// It is there with [`Capabilities::virtual_memory`].
+    fn virtual_memory(&self) -> Option<&dyn VirtualMemory> {
+        None
+    }
+
+    /// What the driver and other processes left of the device's memory when this was opened, if the driver tells.
+    fn free_memory_at_start(&self) -> Option<u64> {
+        None
+    }
+
+    /// Its queues' copies take the memory of `other` too.
+    fn copies_with(&self, _other: &dyn Context) -> bool {
+        false
+    }
+
+    /// Lets kernels reach the memory of `peer`, for good, where [`Device::can_access`] says that they can.
+    fn enable_peer(&self, _peer: &dyn Context) -> Result<()> {
+        Ok(())
+    }
 
     fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>>;
 
@@ -106,10 +151,36 @@ pub trait Memory: Any + Send + Sync {
 
     /// The bytes, where the host can touch them: see [`Capabilities::concurrent_host_access`] for when.
     fn host(&self) -> Option<HostRange<'_>>;
+
+    /// Gives or withdraws advice on some of its bytes. Only memory that migrates heeds it.
+    fn advise(&self, _offset: usize, _size: usize, _advice: Advice<'_>, _holds: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Lets other processes [`Context::import`] it. Needs [`Capabilities::exports_memory`].
+    fn export(&self) -> Result<SharedMemory> {
+        Err(Error::Unsupported("sharing memory with another process"))
+    }
+}
+
+/// The driver's name for an allocation, which holds in every process.
+pub type SharedMemory = [u8; 64];
+
+/// How managed memory will be used. Where a device is `None`, the host is meant.
+#[derive(Clone, Copy)]
+pub enum Advice<'a> {
+    ReadMostly,
+    PreferredLocation(Option<&'a dyn Device>),
+    AccessedBy(Option<&'a dyn Device>),
 }
 
 pub trait Kernel: Any + Send + Sync {
     fn info(&self) -> KernelInfo;
+
+    /// The registers of each thread, if the driver tells.
+    fn registers(&self) -> Option<u32> {
+        None
+    }
 
     /// How many blocks of this size are sure to run at the same time on one compute unit, if the driver tells.
     fn resident_blocks(&self, _threads: u32, _dynamic_shared: u32) -> Option<u32> {
@@ -151,6 +222,11 @@ pub trait Queue: Send + Sync {
 
     /// Fills each row of a box as [`Self::fill`] does.
     fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()>;
+
+    /// Moves managed memory to a device, or to the host, ahead of its use. Other memory stays where it is.
+    fn prefetch(&self, _place: Place<'_>, _size: usize, _to: Option<&dyn Device>) -> Result<()> {
+        Ok(())
+    }
 
     /// A marker that completes with all earlier commands. Only a `timed` one has a [`Marker::timestamp`].
     fn marker(&self, timed: bool) -> Result<Arc<dyn Marker>>;

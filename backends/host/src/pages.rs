@@ -62,6 +62,17 @@ impl Pages {
         Ok(Self { file, size })
     }
 
+    pub fn holding(bytes: &[u8]) -> io::Result<Self> {
+        let pages = Self::new(bytes.len())?;
+        pages.file.write_all_at(bytes, 0).map(|()| pages)
+    }
+
+    /// Its first bytes.
+    pub fn start<const N: usize>(&self) -> io::Result<[u8; N]> {
+        let mut bytes = [0; N];
+        self.file.read_exact_at(&mut bytes, 0).map(|()| bytes)
+    }
+
     /// Takes a copy of a descriptor from [`Self::export`]. Only sealed pages pass, so a mapping never faults.
     pub fn import(descriptor: i32) -> io::Result<Self> {
         // SAFETY: both calls fail on a descriptor that is not open, and the copy is nobody else's.

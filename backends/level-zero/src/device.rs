@@ -197,6 +197,7 @@ impl Driver {
             compute_units: facts.subslices(),
             clock_mhz: general.coreClockRate,
             compute_capability: None,
+            hardware: None,
             target: Target {
                 exact_divide_sqrt: general.vendorId == INTEL,
                 ..target(
@@ -220,6 +221,7 @@ impl Driver {
                 loading_waits_for_kernels: false,
                 parallel_builds: 0,
                 error_correction: general.flags & ZE_DEVICE_PROPERTY_FLAG_ECC != 0,
+                ..Capabilities::default()
             },
         };
         Ok(Device { api: self.api, driver: self.handle, raw: device, info, properties })

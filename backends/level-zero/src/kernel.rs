@@ -164,7 +164,7 @@ fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
         Source::Code(Code::SpirV(words)) => {
             (ZE_MODULE_FORMAT_IL_SPIRV, words.as_ptr().cast(), size_of_val(&words[..]))
         }
-        Source::Code(Code::OpenClC(_)) => return Err(Error::Unsupported("OpenCL C")),
+        Source::Code(_) => return Err(Error::Unsupported("any code but SPIR-V")),
         Source::Binary(bytes) => (ZE_MODULE_FORMAT_NATIVE, bytes.as_ptr(), bytes.len()),
     };
     let desc = ze_module_desc_t {

@@ -191,6 +191,7 @@ fn describe(
         compute_units: query.compute_units()?,
         clock_mhz: query.value(CL_DEVICE_MAX_CLOCK_FREQUENCY)?,
         compute_capability: if let Processor::Nvidia { sm } = processor { Some(sm) } else { None },
+        hardware: None,
         target,
         limits,
         capabilities: Capabilities {
@@ -204,6 +205,7 @@ fn describe(
             loading_waits_for_kernels: is_nvidia,
             parallel_builds: 0,
             error_correction: query.flag(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,
+            ..Capabilities::default()
         },
     };
     Ok(Device {

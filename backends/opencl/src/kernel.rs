@@ -264,7 +264,7 @@ fn build(context: &Context, source: Source<'_>) -> Result<Handle> {
             {
                 create!(api, clCreateProgramWithIL(raw, words.as_ptr().cast(), size_of_val(&words[..])))
             }
-            Source::Code(Code::SpirV(_)) => return Err(Error::Unsupported("SPIR-V")),
+            Source::Code(_) => return Err(Error::Unsupported("this kind of code")),
             Source::Binary(bytes) => {
                 let (size, mut bytes) = (bytes.len(), bytes.as_ptr());
                 create!(

@@ -73,6 +73,12 @@ pub fn scratch_size(bytes_per_thread: u32, threads: u32) -> usize {
     bytes_per_thread as usize * threads.next_multiple_of(32) as usize
 }
 
+/// PTX can declare only 48 KiB of shared memory. A kernel with more has it all at the start of its dynamic shared
+/// memory, to which a launch adds this many bytes.
+pub fn undeclared_shared(static_shared: u32) -> u32 {
+    if static_shared > 48 << 10 { static_shared.next_multiple_of(16) } else { 0 }
+}
+
 /// The most that any [`Slot::Scratch`] takes for each thread. Devices keep it out of the limit they report.
 pub const MAX_SCRATCH_PER_THREAD: u32 = 20;
 
@@ -120,6 +126,8 @@ pub enum Code {
     SpirV(Vec<u32>),
     /// To be built as the [`crate::Language`] that it was written for.
     OpenClC(String),
+    /// Its one parameter is the whole argument block.
+    Ptx(String),
 }
 
 /// One kernel, lowered for one [`crate::Target`].

@@ -57,6 +57,7 @@ impl Module {
         let (kernel, interface) = passes::lower(self.source.read(kernel)?, signature, target, launch)?;
         let code = match target.language {
             Language::SpirV => Code::SpirV(writers::spirv::write(&kernel)),
+            Language::Ptx => return Err(crate::Error::Unsupported("writing PTX".into())),
             Language::OpenClC2 | Language::OpenClC1Flat => {
                 Code::OpenClC(writers::opencl_c::write(&kernel, target))
             }

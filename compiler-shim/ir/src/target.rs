@@ -11,6 +11,8 @@ pub enum Language {
     OpenClC2,
     /// OpenCL C 1.2, on a device whose address spaces are one flat space.
     OpenClC1Flat,
+    /// PTX, for NVIDIA's own driver.
+    Ptx,
 }
 
 /// The kind of processor, which decides the instructions that are native.
@@ -58,6 +60,19 @@ pub struct Specialization {
 pub const DEFAULT_STACK_SIZE: u32 = 2048;
 
 impl Target {
+    /// An NVIDIA GPU under its own driver. `sm` is 90 for compute capability 9.0.
+    pub fn nvidia(sm: u32) -> Self {
+        Self {
+            language: Language::Ptx,
+            processor: Processor::Nvidia { sm },
+            pointer_arguments: true,
+            fp16: true,
+            fp64: true,
+            exact_divide_sqrt: true,
+            barriers_in_branches: true,
+        }
+    }
+
     /// Its maths library is held only to OpenCL's bounds, which are looser than HIP's. NVIDIA's and AMD's own,
     /// which come with OpenCL C, are what HIP's bounds describe.
     pub(crate) fn has_loose_maths(&self) -> bool {

@@ -75,7 +75,7 @@ fn report_driver(out: &mut impl Write, driver: &Driver, survey: &Survey) -> Resu
         writeln!(out, "    loaded without protection, since no process could be started to try it first")?;
     }
     let removal = match Backend::of(&driver.library) {
-        Backend::LevelZero => "set ROSEHIP_BACKEND=opencl",
+        Backend::LevelZero | Backend::Nvidia => "set ROSEHIP_BACKEND=opencl",
         Backend::OpenCl => "delete the .icd file that names it",
     };
     let offers = match &driver.outcome {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Once, Weak};
 
 use parking_lot::Mutex;
-use rosehip_hal::{Extent, Gate, Kernel, Launch, Marker, Place, Queue, Result, Strided};
+use rosehip_hal::{Device, Extent, Gate, Kernel, Launch, Marker, Place, Queue, Result, Strided};
 use serde_json::json;
 
 use crate::{Label, demangled, file, is_on, now, record};
@@ -134,6 +134,10 @@ impl Queue for Traced {
 
     fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
         self.timed(Label::transfer("fill", volume(extent)), |queue| queue.fill_strided(to, pattern, extent))
+    }
+
+    fn prefetch(&self, place: Place<'_>, size: usize, to: Option<&dyn Device>) -> Result<()> {
+        self.timed(Label::transfer("prefetch", size), |queue| queue.prefetch(place, size, to))
     }
 
     fn marker(&self, timed: bool) -> Result<Arc<dyn Marker>> {

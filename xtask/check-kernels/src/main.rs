@@ -8,7 +8,7 @@ mod intel;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
 use rosehip_ir::{Code, Error, Language, Module, Processor, Specialization, Target};
@@ -59,6 +59,7 @@ fn check(module: &Module, kernel: &str, language: Language) -> Result<()> {
             words.iter().flat_map(|word| word.to_le_bytes()).collect(),
             &["spirv-val", "--target-env", "spv1.2"],
         ),
+        Code::Ptx(_) => bail!("no language asks for PTX"),
         Code::OpenClC(source) => (
             source.into(),
             &[

@@ -130,7 +130,8 @@ fn kernels_reach_registered_memory_where_that_is_promised() {
     on_each_device(|rig| {
         let range = HostRange::from(vec![0; 16].leak());
         let registered = rig.context.register(range);
-        if !rig.info().capabilities.register_host_memory {
+        let capabilities = rig.info().capabilities;
+        if !(capabilities.register_host_memory || capabilities.pins_host_memory) {
             return assert!(matches!(registered, Err(Error::Unsupported(_))));
         }
         let (registered, adder) = (registered.unwrap(), rig.adder());

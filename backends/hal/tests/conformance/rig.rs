@@ -9,7 +9,7 @@ use rosehip_discovery::{Settings, Strategy};
 use rosehip_hal::{
     Context, Device, DeviceInfo, Kernel, Launch, Memory, MemoryKind, Place, Priority, Queue, Result, Source,
 };
-use rosehip_ir::{Code, Interface, Slot};
+use rosehip_ir::{Code, Interface, Language, Slot};
 
 pub const KINDS: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Host, MemoryKind::Managed];
 
@@ -82,7 +82,11 @@ impl Rig {
         };
         let source = format!("#define {name}\n#define ADDRESS {address}\n{}", include_str!("kernels.cl"));
         let takes_source = !self.info().driver.starts_with("Level Zero");
-        let code = if takes_source { Code::OpenClC(source) } else { compile(&source) };
+        let code = match self.info().target.language {
+            Language::Ptx => ptx(name),
+            _ if takes_source => Code::OpenClC(source),
+            _ => compile(&source),
+        };
         let slots = [&[first], rest].concat();
         (code, Interface { block_size: 12, slots, indirect_access: name == "FOLLOW", ..Interface::default() })
     }
@@ -95,6 +99,18 @@ impl Rig {
     pub fn adder(&self) -> Arc<dyn Kernel> {
         self.build("ADD", &ADD_SLOTS)
     }
+}
+
+/// The kernel of `kernels.ptx` that stands for one of `kernels.cl`.
+fn ptx(name: &str) -> Code {
+    let (name, words) =
+        name.split_once(' ').map_or((name, 1), |(name, words)| (name, words.parse().unwrap()));
+    let mut parts = include_str!("kernels.ptx").split("// KERNEL ");
+    let (head, kernel) = (parts.next().unwrap(), parts.find_map(|part| part.strip_prefix(name)).unwrap());
+    let text = [head, kernel].concat();
+    Code::Ptx(
+        text.replace("SIZE", &(8 + 4 * words).to_string()).replace("LAST_WORD", &(4 + 4 * words).to_string()),
+    )
 }
 
 fn compile(source: &str) -> Code {

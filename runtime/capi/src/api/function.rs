@@ -23,8 +23,10 @@ fn attributes(function: &Arc<Function>) -> Result<hipFuncAttributes> {
         sharedSizeBytes: interface.static_shared as usize,
         maxDynamicSharedSizeBytes: chosen.unwrap_or(kernel.dynamic_shared_limit().unwrap_or(0) as i32),
         maxThreadsPerBlock: kernel.thread_limit() as i32,
-        // No driver tells. This many let the largest block run.
-        numRegs: device.regsPerBlock / device.maxThreadsPerBlock,
+        // Where the driver does not tell, as many as let the largest block run.
+        numRegs: kernel
+            .registers()
+            .map_or(device.regsPerBlock / device.maxThreadsPerBlock, |count| count as i32),
         preferredShmemCarveout: function.shared_carveout.load(Ordering::Relaxed),
         ..Default::default()
     })

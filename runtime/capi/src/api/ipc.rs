@@ -40,7 +40,9 @@ pub fn hipMemPoolExportToShareableHandle(
     flags: u32,
 ) -> Result {
     valid(flags == 0 && find_pool(pool)?.shareable)?;
-    export(descriptor, &Pages::new(0).or(Err(hipErrorOperatingSystem))?, kind)
+    export(descriptor, kind, || {
+        Pages::new(0).and_then(|token| token.export()).map(Into::into).or(Err(hipErrorOperatingSystem))
+    })
 }
 
 pub fn hipMemPoolImportFromShareableHandle(
@@ -49,7 +51,8 @@ pub fn hipMemPoolImportFromShareableHandle(
     kind: hipMemAllocationHandleType,
     flags: u32,
 ) -> Result {
-    valid(flags == 0 && !pool.is_null()).and(import(shareable, kind))?;
+    valid(flags == 0 && !pool.is_null())
+        .and(import(shareable, kind, |token| Pages::import(token).or(Err(hipErrorInvalidValue))))?;
     pool.set(hipMemPool_t(find::context()?.create_pool(0, true)?.id))
 }
 

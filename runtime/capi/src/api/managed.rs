@@ -49,8 +49,7 @@ pub fn hipMemPrefetchAsync(address: usize, size: usize, ordinal: i32, stream: hi
     if is_reachable_pageable(address, stream.context.device) {
         return Ok(());
     }
-    span(address, size)
-        .map(|(allocation, range)| allocation.set_hint(Hint::LastPrefetch, range, Some(target)))
+    span(address, size).and_then(|(allocation, range)| allocation.prefetch(range, target, &stream))
 }
 
 pub fn hipMemPrefetchAsync_v2(
@@ -81,7 +80,7 @@ pub fn hipMemAdvise(address: usize, size: usize, advice: hipMemoryAdvise, ordina
         return Ok(());
     }
     let (allocation, range) = span(address, size)?;
-    valid(allocation.kind() != MemoryKind::Device).map(|()| allocation.set_hint(hint, range, value))
+    valid(allocation.kind() != MemoryKind::Device).and_then(|()| allocation.advise(hint, range, value))
 }
 
 pub fn hipMemAdvise_v2(

@@ -2,10 +2,9 @@
 
 use crate::find;
 use rosehip_abi::*;
-use rosehip_core::memory::mapping::{self, PHYSICAL, Physical};
+use rosehip_core::memory::mapping::{self, Backing, PHYSICAL, Physical};
 use rosehip_core::{Device, Result, ensure, valid};
-use rosehip_host::pages::Pages;
-use std::os::fd::IntoRawFd;
+use std::os::fd::{IntoRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
 
 type Handle = hipMemGenericAllocationHandle_t;
@@ -22,22 +21,30 @@ fn device_at(location: hipMemLocation) -> Result<&'static Device> {
 fn device_for(properties: &hipMemAllocationProp) -> Result<&'static Device> {
     valid(matches!(properties.r#type, hipMemAllocationTypePinned | hipMemAllocationTypeUncached))?;
     let device = device_at(properties.location)?;
-    ensure(device.uses_host_pages(), hipErrorNotSupported).map(|()| device)
+    ensure(device.has_virtual_memory(), hipErrorNotSupported).map(|()| device)
 }
 
-/// Gives the caller a descriptor of its own for `pages`.
-pub(super) fn export(descriptor: usize, pages: &Pages, kind: hipMemAllocationHandleType) -> Result {
+/// Gives the caller the descriptor that `make` returns.
+pub(super) fn export(
+    descriptor: usize,
+    kind: hipMemAllocationHandleType,
+    make: impl FnOnce() -> Result<OwnedFd>,
+) -> Result {
     valid(descriptor != 0 && kind == hipMemHandleTypePosixFileDescriptor)?;
-    find::typed(descriptor).set(pages.export().or(Err(hipErrorOperatingSystem))?.into_raw_fd())
+    find::typed(descriptor).set(make()?.into_raw_fd())
 }
 
 /// The handle is the descriptor itself, as in HIP 7 and CUDA, or a pointer to it, as in HIP 6.
-pub(super) fn import(handle: usize, kind: hipMemAllocationHandleType) -> Result<Pages> {
+pub(super) fn import<T>(
+    handle: usize,
+    kind: hipMemAllocationHandleType,
+    open: impl Fn(RawFd) -> Result<T>,
+) -> Result<T> {
     valid(kind == hipMemHandleTypePosixFileDescriptor)?;
     let pointed_to =
         || valid(crate::code_object::is_readable(handle, 4)).and_then(|()| find::typed(handle).get());
     // ROCm reads only an `int`'s worth of the handle, and programs leave the rest undefined.
-    Pages::import(handle as i32).or_else(|_| Pages::import(pointed_to()?).or(Err(hipErrorInvalidValue)))
+    open(handle as i32).or_else(|error| open(pointed_to().or(Err(error))?))
 }
 
 pub fn hipMemGetAllocationGranularity(
@@ -45,8 +52,8 @@ pub fn hipMemGetAllocationGranularity(
     properties: Ptr<hipMemAllocationProp>,
     option: hipMemAllocationGranularity_flags,
 ) -> Result {
-    valid(option.is_valid()).and(device_for(&properties.get()?))?;
-    size.set(rosehip_host::os::page_size())
+    let device = valid(option.is_valid()).and(device_for(&properties.get()?))?;
+    size.set(mapping::granularity(device)?)
 }
 
 pub fn hipMemAddressReserve(
@@ -57,7 +64,7 @@ pub fn hipMemAddressReserve(
     flags: u64,
 ) -> Result {
     valid(flags == 0 && !address.is_null())?;
-    ensure(find::devices()?.iter().any(Device::uses_host_pages), hipErrorNotSupported)?;
+    ensure(find::devices()?.iter().any(Device::has_virtual_memory), hipErrorNotSupported)?;
     address.set(mapping::reserve(size, align, wish as u64)? as usize)
 }
 
@@ -120,7 +127,7 @@ pub fn hipMemExportToShareableHandle(
     flags: u64,
 ) -> Result {
     valid(flags == 0)?;
-    export(descriptor, &find_physical(handle)?.pages, kind)
+    export(descriptor, kind, || find_physical(handle)?.backing.export())
 }
 
 pub fn hipMemImportFromShareableHandle(
@@ -135,9 +142,6 @@ pub fn hipMemImportFromShareableHandle(
         location: hipMemLocation { r#type: hipMemLocationTypeDevice, id: device.ordinal },
         ..Default::default()
     };
-    handle.set(hipMemGenericAllocationHandle_t(Physical::of_pages(
-        device,
-        properties,
-        import(shareable, kind)?,
-    )?))
+    let backing = import(shareable, kind, |descriptor| Backing::import(device, descriptor))?;
+    handle.set(hipMemGenericAllocationHandle_t(Physical::handle_for(device, properties, backing)))
 }

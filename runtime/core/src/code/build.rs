@@ -169,6 +169,7 @@ fn dump(name: &str, key: u128, code: &Code) {
     let Some(folder) = &SETTINGS.dump_folder else { return };
     let (extension, bytes) = match code {
         Code::SpirV(words) => ("spv", words.iter().flat_map(|word| word.to_le_bytes()).collect()),
+        Code::Ptx(text) => ("ptx", text.clone().into_bytes()),
         Code::OpenClC(text) => ("cl", text.clone().into_bytes()),
     };
     let stem: String =

@@ -15,6 +15,11 @@ impl Kernel {
         self.interface().signature.launch_bound.map_or(limit, |bound| bound.min(limit))
     }
 
+    /// The registers of each thread, if the driver tells.
+    pub fn registers(&self) -> Option<u32> {
+        self.general.kernel.registers()
+    }
+
     /// The blocks that a multiprocessor has room for, going by threads and shared memory.
     fn room(&self, threads: u32, dynamic_shared: usize) -> u32 {
         let device = &self.context.device.properties;
@@ -38,10 +43,12 @@ impl Kernel {
     }
 
     /// The occupancy for one multiprocessor. A cooperative launch of that many for each never deadlocks: it is
-    /// refused if the figure was an estimate, which it is not for a kernel with a grid barrier.
+    /// refused if the figure was an estimate, which it is not for a kernel with a grid barrier or whose
+    /// registers are known.
     pub fn blocks_per_multiprocessor(&self, threads: u32, dynamic_shared: usize) -> u32 {
         let room = self.room(threads, dynamic_shared);
-        if !self.interface().hidden.iter().any(|entry| entry.0 == Hidden::Counters) {
+        let is_exact = self.registers().is_some();
+        if !is_exact && !self.interface().hidden.iter().any(|entry| entry.0 == Hidden::Counters) {
             return room;
         }
         (self.concurrent_blocks(threads, dynamic_shared) / self.context.info().compute_units.max(1))

@@ -55,6 +55,9 @@ pub(crate) fn status_of(error: hal::Error) -> hipError_t {
         hal::Error::BlockSize | hal::Error::LaunchResources => hipErrorLaunchOutOfResources,
         hal::Error::Build(_) => hipErrorInvalidImage,
         hal::Error::DeviceLost => hipErrorLaunchFailure,
+        hal::Error::Fault(hal::Fault::IllegalAddress) => hipErrorIllegalAddress,
+        hal::Error::Fault(hal::Fault::Timeout) => hipErrorLaunchTimeOut,
+        hal::Error::Fault(hal::Fault::DamagedMemory) => hipErrorECCNotCorrectable,
         hal::Error::Unsupported(_) => hipErrorNotSupported,
         hal::Error::Invalid(_) => hipErrorInvalidValue,
         hal::Error::Driver { .. } => hipErrorUnknown,
@@ -121,10 +124,12 @@ impl Context {
     /// The result of a driver call in HIP's terms.
     pub(crate) fn status<T>(&self, result: hal::Result<T>) -> Result<T> {
         result.map_err(|error| {
-            if error == hal::Error::DeviceLost {
-                self.fail(hipErrorLaunchFailure);
+            let is_lasting = matches!(error, hal::Error::DeviceLost | hal::Error::Fault(_));
+            let status = status_of(error);
+            if is_lasting {
+                self.fail(status);
             }
-            status_of(error)
+            status
         })
     }
 
@@ -157,7 +162,11 @@ impl Context {
 
     pub fn enable_peer(&self, peer: &'static Device) -> Result {
         ensure(self.device.can_access(peer), hipErrorInvalidDevice)?;
-        peer.context()?.lent_to_peers.store(true, Ordering::Relaxed);
+        let lender = peer.context()?;
+        lender.lent_to_peers.store(true, Ordering::Relaxed);
+        if self.device.driver.can_access(&*peer.driver) {
+            self.status(self.driver.enable_peer(&*lender.driver))?;
+        }
         let mut peers = self.peers.lock();
         ensure(!peers.contains(&peer.ordinal), hipErrorPeerAccessAlreadyEnabled)?;
         peers.push(peer.ordinal);

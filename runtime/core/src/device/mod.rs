@@ -138,11 +138,15 @@ impl Device {
         capabilities.register_host_memory && capabilities.host_accessible_device_memory
     }
 
+    pub fn has_virtual_memory(&self) -> bool {
+        self.uses_host_pages() || self.info().capabilities.virtual_memory
+    }
+
     /// This device's kernels can reach the memory of `peer`.
     pub fn can_access(&self, peer: &Self) -> bool {
-        self.ordinal != peer.ordinal
-            && self.info().capabilities.register_host_memory
-            && peer.info().capabilities.host_accessible_device_memory
+        let is_host_memory = self.info().capabilities.register_host_memory
+            && peer.info().capabilities.host_accessible_device_memory;
+        self.ordinal != peer.ordinal && (is_host_memory || self.driver.can_access(&*peer.driver))
     }
 }
 

@@ -4,7 +4,7 @@ use crate::sizes::{self, MAX_PITCH, PITCH_ALIGNMENT};
 use crate::{Device, Result};
 use rosehip_abi::*;
 use rosehip_architecture::Presented;
-use rosehip_hal::{DeviceInfo, DeviceKind};
+use rosehip_hal::{DeviceInfo, DeviceKind, Hardware};
 
 /// HIP code counts on a block having at most 32 warps, though CPU drivers take more.
 const MAX_THREADS_PER_BLOCK: u32 = 1024;
@@ -31,6 +31,14 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
     let is_cpu = info.kind == DeviceKind::Cpu;
     let threads = limits.threads_per_block.min(MAX_THREADS_PER_BLOCK);
     let shared = limits.shared_memory as usize;
+    let hardware = info.hardware.unwrap_or(Hardware {
+        threads_per_unit: if is_cpu { threads } else { 2 * threads },
+        blocks_per_unit: if is_cpu { 1 } else { 16 },
+        shared_memory_per_unit: limits.shared_memory,
+        memory_clock_khz: 0,
+        memory_bus_bits: 0,
+        copy_engines: 1,
+    });
     let (line, plane, volume) = (int(sizes::MAX_1D), sizes::MAX_2D.map(int), [int(sizes::MAX_3D); 3]);
     let (side, layers) = (int(sizes::MAX_LAYER_SIDE), int(sizes::MAX_LAYERS));
     // Every feature is there but dynamic parallelism (bit 16); bit 7 is `double`.
@@ -51,14 +59,16 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         maxThreadsPerBlock: int(threads),
         maxThreadsDim: limits.block.map(|size| int(size.min(threads))),
         maxGridSize: limits.grid.map(int),
-        maxThreadsPerMultiProcessor: int(if is_cpu { threads } else { 2 * threads }),
-        maxBlocksPerMultiProcessor: if is_cpu { 1 } else { 16 },
+        maxThreadsPerMultiProcessor: int(hardware.threads_per_unit),
+        maxBlocksPerMultiProcessor: int(hardware.blocks_per_unit),
         regsPerBlock: 65536,
         regsPerMultiprocessor: 65536,
         singleToDoublePrecisionPerfRatio: 2,
         concurrentKernels: 1,
         deviceOverlap: 1,
-        asyncEngineCount: 1,
+        asyncEngineCount: int(hardware.copy_engines),
+        memoryClockRate: int(hardware.memory_clock_khz),
+        memoryBusWidth: int(hardware.memory_bus_bits),
         streamPrioritiesSupported: int(capabilities.queue_priorities),
         cooperativeLaunch: int(limits.concurrent_blocks >= info.compute_units),
 
@@ -66,8 +76,8 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         totalConstMem: limits.allocation.min(i32::MAX as u64) as usize,
         sharedMemPerBlock: shared,
         sharedMemPerBlockOptin: shared,
-        sharedMemPerMultiprocessor: shared,
-        maxSharedMemoryPerMultiProcessor: shared,
+        sharedMemPerMultiprocessor: hardware.shared_memory_per_unit as usize,
+        maxSharedMemoryPerMultiProcessor: hardware.shared_memory_per_unit as usize,
         l2CacheSize: int(limits.cache),
         globalL1CacheSupported: 1,
         localL1CacheSupported: 1,
@@ -108,7 +118,9 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         directManagedMemAccessFromHost: int(capabilities.concurrent_host_access),
         hostNativeAtomicSupported: int(is_cpu && capabilities.concurrent_host_access),
         isLargeBar: int(capabilities.host_accessible_device_memory),
-        canUseHostPointerForRegisteredMem: int(capabilities.register_host_memory),
+        canUseHostPointerForRegisteredMem: int(
+            capabilities.register_host_memory || capabilities.pins_host_memory
+        ),
         pageableMemoryAccess: int(capabilities.register_host_memory),
         pageableMemoryAccessUsesHostPageTables: int(capabilities.register_host_memory),
         ..Default::default()
@@ -159,6 +171,8 @@ impl Device {
             hipDeviceAttributeIntegrated => integrated,
             hipDeviceAttributeIsLargeBar => isLargeBar,
             hipDeviceAttributeL2CacheSize => l2CacheSize,
+            hipDeviceAttributeMemoryBusWidth => memoryBusWidth,
+            hipDeviceAttributeMemoryClockRate => memoryClockRate,
             hipDeviceAttributeManagedMemory => managedMemory,
             hipDeviceAttributeMemoryPoolSupportedHandleTypes => memoryPoolSupportedHandleTypes,
             hipDeviceAttributeMemoryPoolsSupported => memoryPoolsSupported,
@@ -216,7 +230,7 @@ impl Device {
                 hipDeviceAttributeComputeCapabilityMinor => Ok(self.presented_properties().minor),
                 hipDeviceAttributeWarpSize => Ok(self.presented_properties().warpSize),
                 hipDeviceAttributeCanUseStreamWaitValue | hipDeviceAttributeNumberOfXccs => Ok(1),
-                hipDeviceAttributeVirtualMemoryManagementSupported => Ok(int(self.uses_host_pages())),
+                hipDeviceAttributeVirtualMemoryManagementSupported => Ok(int(self.has_virtual_memory())),
                 hipDeviceAttributeImageSupport => Ok(int(self.properties.maxTexture1D > 0)),
                 // In kHz: `wall_clock64` counts nanoseconds.
                 hipDeviceAttributeWallClockRate => Ok(1_000_000),

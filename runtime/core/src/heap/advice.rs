@@ -1,4 +1,4 @@
-//! Advice on managed memory. Drivers place it as they see fit, so advice is only kept for queries.
+//! Advice on managed memory. It is kept here for queries.
 
 use super::Allocation;
 use rangemap::RangeMap;

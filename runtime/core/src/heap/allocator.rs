@@ -159,7 +159,8 @@ impl Context {
 
     /// The device's memory that this process has not allocated.
     pub fn free_memory(&self) -> u64 {
-        self.info().limits.memory.saturating_sub(self.part::<Heap>().0.lock().used)
+        let whole = self.driver.free_memory_at_start().unwrap_or(self.info().limits.memory);
+        whole.saturating_sub(self.part::<Heap>().0.lock().used)
     }
 
     /// Returns the allocations that were never freed.

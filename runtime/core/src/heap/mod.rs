@@ -106,7 +106,9 @@ impl Allocation {
         let reachable = match self.kind() {
             MemoryKind::Device => capabilities.host_accessible_device_memory,
             MemoryKind::Host => capabilities.concurrent_host_access,
-            MemoryKind::Managed => capabilities.concurrent_managed_access,
+            MemoryKind::Managed => {
+                capabilities.concurrent_managed_access && !capabilities.migrates_managed_memory
+            }
         };
         let range = self.slab.memory.as_deref().filter(|_| reachable)?.host()?;
         range.get((self.address - self.slab.base) as usize + offset, size)
@@ -156,6 +158,14 @@ impl Allocation {
             }
         }
         Ok(())
+    }
+}
+
+impl Context {
+    /// Its queues' copies can name the allocation.
+    pub(crate) fn reaches(&self, allocation: &Allocation) -> bool {
+        let owner = &allocation.context().driver;
+        Arc::ptr_eq(owner, &self.driver) || self.driver.copies_with(&**owner)
     }
 }
 

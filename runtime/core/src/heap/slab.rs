@@ -3,11 +3,12 @@
 use super::advice::Hints;
 use super::{Allocation, Owner, Record};
 use crate::lock::{Mutex, RwLock, rank};
-use crate::{Context, Result, ensure, new_id};
+use crate::{Context, Result, device, ensure, new_id};
 use rosehip_abi::*;
 use rosehip_hal::{HostRange, Memory, MemoryKind};
 use rosehip_host::pages::{Addresses, Pages};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// Every device's slabs, by their first address.
@@ -224,6 +225,22 @@ impl Drop for Block {
 }
 
 impl Allocation {
+    /// Device memory that someone else frees, for one copy or fill. No address finds it.
+    pub(crate) fn unlisted(context: &Arc<Context>, range: Range<u64>) -> Result<Self> {
+        let memory = context.status(context.driver.borrow(range))?;
+        let (address, size) = (memory.address(), memory.size());
+        let slab = Slab { memory: Some(memory), ..Slab::new(context, MemoryKind::Device, address, size, 1) };
+        let record = Record { address, size, flags: 0, id: new_id(), owner: Owner::Mapped };
+        Ok(Self { slab: Arc::new(slab), record })
+    }
+
+    /// The device memory at an address that is not the runtime's, such as one from NVIDIA's own libraries.
+    pub(crate) fn of_another_library(address: u64) -> Result<Option<Self>> {
+        let found =
+            device::all().iter().find_map(|device| Some((device, device.driver.allocation_at(address)?)));
+        found.map(|(device, range)| Self::unlisted(&device.context()?, range)).transpose()
+    }
+
     /// Ends the allocation. Of several threads that try, one gets its block.
     pub(crate) fn withdraw(&self) -> Option<Block> {
         let index = (self.address - self.slab.base) as usize / self.slab.block_size;

@@ -14,6 +14,8 @@ use std::sync::atomic::Ordering;
 pub type Handle = [u8; 64];
 
 const MEMORY: [u8; 4] = *b"rhM1";
+/// Its pages hold the driver's own handle.
+const DRIVER_MEMORY: [u8; 4] = *b"rhD1";
 const EVENT: [u8; 4] = *b"rhE1";
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -61,26 +63,32 @@ struct Import {
 
 static IMPORTS: Mutex<rank::Imports, Vec<Import>> = Mutex::new(Vec::new());
 
+fn memory_kind(context: &Context) -> [u8; 4] {
+    if context.info().capabilities.exports_memory { DRIVER_MEMORY } else { MEMORY }
+}
+
 /// The handle of the allocation that holds `address`.
 pub fn export_memory(address: u64) -> Result<Handle> {
     let exportable =
         |it: &Allocation| it.kind() == MemoryKind::Device && matches!(it.owner, Owner::User | Owner::Pool(_));
     let allocation = memory::find(address).filter(exportable).ok_or(hipErrorInvalidValue)?;
     let (pages, offset) = allocation.shared_pages()?;
-    Description::handle(MEMORY, pages, offset, allocation.size, allocation.id)
+    Description::handle(memory_kind(allocation.context()), pages, offset, allocation.size, allocation.id)
 }
 
 pub fn open_memory(context: &Arc<Context>, handle: &Handle) -> Result<u64> {
-    open(context, Description::of_another(MEMORY, handle)?)
+    let can_share = context.device.uses_host_pages() || context.info().capabilities.exports_memory;
+    ensure(can_share, hipErrorNotSupported)?;
+    open(context, Description::of_another(memory_kind(context), handle)?)
 }
 
 /// The same for a pool's allocation, which the exporting process may open too.
 pub fn open_pool_memory(context: &Arc<Context>, handle: &Handle) -> Result<u64> {
+    ensure(context.device.uses_host_pages(), hipErrorNotSupported)?;
     open(context, Description::of(MEMORY, handle)?)
 }
 
 fn open(context: &Arc<Context>, description: Description) -> Result<u64> {
-    ensure(context.device.uses_host_pages(), hipErrorNotSupported)?;
     let mut imports = IMPORTS.lock();
     if let Some(import) = imports.iter_mut().find(|import| import.description == description) {
         import.count += 1;

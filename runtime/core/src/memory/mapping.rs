@@ -1,13 +1,12 @@
-//! Virtual memory management, on devices whose memory is the host's own: the program reserves addresses, makes
-//! physical memory, and maps the one onto the other.
+//! Virtual memory management: the program reserves addresses, makes physical memory, and maps the one onto the other.
 
-use super::{Buffer, Owner};
-use crate::heap::Slab;
+use super::Buffer;
+use super::backing::Reservation;
+pub use super::backing::{Backing, granularity};
 use crate::lock::{Mutex, rank};
 use crate::{Context, Device, Handles, Result, ensure, new_id, stream, valid};
 use rosehip_abi::*;
 use rosehip_host::os::page_size;
-use rosehip_host::pages::{Addresses, Pages};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -24,28 +23,28 @@ pub struct Physical {
     pub id: usize,
     pub device: &'static Device,
     pub properties: hipMemAllocationProp,
-    pub pages: Pages,
+    pub backing: Backing,
     /// How many times the program must release its handle. Mappings keep the memory after that.
     handles: AtomicUsize,
 }
 
 /// Both are by their first address.
 struct Space {
-    reservations: BTreeMap<u64, Arc<Addresses>>,
+    reservations: BTreeMap<u64, Reservation>,
     mappings: BTreeMap<u64, Mapping>,
 }
 
 struct Mapping {
     buffer: Buffer,
     physical: Arc<Physical>,
-    /// By the device's ordinal. It is kept for queries: the pages are always readable and writable.
+    /// By the device's ordinal.
     access: FxHashMap<i32, hipMemAccessFlags>,
 }
 
 impl Space {
-    fn reservation(&self, address: u64) -> Option<&Arc<Addresses>> {
+    fn reservation(&self, address: u64) -> Option<&Reservation> {
         let reservation = self.reservations.range(..=address).next_back()?.1;
-        Some(reservation).filter(|it| address - it.start() < it.size() as u64)
+        Some(reservation).filter(|it| address - it.start < it.size as u64)
     }
 
     fn mapping(&self, address: u64) -> Result<&Mapping> {
@@ -80,18 +79,13 @@ impl Physical {
     pub fn create(device: &'static Device, properties: hipMemAllocationProp, size: usize) -> Result<usize> {
         whole_pages(0, size)?;
         ensure(size <= device.properties.totalGlobalMem, hipErrorOutOfMemory)?;
-        Self::of_pages(device, properties, Pages::new(size).or(Err(hipErrorOutOfMemory))?)
+        Ok(Self::handle_for(device, properties, Backing::create(device, size)?))
     }
 
-    pub fn of_pages(
-        device: &'static Device,
-        properties: hipMemAllocationProp,
-        pages: Pages,
-    ) -> Result<usize> {
-        ensure(device.uses_host_pages(), hipErrorNotSupported)?;
+    pub fn handle_for(device: &'static Device, properties: hipMemAllocationProp, backing: Backing) -> usize {
         let id = new_id();
-        PHYSICAL.insert(id, Arc::new(Self { id, device, properties, pages, handles: AtomicUsize::new(1) }));
-        Ok(id)
+        PHYSICAL.insert(id, Arc::new(Self { id, device, properties, backing, handles: AtomicUsize::new(1) }));
+        id
     }
 
     /// Another reference to the handle of what is mapped at `address`.
@@ -116,10 +110,7 @@ impl Physical {
         let mut space = SPACE.lock();
         let reservation =
             space.reservation(address).filter(|_| space.is_vacant(&range)).ok_or(hipErrorInvalidValue)?;
-        let start = (address - reservation.start()) as usize;
-        let placed = reservation.place(start, size, &self.pages, offset).or(Err(hipErrorInvalidValue))?;
-        let block = Slab::borrowed(&context, placed, reservation.clone())?;
-        let buffer = Buffer(block.publish(size, 0, Owner::Mapped));
+        let buffer = reservation.map(&context, address, size, &self.backing, offset)?;
         space
             .mappings
             .insert(address, Mapping { buffer, physical: self.clone(), access: FxHashMap::default() });
@@ -131,17 +122,16 @@ impl Physical {
 pub fn reserve(size: usize, align: usize, wish: u64) -> Result<u64> {
     whole_pages(wish, size)?;
     valid(align == 0 || align.is_power_of_two())?;
-    let addresses =
-        Addresses::reserve(size, align.max(page_size()), wish as usize).or(Err(hipErrorOutOfMemory))?;
-    let start = addresses.start();
+    let reservation = Reservation::new(size, align, wish)?;
+    let start = reservation.start;
     IN_USE.store(true, Ordering::Relaxed);
-    SPACE.lock().reservations.insert(start, Arc::new(addresses));
+    SPACE.lock().reservations.insert(start, reservation);
     Ok(start)
 }
 
 pub fn unreserve(address: u64, size: usize) -> Result {
     let (range, mut space) = (whole_pages(address, size)?, SPACE.lock());
-    valid(space.reservations.get(&address).is_some_and(|it| it.size() == size) && space.is_vacant(&range))?;
+    valid(space.reservations.get(&address).is_some_and(|it| it.size == size) && space.is_vacant(&range))?;
     space.reservations.remove(&address);
     Ok(())
 }
@@ -149,10 +139,7 @@ pub fn unreserve(address: u64, size: usize) -> Result {
 fn remove(space: &mut Space, chosen: impl Fn(&Mapping) -> bool, range: Range<u64>) -> Result {
     let removed: Vec<_> = space.mappings.extract_if(range, |_, mapping| chosen(mapping)).collect();
     removed.into_iter().try_for_each(|(address, mapping)| {
-        let reservation = space.reservation(address).ok_or(hipErrorInvalidValue)?;
-        reservation
-            .remove((address - reservation.start()) as usize, mapping.buffer.size)
-            .or(Err(hipErrorOutOfMemory))
+        space.reservation(address).ok_or(hipErrorInvalidValue)?.unmap(address, mapping.buffer.size)
     })
 }
 
@@ -173,7 +160,14 @@ pub(crate) fn destroy_all(context: &Arc<Context>) {
 pub fn set_access(address: u64, size: usize, device: &Device, flags: hipMemAccessFlags) -> Result {
     let (range, mut space) = (whole_pages(address, size)?, SPACE.lock());
     valid(space.cover(&range)? == range)?;
-    ensure(device.uses_host_pages(), hipErrorNotSupported)?;
+    for (&start, mapping) in space.mappings.range(range.clone()) {
+        space.reservation(start).ok_or(hipErrorInvalidValue)?.protect(
+            start,
+            mapping.buffer.size,
+            device,
+            flags,
+        )?;
+    }
     space.mappings.range_mut(range).for_each(|entry| _ = entry.1.access.insert(device.ordinal, flags));
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! The program's memory. Freeing it waits for the streams that may be using it, or takes its turn in one.
 
+mod backing;
 mod graph_memory;
 pub mod ipc;
 pub mod mapping;
+mod migration;
 mod pool;
 mod sharing;
 
@@ -90,8 +92,10 @@ impl Context {
         self.check()?;
         // ROCm lets a program free memory that is still registered, and register what `malloc` puts there next.
         let _not_registered = unregister(range.address());
-        let mapped = self.info().capabilities.register_host_memory;
-        let memory = mapped.then(|| self.status(self.driver.register(range))).transpose()?;
+        let memory = match self.driver.register(range) {
+            Err(rosehip_hal::Error::Unsupported(_)) => None,
+            registered => Some(self.status(registered)?),
+        };
         Slab::registered(self, range, memory)?.publish(range.len(), flags, Owner::Registered);
         Ok(())
     }

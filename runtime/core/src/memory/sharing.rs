@@ -1,6 +1,7 @@
-//! Memory on pages that other processes can map.
+//! Memory on pages that other processes can map. Where the driver shares memory itself, the pages hold only its
+//! handle, which is too long for HIP's to carry along with an offset.
 
-use super::{Allocation, Buffer, Owner};
+use super::{Allocation, Buffer, MemoryKind, Owner};
 use crate::heap::Slab;
 use crate::{Context, Result, ensure};
 use rosehip_abi::*;
@@ -13,8 +14,12 @@ impl Allocation {
     /// moves the slab onto such pages.
     pub(crate) fn shared_pages(&self) -> Result<(&Pages, usize)> {
         let slab = &self.slab;
-        ensure(slab.context.device.uses_host_pages(), hipErrorNotSupported)?;
+        if slab.shared.get().is_none() && slab.context.info().capabilities.exports_memory {
+            let handle = slab.context.status(slab.memory.as_deref().ok_or(hipErrorInvalidValue)?.export())?;
+            let _made_meanwhile = slab.shared.set(Pages::holding(&handle).or(Err(hipErrorMapFailed))?);
+        }
         if slab.shared.get().is_none() {
+            ensure(slab.context.device.uses_host_pages(), hipErrorNotSupported)?;
             self.wait_for_users()?;
             slab.context.while_idle(|| {
                 let _no_host_access = slab.moving.write();
@@ -37,6 +42,15 @@ impl Buffer {
         offset: usize,
         size: usize,
     ) -> Result<Self> {
+        if context.info().capabilities.exports_memory {
+            let handle = pages.start().or(Err(hipErrorInvalidHandle))?;
+            let memory = context.status(context.driver.import(&handle, offset, size))?;
+            return Ok(Self(Slab::single(context, MemoryKind::Device, memory, false).publish(
+                size,
+                0,
+                Owner::Imported,
+            )));
+        }
         let (page, slack) = (page_size(), offset % page_size());
         ensure((1..=pages.size()).contains(&size), hipErrorInvalidValue)?;
         let whole = (slack + size).next_multiple_of(page);

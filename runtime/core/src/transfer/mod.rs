@@ -56,13 +56,26 @@ impl Region {
         valid(address != 0 && address.checked_add(span as u64).is_some_and(|end| end <= i64::MAX as u64))?;
         let registered = match memory::lookup(address) {
             Lookup::Vacant => return Err(hipErrorInvalidValue),
-            Lookup::Foreign => valid(!mapping::is_reserved(address)).map(|()| false)?,
+            Lookup::Foreign if mapping::is_reserved(address) => return Err(hipErrorInvalidValue),
+            Lookup::Foreign => match Allocation::of_another_library(address)? {
+                Some(found) => {
+                    return Self::within(found.clone(), (address - found.address) as usize, pitch, extent);
+                }
+                None => false,
+            },
             Lookup::Live(allocation) => {
                 let offset = (address - allocation.address) as usize;
                 let inside = offset + span <= allocation.size;
                 match allocation.owner {
                     Owner::Registered => allocation.is_mapped() && inside,
-                    Owner::Mapped if !inside && mapping::is_mapped(&(address..address + span as u64)) => true,
+                    Owner::Mapped if !inside && mapping::is_mapped(&(address..address + span as u64)) => {
+                        let context = allocation.context();
+                        if !context.device.uses_host_pages() {
+                            let whole = Allocation::unlisted(context, address..address + span as u64)?;
+                            return Self::within(whole, 0, pitch, extent);
+                        }
+                        true
+                    }
                     _ => return Self::within(allocation, offset, pitch, extent),
                 }
             }
@@ -152,9 +165,13 @@ impl Region {
             {
                 allocation.place(*offset)?
             }
-            Base::Allocation(allocation, _) => {
+            Base::Allocation(allocation, offset) => {
                 allocation.context().lent_to_peers.store(true, Ordering::Relaxed);
-                Place::Host(self.host()?)
+                if context.reaches(allocation) {
+                    allocation.place(*offset)?
+                } else {
+                    Place::Host(self.host()?)
+                }
             }
             Base::Host { .. } => Place::Host(self.host()?),
         };
@@ -163,7 +180,8 @@ impl Region {
 
     /// The box, if it lies in memory that the driver of `context` has allocated.
     fn in_memory_of(&self, context: &Context) -> Option<Strided<'_>> {
-        self.strided(context).filter(|strided| matches!(strided.place, Place::Memory(..)))
+        self.allocation().filter(|it| Arc::ptr_eq(&it.context().driver, &context.driver))?;
+        self.strided(context)
     }
 
     /// Runs one command on memory that the host cannot touch, and waits for that alone.
