@@ -1,5 +1,8 @@
 """Derives the maths library's polynomials. Needs mpmath: `python3 coefficients.py > coefficients.rs; cargo fmt`."""
 
+# Every value is one of mpmath's numbers, or a function or list of them.
+# ruff: noqa: ANN001, ANN201
+
 import struct
 
 import mpmath as mp
@@ -22,7 +25,7 @@ def remez(xs, values, weights, powers):
         terms = list(mp.lu_solve(mp.matrix(rows), mp.matrix([values[i] for i in chosen])))[:-1]
         errors = [
             (mp.polyval(terms[::-1], x) * x ** powers[0] - value) * weight
-            for x, value, weight in zip(xs, values, weights)
+            for x, value, weight in zip(xs, values, weights, strict=True)
         ]
         peaks = [0]
         for i, error in enumerate(errors):
@@ -45,7 +48,7 @@ def fit(function, weight, low, high, count, single):
     values, weights, fixed = [function(x) for x in xs], [abs(weight(x)) for x in xs], []
     for power in range(2 if low == 0 else 0):
         fixed.append(rounded(remez(xs, values, weights, range(power, count))[0][0], single))
-        values = [value - fixed[-1] * x**power for x, value in zip(xs, values)]
+        values = [value - fixed[-1] * x**power for x, value in zip(xs, values, strict=True)]
     terms, error = remez(xs, values, weights, range(len(fixed), count))
     return fixed + [rounded(term, single) for term in terms], error
 
@@ -55,7 +58,7 @@ def table(name, meaning, function, weight, ranges, counts):
     ranges = ranges if isinstance(ranges, list) else [ranges] * 2
     fits = [
         fit(function, weight, *span, count, single) if count else ([], 0)
-        for span, count, single in zip(ranges, counts, [True, False])
+        for span, count, single in zip(ranges, counts, [True, False], strict=True)
     ]
     errors = " and ".join(f"2^{float(log(error, 2)):.0f}" for _, error in fits if error)
     print(f"\n/// {meaning}. Error: {errors}.")
