@@ -265,7 +265,7 @@ template <class T, __ROSEHIP_API(TextureReadMode) Mode>
 using gathered = typename Widened<typename Texel<fetched<T, Mode>>::Element>::type;
 
 // In device code a texture reference, and any copy of it, starts with the address of its variable.
-__ROSEHIP_D hipTextureObject_t bound_to(const void* reference) {
+__ROSEHIP_D __ROSEHIP_API(TextureObject_t) bound_to(const void* reference) {
   const textureReference* variable;
   __builtin_memcpy(&variable, reference, sizeof variable);
   return variable->textureObject;
