@@ -6,6 +6,7 @@
 
 pub mod device;
 pub mod driver;
+mod repairs;
 mod toolchain;
 
 pub use toolchain::{Failed, Toolchain};

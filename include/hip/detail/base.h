@@ -68,6 +68,13 @@ template <class T> struct IsSigned {
   static constexpr bool value = T(-1) < T(0);
 };
 
+// The place of a `__shared__` variable whose constructor is not run.
+template <class T> union Unconstructed {
+  __host__ __device__ Unconstructed() {}
+  __host__ __device__ ~Unconstructed() {}
+  T value;
+};
+
 // The unsigned integer of a size.
 template <usize Size> using word = choose<Size == 1, u8, choose<Size == 2, u16, choose<Size == 4, u32, u64>>>;
 

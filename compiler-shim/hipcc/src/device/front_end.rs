@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use rosehip_llvm::{Input, LONG_DOUBLE_CROSSES};
 
 use super::{LINE_TABLES, Pipeline};
-use crate::Failed;
+use crate::{Failed, repairs};
 
 /// Gives `long double` the host's size and format. Clang then refuses to compute with it, in these words.
 const HOST_LONG_DOUBLE: [&str; 2] = ["-Xclang", "-mlong-double-80"];
@@ -62,7 +62,8 @@ impl Pipeline<'_> {
     }
 
     fn bitcode(&mut self, clang: &mut Command) -> Result<Vec<u8>> {
-        self.log = self.toolchain.capture(clang.arg("-o").arg(self.file("bc")))?;
+        self.log = (self.toolchain.capture(clang.arg("-o").arg(self.file("bc"))))
+            .or_else(|error| repairs::retry(self.toolchain, clang, &self.file("ii"), error))?;
         Ok(fs::read(self.file("bc"))?)
     }
 }

@@ -1,7 +1,7 @@
 //! Compiles one source file.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -9,15 +9,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::dependencies::Rule;
 use super::options::{Action, Sides, Source};
 use super::{Driver, named_after, precompiled, relocatable};
-use crate::Failed;
+use crate::{Failed, repairs};
 
 /// Followed by a file, it makes the host pass embed and register that bundle.
 const INCLUDE_BUNDLE: [&str; 3] = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang"];
+const PIPE: &str = "/dev/stdin";
 
 impl Driver {
     /// Carries out the action on `source`. When the action is to link, it makes the object `output`.
@@ -170,10 +171,11 @@ impl Driver {
     /// Runs the two passes side by side. The host's reads the bundle from a pipe, once it has parsed the file.
     fn compile_both(&self, source: &Source, host: &mut Command, device: &[OsString]) -> Result<()> {
         match self.makes_bitcode() {
-            true => host.args(["-Xclang", "-fembed-offload-object=/dev/stdin"]),
-            false => host.args(INCLUDE_BUNDLE).arg("/dev/stdin"),
+            true => host.arg("-Xclang").arg(format!("-fembed-offload-object={PIPE}")),
+            false => host.args(INCLUDE_BUNDLE).arg(PIPE),
         };
-        let mut host = self.toolchain.spawn(host.stdin(Stdio::piped()).stderr(Stdio::piped()))?;
+        let command = host;
+        let mut host = self.toolchain.spawn(command.stdin(Stdio::piped()).stderr(Stdio::piped()))?;
         let (mut pipe, mut stderr) = host.stdin.take().zip(host.stderr.take()).context("no pipe to clang")?;
         let host_messages = thread::spawn(move || {
             let mut bytes = Vec::new();
@@ -186,9 +188,19 @@ impl Driver {
         let _ = pipe.write_all(&bundle);
         drop(pipe);
         let status = host.wait()?;
-        let host_log = host_messages.join().expect("reading does not panic")?;
+        let mut host_log = host_messages.join().expect("reading does not panic")?;
+        if !status.success() {
+            let (file, repaired) = (self.scratch.path().join("bundle"), self.scratch.path().join("host.ii"));
+            fs::write(&file, &bundle)?;
+            let mut again = Command::new(command.get_program());
+            again.args(command.get_args().map(|word| match word.as_bytes().strip_suffix(PIPE.as_bytes()) {
+                Some(option) => OsString::from_iter([OsStr::from_bytes(option), file.as_os_str()]),
+                None => word.into(),
+            }));
+            let failure = Failed { messages: merge_messages(&device_log, &host_log) };
+            host_log = repairs::retry(&self.toolchain, &again, &repaired, failure.into())?;
+        }
         eprint!("{}", merge_messages(&device_log, &host_log));
-        ensure!(status.success(), Failed::default());
         Ok(())
     }
 }

@@ -1,0 +1,44 @@
+// What nvcc takes and clang by itself does not.
+// FLAGS: -MD
+// DEVICES: once
+#include "check.h"
+
+#include <complex>
+
+struct Pair {
+  float low = 0, high = 0;
+};
+
+__shared__ Pair outside;
+
+#define LANE(result) asm("mov.u32 %0, %laneid;" : "=r"(result))
+
+template <class T> __global__ void reverse(float* out) {
+  __shared__ Pair slots[32], first;
+  static __shared__ __align__(64) std::complex<T> numbers[2][16];
+  unsigned lane;
+  LANE(lane);
+  auto fill = [=] { slots[lane].low = lane; };
+  fill();
+  numbers[lane / 16][lane % 16] = T(1000);
+  if (lane == 0) first.high = 100, outside.low = sizeof slots + reinterpret_cast<size_t>(numbers) % 64;
+  __syncthreads();
+  out[lane] = slots[31 - lane].low + first.high + outside.low + numbers[1][15].real();
+}
+
+__global__ void tally(float* count) { atomicAdd(count, 1); }
+
+int main() {
+  float* out;
+  CHECK_HIP(cudaMallocHost(&out, 32 * sizeof *out));
+  reverse<double><<<1, 32>>>(out);
+  CHECK_HIP(cudaDeviceSynchronize());
+  CHECK_EQ(out[1], 30 + 100 + 256 + 1000);
+
+  const int rows = 3;
+  *out = 0;
+  tally<<<{2, rows}, {4, 2, 2}>>>(out);
+  tally<<<1, {4}, 0>>>(out);
+  CHECK_HIP(cudaDeviceSynchronize());
+  CHECK_EQ(*out, 100);
+}
