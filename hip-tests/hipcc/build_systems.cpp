@@ -8,6 +8,7 @@
 // BUILD: cmake --build module
 // BUILD: cp language/liblanguage.so package/libpackage.so module/libmodule.so .
 // BUILD: pkg-config --with-path=${TEST_ROOT}/lib/pkgconfig --atleast-version=7.1 hip hiprtc
+// BUILD: pkg-config --with-path=${TEST_ROOT}/lib/pkgconfig --atleast-version=12 cuda cudart nvrtc
 // COMPILER: c++
 // FLAGS: -L. -llanguage -lpackage -lmodule -lmake
 // NEEDS: compiler

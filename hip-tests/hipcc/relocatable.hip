@@ -2,7 +2,7 @@
 // BUILD: hipcc -fgpu-rdc -c ${SRC}/parts/counter.hip ${SRC}/parts/twice.hip ${SRC}/parts/unused.hip
 // BUILD: ar rcs libparts.a counter.o twice.o unused.o
 // BUILD: hipcc -fgpu-rdc -c -O0 -DNAME=first -DVALUE=1 ${SRC}/parts/unit.cpp -o first.o
-// BUILD: hipcc -fgpu-rdc -c -DNAME=second -DVALUE=2 ${SRC}/parts/unit.cpp -o second.o
+// BUILD: hipcc -dc -DNAME=second -DVALUE=2 ${SRC}/parts/unit.cpp -o second.o
 // BUILD: hipcc -r first.o second.o -o both.o
 // BUILD: hipcc -fgpu-rdc -c -fPIC -DNAME=third -DVALUE=3 ${SRC}/parts/unit.cpp ${SRC}/parts/triple.hip
 // BUILD: hipcc -shared unit.o triple.o -o libthird.so

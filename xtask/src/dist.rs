@@ -21,7 +21,7 @@ fn control_file() -> String {
          Section: devel\n\
          Priority: optional\n\
          Depends: libc6 (>= 2.36), libgcc-s1\n\
-         Recommends: clang-22, llvm-22, g++, pocl-opencl-icd | opencl-icd\n\
+         Recommends: clang-22, llvm-22, libclang-rt-22-dev, libomp-22-dev, g++, pocl-opencl-icd | opencl-icd\n\
          Description: HIP runtime and compiler for OpenCL and Level Zero devices\n \
          Runs unchanged HIP and CUDA programs through SPIR-V. It installs in /{PREFIX}.\n"
     )

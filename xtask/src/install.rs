@@ -78,6 +78,8 @@ fn install_package_files(root: &Path) -> Result<()> {
         for (name, number) in ["@MAJOR@", "@MINOR@", "@PATCH@"].into_iter().zip(rosehip_abi::HIP_VERSION) {
             text = text.replace(name, &number.to_string());
         }
+        let cuda = rosehip_abi::cuda::VERSION;
+        text = text.replace("@CUDA@", &format!("{}.{}", cuda / 1000, cuda % 1000 / 10));
         files::update(&root.join(template.strip_prefix(&templates)?), text.as_bytes(), files::PLAIN)
     })
 }

@@ -15,16 +15,17 @@ pub const COMPILER: &[Package] = &[
     ("g++", "g++"),
     ("clang-22", "clang++-22"),
     ("llvm-22", "llc-22"),
+    ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),
     ("libomp-22-dev", "/usr/lib/llvm-22/lib/libomp.so"),
 ];
 
 pub const TESTS: &[Package] = &[
     ("clang-tools-22", "clang-offload-bundler-22"),
     ("cmake", "cmake"),
+    ("git", "git"),
     ("lld-22", "ld.lld-22"),
     ("make", "make"),
     ("pkgconf", "pkg-config"),
-    ("libclang-rt-22-dev", "/usr/lib/llvm-22/lib/clang/22/lib/linux"),
     ("spirv-tools", "spirv-val"),
 ];
 

@@ -59,6 +59,8 @@ impl Toolchain {
         clang.arg("-nohipwrapperinc");
         // As in nvcc, a function for both sides calls the overload of the side that it is compiled for.
         clang.arg("-fgpu-exclude-wrong-side-overloads");
+        // Libraries must still mark their deduction guides for the vendors' compilers.
+        clang.arg("-Wno-deprecated-attributes");
         // Programs take these as leave to use that target's built-in functions.
         clang.args(["NVPTX__", "PTX__", "SPIRV__", "SPIRV64__"].map(|name| format!("-U__{name}")));
         clang.args(["-fuse-cuid=none", "-include"]).arg(self.root.join("include/hip/detail/prelude.h"));

@@ -3,21 +3,28 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-/// Build systems look for the second half of the first line, and for the numbers, which are `CUDART_VERSION`.
-pub const VERSION: &str = "rosehip, standing in for nvcc: NVIDIA (R) Cuda compiler driver\n\
-                           Cuda compilation tools, release 12.0, V12.0.0";
+/// The major and minor version of `CUDART_VERSION`.
+const RELEASE: [u32; 2] = [rosehip_abi::cuda::VERSION / 1000, rosehip_abi::cuda::VERSION % 1000 / 10];
+
+/// Build systems look for the second half of the first line, and for the numbers.
+pub fn version() -> String {
+    let [major, minor] = RELEASE;
+    format!(
+        "rosehip, standing in for nvcc: NVIDIA (R) Cuda compiler driver\n\
+         Cuda compilation tools, release {major}.{minor}, V{major}.{minor}.0"
+    )
+}
 
 /// The source from which CMake learns what the compiler is.
 const IDENTIFYING_SOURCE: &str = "CMakeCUDACompilerId.cu";
 
-/// Only that source gets these macros. Programs take them as leave to use PTX.
-const IDENTITY: [&str; 4] =
-    ["-D__NVCC__", "-D__CUDACC_VER_MAJOR__=12", "-D__CUDACC_VER_MINOR__=0", "-D__CUDACC_VER_BUILD__=0"];
-
-/// The options to add to nvcc's `arguments`.
+/// The options to add to nvcc's `arguments`. Programs take `__NVCC__` as leave to use what only NVIDIA's front end
+/// has, so only CMake's own source gets it.
 pub fn identity(arguments: &[OsString]) -> impl Iterator<Item = OsString> + use<> {
     let is_asked = arguments.iter().any(|argument| Path::new(argument).ends_with(IDENTIFYING_SOURCE));
-    IDENTITY.into_iter().filter(move |_| is_asked).map(OsString::from)
+    let parts = [("MAJOR", RELEASE[0]), ("MINOR", RELEASE[1]), ("BUILD", 0)];
+    let version = parts.map(|(part, number)| format!("-D__CUDACC_VER_{part}__={number}").into());
+    version.into_iter().chain(is_asked.then(|| "-D__NVCC__".into()))
 }
 
 /// What `nvcc -v` says first, in the form that CMake parses.

@@ -52,7 +52,7 @@ impl Driver {
     }
 
     fn device_link(&self, words: &[OsString], output: &Path) -> Result<()> {
-        let object = match self.link_device_code(&input_files(words), output)? {
+        let object = match self.link_device_code(&Inventory::of(&input_files(words))?, output)? {
             Some(object) => object,
             None => self.assemble(NO_EXECUTABLE_STACK)?,
         };
@@ -71,9 +71,15 @@ impl Driver {
     fn link(&self, words: &[OsString], output: &Path) -> Result<()> {
         let options = &self.options;
         let mut clang = self.toolchain.tool("clang++");
-        clang.arg("-Qunused-arguments").args(&options.host).args(words).arg("-o").arg(output);
-        if !options.has_flag("-r") {
-            clang.args(self.link_device_code(&input_files(words), output)?);
+        let (is_final, inventory) = (!options.has_flag("-r"), Inventory::of(&input_files(words))?);
+        clang.arg("-Qunused-arguments").args(&options.host);
+        if is_final && inventory.needs_libomp {
+            // It comes before any libgomp, whose functions of the same names know nothing of its threads.
+            clang.args(["-fopenmp=libomp", "-Wl,--push-state,--no-as-needed", "-lomp", "-Wl,--pop-state"]);
+        }
+        clang.args(words).arg("-o").arg(output);
+        if is_final {
+            clang.args(self.link_device_code(&inventory, output)?);
             let libraries = self.toolchain.root.join("lib");
             clang.arg("-L").arg(&libraries).args(["-Xlinker", "-rpath", "-Xlinker"]).arg(&libraries);
             clang.args((!options.without_runtime).then_some("-lamdhip64"));
@@ -82,11 +88,7 @@ impl Driver {
     }
 
     /// Makes the object that holds the linked device code, if any input was compiled with `-fgpu-rdc`.
-    fn link_device_code(&self, inputs: &[PathBuf], output: &Path) -> Result<Option<PathBuf>> {
-        let mut inventory = Inventory::default();
-        for input in inputs {
-            inventory.add(input).with_context(|| format!("cannot read {}", input.display()))?;
-        }
+    fn link_device_code(&self, inventory: &Inventory, output: &Path) -> Result<Option<PathBuf>> {
         if inventory.units.is_subset(&inventory.linked_units) {
             return Ok(None);
         }
@@ -106,7 +108,7 @@ impl Driver {
         fs::write(scratch.join("bundle"), self.bundle(&pipeline.link(&modules)?))?;
         eprint!("{}", pipeline.log);
 
-        let mut assembly = definitions(&inventory);
+        let mut assembly = definitions(inventory);
         if self.options.has_flag("-shared") {
             fs::write(scratch.join("bitcode"), relocatable::wrap(&pipeline.linked_bitcode))?;
             writeln!(assembly, ".section {LIBRARY_SECTION},\"\",@progbits\n.incbin \"bitcode\"")?;

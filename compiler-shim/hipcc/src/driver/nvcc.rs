@@ -136,7 +136,7 @@ pub fn options(arguments: Vec<OsString>, root: &Path) -> Result<Options> {
     options.hip_only = ["-include", "cuda_runtime.h"].map(OsString::from).into();
     options.action = translation.action.unwrap_or(options.action);
     if options.version {
-        println!("{}", cuda_toolkit::VERSION);
+        println!("{}", cuda_toolkit::version());
     } else if options.has_flag("-v") {
         eprint!("{}", cuda_toolkit::description(root));
     }

@@ -213,6 +213,7 @@ impl Options {
             "--genco" | "--cuda-device-only" | "--offload-device-only" => self.sides = Sides::Device,
             "--cuda-host-only" | "--offload-host-only" => self.sides = Sides::Host,
             "-fgpu-rdc" | "-fcuda-rdc" => self.relocatable = true,
+            "-dc" | "--device-c" => (self.relocatable, self.action) = (true, self.action.max(Action::Object)),
             "-fno-gpu-rdc" | "-fno-cuda-rdc" => self.relocatable = false,
             "--offload-compress" => self.compress = true,
             "--genco-text" => (self.sides, self.as_text) = (Sides::Device, true),

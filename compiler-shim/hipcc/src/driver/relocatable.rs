@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use object::read::archive::ArchiveFile;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
@@ -34,6 +34,8 @@ pub struct Inventory {
     pub units: BTreeSet<String>,
     /// The ids for which an earlier device link has made it.
     pub linked_units: BTreeSet<String>,
+    /// Whether an object calls LLVM's OpenMP runtime.
+    pub needs_libomp: bool,
 }
 
 /// Bitcode in a form that knows its length, since `ld -r` joins the sections of several objects.
@@ -42,8 +44,16 @@ pub fn wrap(bitcode: &[u8]) -> Vec<u8> {
 }
 
 impl Inventory {
+    pub fn of(inputs: &[PathBuf]) -> Result<Self> {
+        let mut inventory = Self::default();
+        for input in inputs {
+            inventory.add(input).with_context(|| format!("cannot read {}", input.display()))?;
+        }
+        Ok(inventory)
+    }
+
     /// Adds a linker's input. What is missing, or is no ELF file or archive, is the linker's to judge.
-    pub fn add(&mut self, path: &Path) -> Result<()> {
+    fn add(&mut self, path: &Path) -> Result<()> {
         let Ok(file) = File::open(path).map(ReadCache::new) else { return Ok(()) };
         let Ok(archive) = ArchiveFile::parse(&file) else { return self.add_elf(&file, Origin::Object) };
         for member in archive.members().map_while(Result::ok) {
@@ -66,6 +76,11 @@ impl Inventory {
             ObjectKind::Dynamic => (Origin::SharedLibrary, LIBRARY_SECTION),
             _ => (origin, OBJECT_SECTION),
         };
+        if origin != Origin::SharedLibrary {
+            let mut wanted =
+                elf.symbols().filter(|symbol| symbol.is_undefined()).filter_map(|one| one.name().ok());
+            self.needs_libomp |= wanted.any(|name| name.starts_with("__kmpc_"));
+        }
         if elf.section_by_name(".hipFatBinSegment").or(elf.section_by_name(".hip_fatbin")).is_some() {
             for symbol in elf.symbols().filter(|symbol| symbol.is_global() && origin != Origin::SharedLibrary)
             {
