@@ -6,7 +6,7 @@ use crate::{Error, HostRange, Kernel, Memory, Result};
 #[derive(Clone, Copy)]
 pub struct Launch<'a> {
     pub kernel: &'a dyn Kernel,
-    /// The argument block, of the interface's `block_size` bytes. It is copied before the launch returns.
+    /// The argument block, of the interface's `argument_bytes`. It is copied before the launch returns.
     pub arguments: &'a [u8],
     /// Blocks in each dimension.
     pub grid: [u32; 3],

@@ -10,7 +10,7 @@ use rosehip_hal::{
     Capabilities, DeviceInfo, DeviceKind, Error, Limits, Offer, PciAddress, Rejection, Result,
 };
 use rosehip_host::os;
-use rosehip_ir::{Language, Processor, Target};
+use rosehip_ir::{Language, Processor, Target, Warps};
 use rosehip_level_zero_sys::*;
 
 use crate::api::{self, Api, is_code};
@@ -32,7 +32,8 @@ pub fn target(fp16: bool, fp64: bool) -> Target {
         fp16,
         fp64,
         exact_divide_sqrt: true,
-        barriers_in_branches: true,
+        warps: Warps::Emulated,
+        driver: rosehip_ir::Driver::Intel,
     }
 }
 

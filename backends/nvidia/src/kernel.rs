@@ -89,7 +89,7 @@ impl Kernel {
                     private_size: ask(LOCAL_SIZE)?,
                 },
                 registers: ask(REGISTERS)?,
-                argument_size: interface.block_size as usize,
+                argument_size: interface.argument_bytes as usize,
                 undeclared_shared: rosehip_ir::undeclared_shared(interface.static_shared),
                 dynamic_shared_limit,
                 binary,

@@ -38,8 +38,11 @@ fn build(context: &Context, name: &str, addresses: u32, words: u32) -> Result<Ra
         offset if pointers && index < addresses => Slot::Pointer { offset },
         offset => Slot::Value { offset, size: 8 },
     };
-    let interface =
-        Interface { block_size: 8 * words, slots: (0..words).map(slot).collect(), ..Interface::default() };
+    let interface = Interface {
+        argument_bytes: 8 * words,
+        slots: (0..words).map(slot).collect(),
+        ..Interface::default()
+    };
     RawKernel::new(context, Source::Code(&code), &interface)
 }
 

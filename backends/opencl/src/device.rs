@@ -6,7 +6,7 @@ use opencl_sys::*;
 use rosehip_hal::support::Managed;
 use rosehip_hal::{Capabilities, DeviceInfo, DeviceKind, Error, Offer, Rejection, Result};
 use rosehip_host::os;
-use rosehip_ir::{Language, Processor, Target};
+use rosehip_ir::{Driver, Language, Processor, Target, Warps};
 
 use crate::Strategy;
 use crate::api::{self, Api};
@@ -141,7 +141,13 @@ fn describe(
         // Intel's driver takes the option on every GPU, but reports it only on those with `double`.
         exact_divide_sqrt: query.is_intel_gpu()
             || query.has_bits(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)?,
-        barriers_in_branches: !is_pocl,
+        warps: if is_nvidia { Warps::Hardware } else { Warps::Emulated },
+        driver: match api.name.as_str() {
+            _ if is_nvidia => Driver::Nvidia,
+            _ if is_pocl => Driver::Pocl,
+            name if name.starts_with("Intel") => Driver::Intel,
+            _ => Driver::Other,
+        },
     };
     let mut build_options = String::from("-w");
     if target.exact_divide_sqrt {

@@ -1,42 +1,39 @@
-//! Writes what drivers would be sent for each kernel of a SPIR-V module: `translate MODULE.spv FOLDER`.
+//! Writes each kernel of a SPIR-V module as IR, and as drivers would be sent it: `translate MODULE.spv FOLDER`.
 
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use rosehip_ir::{Code, Language, Module, Processor, Specialization, Target};
-
-const TARGETS: [(&str, Language, Processor); 4] = [
-    ("cpu.spv", Language::SpirV, Processor::Cpu),
-    ("flat.cl", Language::OpenClC1Flat, Processor::Cpu),
-    ("gpu.cl", Language::OpenClC2, Processor::OtherGpu),
-    ("nvidia.cl", Language::OpenClC2, Processor::Nvidia { sm: 90 }),
-];
+use rosehip_ir::passes::{Job, PIPELINE};
+use rosehip_ir::{Code, Module, Specialization, Target, text};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, input, folder] = &env::args_os().map(PathBuf::from).collect::<Vec<_>>()[..] else {
         return Err("usage: translate MODULE.spv FOLDER".into());
     };
-    let module = Module::parse(&fs::read(input)?)?;
+    let (module, launch) = (Module::parse(&fs::read(input)?)?, Specialization::default());
     module.initial_data(0)?;
     fs::create_dir_all(folder)?;
     for (number, kernel) in module.kernel_names().enumerate() {
         println!("{number} {kernel}");
-        for (suffix, language, processor) in TARGETS {
-            let target = Target {
-                language,
-                processor,
-                pointer_arguments: true,
-                fp16: false,
-                fp64: true,
-                exact_divide_sqrt: true,
-                barriers_in_branches: language != Language::OpenClC1Flat,
+        for (name, target) in Target::examples() {
+            let mut job = Job::new(module.read(kernel)?, &target, &launch)?;
+            let mut stages = vec![("reading", text::print(&job.program))];
+            for pass in PIPELINE {
+                job.run(pass)?;
+                stages.push((pass.name, text::print(&job.program)));
+            }
+            stages.dedup_by(|later, earlier| later.1 == earlier.1);
+            let stages: String =
+                stages.iter().map(|(pass, text)| format!("; After {pass}\n{text}\n")).collect();
+            fs::write(folder.join(format!("{number}.{name}.ir")), stages)?;
+
+            let (extension, bytes) = match module.translate(kernel, &target, &launch)?.code {
+                Code::SpirV(words) => ("spv", words.into_iter().flat_map(u32::to_le_bytes).collect()),
+                Code::OpenClC(source) => ("cl", source.into_bytes()),
+                Code::Ptx(source) => ("ptx", source.into_bytes()),
             };
-            let bytes = match module.translate(kernel, &target, &Specialization::default())?.code {
-                Code::SpirV(words) => words.into_iter().flat_map(u32::to_le_bytes).collect(),
-                Code::OpenClC(source) => source.into_bytes(),
-            };
-            fs::write(folder.join(format!("{number}.{suffix}")), bytes)?;
+            fs::write(folder.join(format!("{number}.{name}.{extension}")), bytes)?;
         }
     }
     Ok(())

@@ -70,7 +70,7 @@ pub enum Slot {
 
 /// The size of a [`Slot::Scratch`] argument for a block of `threads`.
 pub fn scratch_size(bytes_per_thread: u32, threads: u32) -> usize {
-    bytes_per_thread as usize * threads.next_multiple_of(32) as usize
+    bytes_per_thread as usize * threads.next_multiple_of(64) as usize
 }
 
 /// PTX can declare only 48 KiB of shared memory. A kernel with more has it all at the start of its dynamic shared
@@ -89,7 +89,7 @@ pub struct Interface {
     /// Each hidden argument that the kernel uses, with its offset in the argument block.
     pub hidden: Vec<(Hidden, u32)>,
     /// The size of the whole argument block. Bytes that belong to no argument are zero.
-    pub block_size: u32,
+    pub argument_bytes: u32,
     /// The driver's arguments, in order.
     pub slots: Vec<Slot>,
     /// Bytes of `__shared__` variables of fixed size.
@@ -101,6 +101,8 @@ pub struct Interface {
     pub opportunities: Opportunities,
     /// Each block does the work of this many along x, so the launch takes that many times fewer, rounded up.
     pub blocks_in_one: Option<u32>,
+    /// It has costly sync points, which a translation for one block size can often prove needless.
+    pub gains_from_block_size: bool,
 }
 
 /// The parameters about which a [`crate::Specialization`] can usefully say something, by index.

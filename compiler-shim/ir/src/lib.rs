@@ -2,25 +2,31 @@
 
 #![forbid(unsafe_code)]
 
-mod analysis;
+pub mod analysis;
+pub mod canonical;
 pub mod clock;
 mod error;
+mod faults;
 mod interface;
-mod ir;
+pub mod interpreter;
+pub mod ir;
 mod limits;
 pub mod log;
 mod module;
-mod passes;
+pub mod passes;
 mod printed_length;
 mod reader;
 mod runtime_functions;
 mod target;
+pub mod text;
+pub mod verify;
 mod writers;
 
 pub use error::{Error, Result};
+pub use faults::Driver;
 pub use interface::*;
-pub use module::{Data, Module, Variable};
-pub use target::{DEFAULT_STACK_SIZE, Language, Processor, Specialization, Target};
+pub use module::{Data, Module, Variable, translate};
+pub use target::{DEFAULT_STACK_SIZE, Language, Processor, Specialization, Target, Warps};
 
 /// Changes whenever this crate's source does, so that caches never hold an older compiler's output.
 pub const COMPILER_ID: &str = env!("COMPILER_ID");

@@ -24,4 +24,6 @@ pub const SCALARS_IN_VALUE: Limit = Limit { what: "the number of scalars in one 
 pub const ARGUMENT_BYTES: Limit = Limit { what: "the size of a kernel's arguments in bytes", most: 32 << 10 };
 pub const PRIVATE_BYTES: Limit = Limit { what: "a thread's private memory in bytes", most: 512 << 10 };
 pub const SHARED_BYTES: Limit = Limit { what: "a block's shared memory in bytes", most: 1 << 30 };
+pub const LIVE_RANGES: Limit =
+    Limit { what: "the sum over a kernel's variables of the edges at which each is live", most: 100_000_000 };
 pub const INSTRUCTIONS: Limit = Limit { what: "the number of instructions in one kernel", most: 2_000_000 };

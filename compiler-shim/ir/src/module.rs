@@ -1,7 +1,9 @@
 //! A device module: its kernels and variables.
 
+use crate::ir::Program;
+use crate::passes::Job;
 use crate::reader::Source;
-use crate::{Code, Language, Result, Signature, Specialization, Target, Translation, passes, writers};
+use crate::{Code, Language, Result, Signature, Specialization, Target, Translation, writers};
 
 /// An indexed SPIR-V module. Function bodies are read only when a kernel that reaches them is translated.
 pub struct Module {
@@ -52,16 +54,25 @@ impl Module {
         self.source.initial_data(base)
     }
 
-    pub fn translate(&self, kernel: &str, target: &Target, launch: &Specialization) -> Result<Translation> {
-        let signature = self.signature(kernel)?;
-        let (kernel, interface) = passes::lower(self.source.read(kernel)?, signature, target, launch)?;
-        let code = match target.language {
-            Language::SpirV => Code::SpirV(writers::spirv::write(&kernel)),
-            Language::Ptx => return Err(crate::Error::Unsupported("writing PTX".into())),
-            Language::OpenClC2 | Language::OpenClC1Flat => {
-                Code::OpenClC(writers::opencl_c::write(&kernel, target))
-            }
-        };
-        Ok(Translation { code, interface })
+    /// A kernel and all that it reaches, before any pass.
+    pub fn read(&self, kernel: &str) -> Result<Program> {
+        self.source.read(kernel)
     }
+
+    pub fn translate(&self, kernel: &str, target: &Target, launch: &Specialization) -> Result<Translation> {
+        translate(self.read(kernel)?, target, launch)
+    }
+}
+
+/// Lowers a well-typed program, and writes it in the target's language.
+pub fn translate(program: Program, target: &Target, launch: &Specialization) -> Result<Translation> {
+    let (kernel, interface) = Job::new(program, target, launch)?.lower()?;
+    let code = match target.language {
+        Language::SpirV => Code::SpirV(writers::spirv::write(kernel)),
+        Language::Ptx => return Err(crate::Error::Unsupported("writing PTX".into())),
+        Language::OpenClC2 | Language::OpenClC1Flat => {
+            Code::OpenClC(writers::opencl_c::write(kernel, target))
+        }
+    };
+    Ok(Translation { code, interface })
 }

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Driver;
+use crate::ir::{Arithmetic, Intrinsic, Narrow, Rounding, Type};
+
 /// The form in which a driver takes kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Language {
@@ -26,6 +29,18 @@ pub enum Processor {
     OtherGpu,
 }
 
+/// What runs a kernel's warps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Warps {
+    /// Threads that meet only at barriers, and pass values through shared memory.
+    Emulated,
+    /// Warps of 32 lanes, with operations that name their lanes. Barriers do not wait for threads that have ended, and
+    /// a lane that polls memory lets the others run.
+    Hardware,
+    /// A vector for each warp, which runs structured control flow under a mask.
+    Vector,
+}
+
 /// The device that a kernel is translated for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
@@ -37,8 +52,8 @@ pub struct Target {
     pub fp64: bool,
     /// The driver can be told to round `float` division and square root correctly, and the back end does so.
     pub exact_divide_sqrt: bool,
-    /// The driver gets a barrier right in a branch that all threads take. PoCL may not.
-    pub barriers_in_branches: bool,
+    pub warps: Warps,
+    pub driver: Driver,
 }
 
 /// Facts about a launch that a translation may rely on. The default relies on none.
@@ -69,7 +84,61 @@ impl Target {
             fp16: true,
             fp64: true,
             exact_divide_sqrt: true,
-            barriers_in_branches: true,
+            warps: Warps::Hardware,
+            driver: Driver::Nvidia,
+        }
+    }
+
+    /// One of each kind, by name, for tests and tools.
+    pub fn examples() -> Vec<(&'static str, Self)> {
+        let target = |language, processor, warps, driver| Self {
+            language,
+            processor,
+            pointer_arguments: true,
+            fp16: processor != Processor::Cpu,
+            fp64: true,
+            exact_divide_sqrt: true,
+            warps,
+            driver,
+        };
+        vec![
+            ("intel-cpu", target(Language::SpirV, Processor::Cpu, Warps::Emulated, Driver::Intel)),
+            ("intel-gpu", target(Language::SpirV, Processor::OtherGpu, Warps::Emulated, Driver::Intel)),
+            ("pocl", target(Language::OpenClC1Flat, Processor::Cpu, Warps::Emulated, Driver::Pocl)),
+            ("amd", target(Language::OpenClC2, Processor::OtherGpu, Warps::Emulated, Driver::Other)),
+            (
+                "nvidia",
+                target(Language::OpenClC2, Processor::Nvidia { sm: 90 }, Warps::Hardware, Driver::Nvidia),
+            ),
+        ]
+    }
+
+    /// The one of those with this name.
+    pub fn example(name: &str) -> Option<Self> {
+        Self::examples().into_iter().find(|each| each.0 == name).map(|each| each.1)
+    }
+
+    /// Whether it has an instruction for `intrinsic` with a first operand of this type.
+    pub(crate) fn has_instruction(&self, intrinsic: Intrinsic, operand: Type) -> bool {
+        use Intrinsic::*;
+        let Some(sm) = self.ptx() else {
+            return match intrinsic {
+                HalfToFloat => self.fp16,
+                ToNarrow(self::Narrow::Half) => self.fp16 && operand == Type::F32,
+                LaneId | ActiveMask => self.warps != Warps::Emulated,
+                Clock | WallClock => self.warps == Warps::Vector,
+                _ => false,
+            };
+        };
+        match intrinsic {
+            Rounded(_, direction) => direction != Rounding::Nearest,
+            Narrow(Arithmetic::Div | Arithmetic::Sqrt, _) => false,
+            Narrow(_, format) => sm >= if format == self::Narrow::Half { 53 } else { 90 },
+            ToNarrow(self::Narrow::BFloat) => operand == Type::F32 && sm >= 80,
+            FunnelLeft | FunnelRight => operand == Type::I32,
+            WaveSize => false,
+            BitReverse => operand.size() >= 4,
+            ToNarrow(_) | HalfToFloat | BytePerm | LaneId | ActiveMask | Clock | WallClock => true,
         }
     }
 

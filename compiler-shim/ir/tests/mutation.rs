@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rosehip_hipcc::Toolchain;
 use rosehip_hipcc::device::Pipeline;
-use rosehip_ir::{Error, Language, Module, Processor, Specialization, Target};
+use rosehip_ir::{Error, Module, Specialization, Target};
 
 const QUICK_ROUNDS: u64 = 1500;
 
@@ -37,22 +37,9 @@ fn words(bytes: &[u8]) -> Vec<u32> {
 }
 
 fn translate(words: &[u32], choice: u64) -> Result<(), Error> {
-    let (language, processor) = [
-        (Language::SpirV, Processor::Cpu),
-        (Language::OpenClC1Flat, Processor::Cpu),
-        (Language::OpenClC2, Processor::OtherGpu),
-        (Language::OpenClC2, Processor::Nvidia { sm: 90 }),
-    ][choice as usize % 4];
-    let capable = choice % 8 < 4;
-    let target = Target {
-        language,
-        processor,
-        pointer_arguments: capable,
-        fp16: capable,
-        fp64: true,
-        exact_divide_sqrt: capable,
-        barriers_in_branches: capable,
-    };
+    let (mut examples, capable) = (Target::examples(), choice % 16 < 4 || choice % 16 >= 12);
+    let example = examples.swap_remove(choice as usize % examples.len()).1;
+    let target = Target { pointer_arguments: capable, fp16: capable, exact_divide_sqrt: capable, ..example };
     let [block, grid] = [[256, 1, 1], [9001, 2, 1]].map(|sizes| (choice % 16 >= 8).then_some(sizes));
     let launch = Specialization { block, grid, ..Specialization::default() };
     let module = Module::parse(&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;

@@ -19,14 +19,20 @@ __ROSEHIP_DEFINE(grid_dim)
 #undef __ROSEHIP_DEFINE
 
 __ROSEHIP_IMPORT_CONST unsigned __rosehip_lane_id();
+__ROSEHIP_IMPORT_CONST unsigned __rosehip_wave_size();
 __ROSEHIP_IMPORT_SYNC void __rosehip_barrier();
 __ROSEHIP_IMPORT_SYNC unsigned __rosehip_barrier_count(unsigned predicate);
 __ROSEHIP_IMPORT_SYNC unsigned __rosehip_ballot(unsigned predicate);
 __ROSEHIP_IMPORT_SYNC unsigned __rosehip_ballot_sync(unsigned mask, unsigned predicate);
 __ROSEHIP_IMPORT_SYNC void __rosehip_warp_sync(unsigned mask);
+__ROSEHIP_IMPORT_SYNC unsigned long long __rosehip_ballot64(unsigned predicate);
+__ROSEHIP_IMPORT_SYNC unsigned long long __rosehip_ballot_sync64(unsigned long long mask, unsigned predicate);
+__ROSEHIP_IMPORT_SYNC void __rosehip_warp_sync64(unsigned long long mask);
 
 #define __ROSEHIP_DEFINE(kind)                                                                               \
   __ROSEHIP_IMPORT_SYNC unsigned __rosehip_shuffle_##kind(unsigned value, unsigned lane, unsigned width);    \
+  __ROSEHIP_IMPORT_SYNC unsigned __rosehip_shuffle_##kind##_sync64(unsigned long long mask, unsigned value,  \
+                                                                   unsigned lane, unsigned width);           \
   __ROSEHIP_IMPORT_SYNC unsigned __rosehip_shuffle_##kind##_sync(unsigned mask, unsigned value,              \
                                                                  unsigned lane, unsigned width);
 __ROSEHIP_DEFINE(idx)

@@ -23,7 +23,11 @@ __ROSEHIP_DEFINE(blockDim, block_dim)
 __ROSEHIP_DEFINE(gridDim, grid_dim)
 #undef __ROSEHIP_DEFINE
 
+#ifdef __AMDGCN_WAVEFRONT_SIZE__
+static constexpr int warpSize = __AMDGCN_WAVEFRONT_SIZE__;
+#else
 static constexpr int warpSize = 32;
+#endif
 
 #define hipThreadIdx_x threadIdx.x
 #define hipThreadIdx_y threadIdx.y

@@ -11,7 +11,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
-use rosehip_ir::{Code, Error, Language, Module, Processor, Specialization, Target};
+use rosehip_ir::{Code, Error, Language, Module, Specialization, Target};
 
 const BUNDLE_ALIGNMENT: usize = 4096;
 
@@ -40,15 +40,8 @@ fn main() -> Result<()> {
 }
 
 fn check(module: &Module, kernel: &str, language: Language) -> Result<()> {
-    let target = Target {
-        language,
-        processor: Processor::OtherGpu,
-        pointer_arguments: true,
-        fp16: true,
-        fp64: true,
-        exact_divide_sqrt: true,
-        barriers_in_branches: true,
-    };
+    let name = if language == Language::SpirV { "intel-gpu" } else { "amd" };
+    let target = Target::example(name).expect("these are examples");
     let code = match module.translate(kernel, &target, &Specialization::default()) {
         // Some tests hold kernels that are refused on purpose. Those that are launched are judged by their tests.
         Err(Error::Unsupported(_) | Error::Undefined(_)) => return Ok(()),

@@ -53,7 +53,7 @@ pub enum Argument<'a> {
 /// Knows one kernel's arguments, and guards its object in the driver, which is not thread-safe.
 pub struct Binder {
     slots: Vec<Slot>,
-    block_size: usize,
+    argument_bytes: usize,
     static_shared: u32,
     limits: Limits,
     bound: Mutex<Bound>,
@@ -71,8 +71,9 @@ pub struct Bound {
 
 impl Binder {
     pub fn new(interface: &Interface, limits: Limits) -> Result<Self> {
-        let fits =
-            |offset: u32, size: u32| offset.checked_add(size).is_some_and(|end| end <= interface.block_size);
+        let fits = |offset: u32, size: u32| {
+            offset.checked_add(size).is_some_and(|end| end <= interface.argument_bytes)
+        };
         let is_inside = |slot: &Slot| match *slot {
             Slot::Value { offset, size } => fits(offset, size),
             Slot::Pointer { offset } => fits(offset, 8),
@@ -83,7 +84,7 @@ impl Binder {
         }
         Ok(Self {
             slots: interface.slots.clone(),
-            block_size: interface.block_size as usize,
+            argument_bytes: interface.argument_bytes as usize,
             static_shared: interface.static_shared,
             limits,
             bound: Mutex::default(),
@@ -110,7 +111,8 @@ impl Binder {
         generation: u64,
         mut set: impl FnMut(Argument<'_>) -> Result<()>,
     ) -> Result<MutexGuard<'_, Bound>> {
-        let arguments = arguments.get(..self.block_size).ok_or(Error::Invalid("a short argument block"))?;
+        let arguments =
+            arguments.get(..self.argument_bytes).ok_or(Error::Invalid("a short argument block"))?;
         self.check(shape)?;
         let shape = Shape { grid: [0; 3], ..shape };
         let mut bound = lock(&self.bound);

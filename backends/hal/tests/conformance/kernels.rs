@@ -157,7 +157,10 @@ fn all_the_argument_space_that_is_promised_can_be_used() {
         let size = block_size - 8;
         let (code, interface) =
             rig.describe(&format!("LAST {}", size / 4), &[Slot::Value { offset: 8, size }]);
-        let kernel = rig.context.build(Source::Code(&code), &Interface { block_size, ..interface }).unwrap();
+        let kernel = rig
+            .context
+            .build(Source::Code(&code), &Interface { argument_bytes: block_size, ..interface })
+            .unwrap();
         let arguments: Vec<u8> = memory
             .address()
             .to_le_bytes()

@@ -88,7 +88,15 @@ impl Rig {
             _ => compile(&source),
         };
         let slots = [&[first], rest].concat();
-        (code, Interface { block_size: 12, slots, indirect_access: name == "FOLLOW", ..Interface::default() })
+        (
+            code,
+            Interface {
+                argument_bytes: 12,
+                slots,
+                indirect_access: name == "FOLLOW",
+                ..Interface::default()
+            },
+        )
     }
 
     pub fn build(&self, name: &str, rest: &[Slot]) -> Arc<dyn Kernel> {

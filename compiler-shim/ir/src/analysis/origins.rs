@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Function, Inst, Object, Op, Space, Type, Value};
+use crate::ir::{Convert, Function, Inst, Object, Op, Space, Terminator, Type, Value};
 
 /// What is known of every value that a register ever holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,24 +53,61 @@ pub struct Origins(Vec<Origin>);
 
 impl Origins {
     pub fn new(function: &Function) -> Self {
+        // A pointer that comes out of memory or an integer is global, unless the kernel has put another kind there.
+        let hopeful = Self::assuming(function, Space::Global);
+        if hopeful.hides_local_pointers(function) {
+            Self::assuming(function, Space::Generic)
+        } else {
+            hopeful
+        }
+    }
+
+    /// With `unknown` as the space of the pointers that cannot be followed.
+    fn assuming(function: &Function, unknown: Space) -> Self {
         let mut origins = Self(vec![Origin::Unset; function.types.len()]);
         function.parameters.iter().for_each(|reg| origins.0[reg.index()] = Origin::Space(Space::Generic));
-        let readers = function.readers();
-        let mut pending: std::collections::VecDeque<&Inst> = function.insts().collect();
+        let passed = function.passed_values().filter(|&(reg, _)| function.type_of(reg).is_pointer());
+        let copies: Vec<_> = passed.map(|(parameter, value)| Inst::copy(parameter, value)).collect();
+        let gives_pointer = |inst: &&Inst| inst.results.iter().any(|&reg| function.type_of(reg).is_pointer());
+        let mut pending: std::collections::VecDeque<_> =
+            function.insts().filter(gives_pointer).chain(&copies).collect();
+        let mut readers = vec![Vec::new(); function.types.len()];
+        pending.iter().for_each(|&inst| inst.used_regs().for_each(|reg| readers[reg.index()].push(inst)));
         while let Some(inst) = pending.pop_front() {
             for &result in inst.results.iter().filter(|&&result| function.type_of(result).is_pointer()) {
-                let joined = origins.0[result.index()].join(origins.of_result(inst));
+                let joined = origins.0[result.index()].join(origins.of_result(inst, unknown));
                 if std::mem::replace(&mut origins.0[result.index()], joined) != joined {
-                    pending.extend(readers[result.index()].iter().map(|reader| reader.1));
+                    pending.extend(&readers[result.index()]);
                 }
             }
         }
         origins
     }
 
-    fn of_result(&self, inst: &Inst) -> Origin {
+    /// Whether a pointer to shared or private memory may be stored, passed on, or used as an integer.
+    fn hides_local_pointers(&self, function: &Function) -> bool {
+        let is_local =
+            |&value: &Value| function.type_of(value).is_pointer() && self.space(value) != Space::Global;
+        let readers = std::cell::LazyCell::new(|| function.readers());
+        let passed = std::cell::LazyCell::new(|| {
+            rustc_hash::FxHashSet::from_iter(function.passed_values().map(|each| each.1))
+        });
+        let only_compares = |inst: &Inst| {
+            readers[inst.results[0].index()].iter().all(|reader| matches!(reader.1.op, Op::Compare(_)))
+                && !passed.contains(&inst.results[0].into())
+        };
+        function.insts().any(|inst| match inst.op {
+            Op::Store(_) => inst.args[1..].iter().any(is_local),
+            Op::Convert(Convert::PointerToInt) => is_local(&inst.args[0]) && !only_compares(inst),
+            Op::Call(_) => true,
+            _ => false,
+        })
+    }
+
+    fn of_result(&self, inst: &Inst, unknown: Space) -> Origin {
         match (inst.op, inst.args.first().map(|&arg| self.of(arg))) {
             (Op::Address(object), _) => Origin::Object(object, Some(0)),
+            (Op::Undefined, _) => Origin::Unset,
             (Op::Select, _) => self.of(inst.args[1]).join(self.of(inst.args[2])),
             (Op::Offset, Some(Origin::Object(object, start))) => Origin::Object(
                 object,
@@ -79,6 +116,7 @@ impl Origins {
             (Op::Copy | Op::Offset, Some(origin)) | (Op::Load(_), Some(origin @ Origin::Unset)) => origin,
             // The host can only name global memory. `arguments::copy_changed_aggregates` keeps these as it sent them.
             (Op::Load(_), Some(Origin::Object(Object::Aggregate(_), _))) => Origin::Space(Space::Global),
+            (Op::Load(_) | Op::Convert(Convert::IntToPointer), _) => Origin::Space(unknown),
             _ => Origin::Space(Space::Generic),
         }
     }
@@ -114,8 +152,15 @@ impl Origins {
                     }
                 }
             }
-            for object in block.terminator.args().iter().filter_map(|&arg| self.of(arg).object()) {
-                usages.entry(object).or_default().escapes = true;
+            if let Terminator::Return(values) = &block.terminator {
+                let returned = values.iter().filter_map(|&value| self.of(value).object());
+                returned.for_each(|object| usages.entry(object).or_default().escapes = true);
+            }
+        }
+        for (parameter, value) in function.passed_values() {
+            if let Some(object) = self.of(value).object() {
+                usages.entry(object).or_default().escapes |=
+                    self.of(parameter.into()).object() != Some(object);
             }
         }
         usages

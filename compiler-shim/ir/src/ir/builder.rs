@@ -7,6 +7,7 @@ use super::*;
 pub struct Builder {
     function: RefCell<Function>,
     block: Cell<BlockId>,
+    location: Cell<Location>,
 }
 
 /// A value, or a literal that takes the type of the operand beside it.
@@ -60,8 +61,10 @@ impl Function {
         let b = Builder::resume(std::mem::take(self));
         for id in blocks {
             let block = b.edit(|function| std::mem::take(&mut function.blocks[id]));
+            b.edit(|function| function.blocks[id].parameters = block.parameters);
             b.move_to(id);
             for mut inst in block.insts {
+                b.locate(inst.location);
                 match (visit(&b, &mut inst), inst.result()) {
                     (Outcome::Keep, _) => b.push(inst),
                     (Outcome::Replace(value), Some(result)) => b.set(result, value),
@@ -105,7 +108,7 @@ impl Builder {
 
     /// Continues `function`, at the end of its entry block.
     fn resume(function: Function) -> Self {
-        Self { function: RefCell::new(function), block: Cell::new(0) }
+        Self { function: RefCell::new(function), block: Cell::new(0), location: Cell::default() }
     }
 
     pub fn finish(self) -> Function {
@@ -158,12 +161,17 @@ impl Builder {
         self.block.set(block);
     }
 
+    /// Gives `location` to the instructions that follow.
+    pub fn locate(&self, location: Location) {
+        self.location.set(location);
+    }
+
     pub fn terminate(&self, terminator: Terminator) {
         self.edit(|function| function.blocks[self.block.get()].terminator = terminator);
     }
 
     pub fn jump(&self, target: BlockId) {
-        self.terminate(Terminator::Jump(target));
+        self.terminate(Terminator::jump(target));
     }
 
     /// Ends the current block, and goes on in a new one that nothing reaches yet.
@@ -210,18 +218,21 @@ impl Builder {
         });
     }
 
-    pub fn push(&self, inst: Inst) {
+    pub fn push(&self, mut inst: Inst) {
+        if inst.location.line == 0 {
+            inst.location = self.location.get();
+        }
         self.edit(|function| function.blocks[self.block.get()].insts.push(inst));
     }
 
     pub fn emit(&self, op: Op, ty: Type, args: &[Value]) -> Value {
         let result = self.new_reg(ty);
-        self.push(Inst { op, results: [result].into(), args: args.into() });
+        self.push(Inst::new(op, &[result], args));
         result.into()
     }
 
     pub fn effect(&self, op: Op, args: &[Value]) {
-        self.push(Inst { op, results: SmallVec::new(), args: args.into() });
+        self.push(Inst::new(op, &[], args));
     }
 
     pub fn variable(&self, initial: impl Into<Value>) -> Reg {
@@ -233,6 +244,11 @@ impl Builder {
 
     pub fn set(&self, reg: Reg, value: impl Operand) {
         self.push(Inst::copy(reg, value.of_type(self.type_of(reg))));
+    }
+
+    /// Says that what `reg` holds is no longer needed.
+    pub fn forget(&self, reg: Reg) {
+        self.push(Inst::new(Op::Undefined, &[reg], &[]));
     }
 
     /// Sets `reg` only if `condition` holds, without branching.

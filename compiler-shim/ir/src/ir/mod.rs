@@ -1,17 +1,21 @@
-//! The IR: basic blocks of scalar instructions over mutable registers.
+//! The IR: one thread's code, as basic blocks of instructions over registers.
 //!
-//! It is not in SSA form, so a pass may split or join blocks with no repair work; the driver's compiler
-//! rebuilds SSA. Pointers address bytes. They are all generic until `passes::spaces` narrows them.
+//! Between passes it is in SSA form, with block parameters: see [`crate::canonical`]. Within a pass, a register may be
+//! set many times, like a variable. Pointers address bytes, and are all generic until the pass `spaces` narrows them.
 
 mod builder;
+mod evaluate;
 mod op;
 
+use serde::Deserialize;
 use smallvec::SmallVec;
 
+use crate::Signature;
 pub use builder::{Builder, Operand, Outcome};
+pub use evaluate::{evaluate, float_bits, float_value};
 pub use op::*;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 pub enum Space {
     Global,
     Shared,
@@ -128,17 +132,29 @@ impl From<Reg> for Value {
 
 pub type Values = SmallVec<[Value; 3]>;
 
-#[derive(Clone, Debug)]
+/// Where an instruction comes from in the source. Line 0 means that this is not known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// An index into [`Program::files`].
+    pub file: u32,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
     pub op: Op,
-    /// Only a call has more than one.
     pub results: SmallVec<[Reg; 1]>,
     pub args: Values,
+    pub location: Location,
 }
 
 impl Inst {
+    pub fn new(op: Op, results: &[Reg], args: &[Value]) -> Self {
+        Self { op, results: results.into(), args: args.into(), location: Location::default() }
+    }
+
     pub fn copy(to: Reg, value: Value) -> Self {
-        Self { op: Op::Copy, results: [to].into(), args: [value].into_iter().collect() }
+        Self::new(Op::Copy, &[to], &[value])
     }
 
     pub fn result(&self) -> Option<Reg> {
@@ -150,9 +166,11 @@ impl Inst {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Terminator {
-    Jump(BlockId),
+    /// With a value for each of the target's parameters. No other terminator leads to a block that has any.
+    Jump(BlockId, Values),
+    /// To the first block if the condition holds.
     Branch(Value, [BlockId; 2]),
     Switch {
         value: Value,
@@ -166,9 +184,13 @@ pub enum Terminator {
 }
 
 impl Terminator {
+    pub fn jump(target: BlockId) -> Self {
+        Self::Jump(target, Values::new())
+    }
+
     pub fn targets(&self) -> SmallVec<[BlockId; 2]> {
         match self {
-            Self::Jump(target) => [*target].into_iter().collect(),
+            Self::Jump(target, _) => [*target].into_iter().collect(),
             Self::Branch(_, targets) => (*targets).into(),
             Self::Switch { cases, default, .. } => {
                 cases.iter().map(|case| case.1).chain([*default]).collect()
@@ -179,7 +201,7 @@ impl Terminator {
 
     pub fn retarget(&mut self, mut map: impl FnMut(BlockId) -> BlockId) {
         match self {
-            Self::Jump(target) => *target = map(*target),
+            Self::Jump(target, _) => *target = map(*target),
             Self::Branch(_, targets) => *targets = targets.map(map),
             Self::Switch { cases, default, .. } => {
                 cases.iter_mut().for_each(|case| case.1 = map(case.1));
@@ -192,16 +214,16 @@ impl Terminator {
     pub fn args(&self) -> &[Value] {
         match self {
             Self::Branch(value, _) | Self::Switch { value, .. } => std::slice::from_ref(value),
-            Self::Return(values) => values,
-            Self::Jump(_) | Self::Exit => &[],
+            Self::Jump(_, values) | Self::Return(values) => values,
+            Self::Exit => &[],
         }
     }
 
     pub fn args_mut(&mut self) -> &mut [Value] {
         match self {
             Self::Branch(value, _) | Self::Switch { value, .. } => std::slice::from_mut(value),
-            Self::Return(values) => values,
-            Self::Jump(_) | Self::Exit => &mut [],
+            Self::Jump(_, values) | Self::Return(values) => values,
+            Self::Exit => &mut [],
         }
     }
 
@@ -210,8 +232,9 @@ impl Terminator {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Block {
+    pub parameters: Vec<Reg>,
     pub insts: Vec<Inst>,
     pub terminator: Terminator,
 }
@@ -220,16 +243,38 @@ impl Block {
     pub fn has(&self, wanted: impl Fn(Op) -> bool) -> bool {
         self.insts.iter().any(|inst| wanted(inst.op))
     }
+
+    /// The registers that it sets.
+    pub fn defined_regs(&self) -> impl Iterator<Item = Reg> {
+        self.parameters.iter().chain(self.insts.iter().flat_map(|inst| &inst.results)).copied()
+    }
+
+    /// The registers that it reads.
+    pub fn used_regs(&self) -> impl Iterator<Item = Reg> {
+        self.insts.iter().flat_map(Inst::used_regs).chain(self.terminator.used_regs())
+    }
+
+    /// The arguments of its instructions and its terminator.
+    pub fn args_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.insts.iter_mut().flat_map(|inst| &mut inst.args).chain(self.terminator.args_mut())
+    }
+
+    /// Replaces each register that it sets or reads.
+    pub fn rename(&mut self, mut rename: impl FnMut(Reg) -> Reg) {
+        let results = self.insts.iter_mut().flat_map(|inst| &mut inst.results);
+        self.parameters.iter_mut().chain(results).for_each(|reg| *reg = rename(*reg));
+        self.args_mut().for_each(|arg| *arg = arg.reg().map_or(*arg, |reg| rename(reg).into()));
+    }
 }
 
 /// A piece of private or shared memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Allocation {
     pub size: u64,
     pub align: u32,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Function {
     pub parameters: Vec<Reg>,
     pub blocks: Vec<Block>,
@@ -256,17 +301,43 @@ impl Function {
         self.blocks.iter().flat_map(|block| &block.insts)
     }
 
+    pub fn has(&self, wanted: impl Fn(Op) -> bool) -> bool {
+        self.insts().any(|inst| wanted(inst.op))
+    }
+
     /// Instructions and terminators in all.
     pub fn size(&self) -> u64 {
         self.blocks.iter().map(|block| block.insts.len() as u64 + 1).sum()
     }
 
-    pub fn predecessors(&self) -> Vec<Vec<BlockId>> {
-        let mut predecessors = vec![Vec::new(); self.blocks.len()];
+    /// For each block, those that lead to it, once each and in order.
+    pub fn predecessors(&self) -> Vec<SmallVec<[BlockId; 2]>> {
+        let mut predecessors = vec![SmallVec::new(); self.blocks.len()];
         for (id, block) in self.blocks.iter().enumerate() {
-            block.terminator.targets().into_iter().for_each(|target| predecessors[target].push(id));
+            for target in block.terminator.targets() {
+                if predecessors[target].last() != Some(&id) {
+                    predecessors[target].push(id);
+                }
+            }
         }
         predecessors
+    }
+
+    /// Each block parameter with each value that a jump gives it.
+    pub fn passed_values(&self) -> impl Iterator<Item = (Reg, Value)> {
+        let jumps = self.blocks.iter().filter_map(|block| match &block.terminator {
+            Terminator::Jump(target, values) => Some(self.blocks[*target].parameters.iter().zip(values)),
+            _ => None,
+        });
+        jumps.flatten().map(|(&parameter, &value)| (parameter, value))
+    }
+
+    /// Keeps these blocks, in this order.
+    pub fn reorder(&mut self, order: &[BlockId]) {
+        let mut renumbered = vec![0; self.blocks.len()];
+        order.iter().enumerate().for_each(|(new, &old)| renumbered[old] = new);
+        self.blocks = order.iter().map(|&old| std::mem::take(&mut self.blocks[old])).collect();
+        self.blocks.iter_mut().for_each(|block| block.terminator.retarget(|old| renumbered[old]));
     }
 
     /// For each register, the instructions that set it.
@@ -289,12 +360,17 @@ impl Function {
 }
 
 /// A kernel with all that it reaches.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Program {
-    /// What [`Op::Call`] indexes. The kernel is the first.
+    /// What [`Op::Call`] indexes. The kernel is the first, and after the pass `inline` the only one.
     pub functions: Vec<Function>,
     /// What [`Object::Shared`] indexes.
     pub shared: Vec<Allocation>,
+    pub signature: Signature,
+    /// The lanes of a warp: 32 or 64.
+    pub lanes: u32,
+    /// What [`Location::file`] indexes.
+    pub files: Vec<String>,
 }
 
 /// How the driver passes one of a [`Kernel`]'s parameters.
@@ -308,12 +384,15 @@ pub enum Passing {
     Struct { element: Type, count: u32 },
 }
 
-/// A lowered kernel, ready for a writer: one function with no calls, its blocks in dominance order.
+/// A lowered kernel, ready for a writer: one function with no calls, in canonical form.
 #[derive(Debug)]
 pub struct Kernel {
     pub function: Function,
     /// One for each of the function's parameters.
     pub passing: Vec<Passing>,
     pub shared: Vec<Allocation>,
+    /// The block's size in threads, if the kernel is only for one.
     pub block_size: Option<[u32; 3]>,
+    pub lanes: u32,
+    pub files: Vec<String>,
 }

@@ -1,13 +1,17 @@
 //! The IR's operations.
 
 pub use rspirv::spirv::OpenclStd100Op as Library;
+use serde::Deserialize;
 
 use super::Space;
 use crate::Hidden;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Op {
+    /// Only within a pass: canonical form has none.
     Copy,
+    /// What a register holds before anything sets it. Any value will do.
+    Undefined,
     /// `condition, if_true, if_false`.
     Select,
     Int(IntOp),
@@ -27,9 +31,9 @@ pub enum Op {
     Address(Object),
     /// `pointer, bytes`.
     Offset,
-    /// `pointer`.
+    /// `pointer`. With several results, of one type, it loads them as one short vector.
     Load(Access),
-    /// `pointer, value`.
+    /// `pointer, value`, or several values as one short vector.
     Store(Access),
     /// `to, from, bytes`. The ranges may overlap.
     MoveMemory {
@@ -50,6 +54,8 @@ pub enum Op {
         op: WarpOp,
         masked: bool,
     },
+    /// Lets the block's other warps run, and waits for none of them.
+    Yield,
     Call(usize),
 }
 
@@ -60,13 +66,19 @@ impl Op {
             Self::Load(access) => access.volatile,
             Self::Store(_) | Self::MoveMemory { .. } | Self::FillMemory { .. } => true,
             Self::Atomic(..) | Self::Fence(_) | Self::Call(_) => true,
+            Self::Intrinsic(Intrinsic::Clock | Intrinsic::WallClock) => true,
             _ => self.is_sync_point(),
         }
     }
 
-    /// Whether a thread waits for others here.
+    /// Whether its results depend on its arguments alone, so that it may move or be shared.
+    pub fn is_pure(self) -> bool {
+        !self.has_effects() && !matches!(self, Self::Load(_) | Self::Intrinsic(Intrinsic::ActiveMask))
+    }
+
+    /// Whether other threads may have to run before this one goes on.
     pub fn is_sync_point(self) -> bool {
-        self.is_barrier() || matches!(self, Self::Warp { .. })
+        self.is_barrier() || matches!(self, Self::Warp { .. } | Self::Yield)
     }
 
     pub fn is_barrier(self) -> bool {
@@ -75,7 +87,7 @@ impl Op {
 }
 
 /// Both operands have the result's type. `And`, `Or` and `Xor` also take `Bool`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum IntOp {
     Add,
     Sub,
@@ -92,7 +104,7 @@ pub enum IntOp {
     AShr,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum FloatOp {
     Add,
     Sub,
@@ -102,7 +114,7 @@ pub enum FloatOp {
 }
 
 /// How far a float operation may stray from its own correctly rounded result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 pub enum Freedom {
     Exact,
     /// It may fuse with a neighbour.
@@ -110,7 +122,7 @@ pub enum Freedom {
 }
 
 /// `FloatNe` is true for a NaN; the other float comparisons are false.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Compare {
     Eq,
     Ne,
@@ -124,7 +136,7 @@ pub enum Compare {
     FloatLe,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Convert {
     /// Zero-extends or truncates an integer.
     Resize,
@@ -145,7 +157,7 @@ pub enum Convert {
 }
 
 /// An operation that some devices have as an instruction, and that is expanded for the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Intrinsic {
     Rounded(Arithmetic, Rounding),
     /// Arithmetic on the bits of one 16-bit float (`I16`) or a pair (`I32`).
@@ -160,13 +172,15 @@ pub enum Intrinsic {
     /// The lower half of the pair after a right shift.
     FunnelRight,
     LaneId,
+    /// The lanes of a warp, which the pass `wave_size` fills in.
+    WaveSize,
     /// The lanes that the hardware is running together.
     ActiveMask,
     Clock,
     WallClock,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Arithmetic {
     Add,
     Sub,
@@ -186,7 +200,7 @@ impl Arithmetic {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Rounding {
     Nearest,
     Zero,
@@ -194,13 +208,13 @@ pub enum Rounding {
     Down,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Narrow {
     Half,
     BFloat,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Geometry {
     ThreadIdx,
     BlockIdx,
@@ -209,7 +223,7 @@ pub enum Geometry {
 }
 
 /// Memory whose address a kernel starts with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 pub enum Object {
     Private(u32),
     Shared(u32),
@@ -238,7 +252,7 @@ impl Object {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Access {
     pub align: u32,
     pub volatile: bool,
@@ -256,7 +270,7 @@ impl Access {
 }
 
 /// All but `Store` return the old value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum AtomicOp {
     Load,
     Store,
@@ -278,14 +292,14 @@ pub enum AtomicOp {
     WrappingDecrement,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Scope {
     Block,
     Device,
     System,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum WarpOp {
     /// `value, lane, width`, all `I32`.
     Shuffle(Shuffle),
@@ -294,7 +308,7 @@ pub enum WarpOp {
     Sync,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Shuffle {
     Index,
     Up,

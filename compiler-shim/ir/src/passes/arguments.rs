@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::bulk_memory;
+use super::{Job, bulk_memory};
 use crate::analysis::origins::Origins;
-use crate::ir::{
-    Access, Allocation, Builder, Convert, Function, Object, Op, Outcome, Passing, Space, Type, Value,
-};
-use crate::{Hidden, Interface, Parameter, Result, Signature, Slot, Target, limits};
+use crate::ir::{Access, Allocation, Builder, Convert, Object, Op, Outcome, Passing, Space, Type, Value};
+use crate::{Error, Hidden, Interface, Parameter, Result, Slot, Target, limits};
 
 const GLOBAL: Type = Type::Pointer(Space::Global);
 
@@ -17,7 +15,11 @@ fn element_size(parameter: Parameter) -> u32 {
 }
 
 /// Gives each thread its own copy of the by-value parameters that it may change.
-pub fn copy_changed_aggregates(function: &mut Function, signature: &Signature) {
+pub fn copy_changed_aggregates(job: &mut Job) {
+    let (function, signature) = (&mut job.program.functions[0], &job.program.signature);
+    if !function.has(|op| matches!(op, Op::Address(Object::Aggregate(_)))) {
+        return;
+    }
     let origins = Origins::new(function);
     let usages = origins.usages(function);
     let start = function.open_entry();
@@ -56,10 +58,11 @@ pub fn copy_changed_aggregates(function: &mut Function, signature: &Signature) {
 }
 
 /// Reads by-value parameters from device memory, if the driver has no room for them: Intel's GPUs take 2 KiB.
-pub fn spill_aggregates(function: &mut Function, signature: &Signature, space: Option<u32>) {
+pub fn spill_aggregates(job: &mut Job) {
     /// Room for the hidden arguments and for local memory.
     const ADDED: u32 = 64;
-    if space.is_some_and(|space| signature.size + ADDED > space) {
+    let (function, signature) = (&mut job.program.functions[0], &job.program.signature);
+    if job.launch.argument_space.is_some_and(|space| signature.size + ADDED > space) {
         function.rewrite(|b, inst| match inst.op {
             Op::Address(Object::Aggregate(index)) => {
                 let offset = Value::i64(signature.parameters[index as usize].offset.into());
@@ -72,8 +75,8 @@ pub fn spill_aggregates(function: &mut Function, signature: &Signature, space: O
 
 struct Binder<'a> {
     target: &'a Target,
-    interface: Interface,
-    passing: Vec<Passing>,
+    interface: &'a mut Interface,
+    passing: &'a mut Vec<Passing>,
     scratch_per_thread: u32,
 }
 
@@ -93,13 +96,13 @@ impl Binder<'_> {
     }
 
     fn hidden(&mut self, b: &Builder, hidden: Hidden, restrict: bool) -> Value {
-        let interface = &mut self.interface;
+        let interface = &mut *self.interface;
         let offset =
             interface.hidden.iter().find(|known| known.0 == hidden).map(|known| known.1).unwrap_or_else(
                 || {
-                    let offset = interface.block_size.next_multiple_of(8);
+                    let offset = interface.argument_bytes.next_multiple_of(8);
                     interface.hidden.push((hidden, offset));
-                    interface.block_size = offset + 8;
+                    interface.argument_bytes = offset + 8;
                     offset
                 },
             );
@@ -136,21 +139,18 @@ impl Binder<'_> {
 }
 
 /// Turns the kernel's arguments into parameters, and drops the private and shared memory that it does not use.
-pub fn bind(
-    function: &mut Function,
-    signature: Signature,
-    shared: &[Allocation],
-    scratch_per_thread: u32,
-    target: &Target,
-) -> Result<(Vec<Passing>, Vec<Allocation>, Interface)> {
-    let indirect_access = function.insts().any(|inst| {
-        inst.op == Op::Convert(Convert::IntToPointer)
-            || inst.args.iter().any(|arg| matches!(arg, Value::Const(Type::Pointer(_), 1..)))
-    });
-    let interface =
-        Interface { block_size: signature.size, signature, indirect_access, ..Interface::default() };
-
-    let mut binder = Binder { target, interface, passing: Vec::new(), scratch_per_thread };
+pub fn bind(job: &mut Job) -> Result<()> {
+    let (function, shared) = (&mut job.program.functions[0], &mut job.program.shared);
+    if !job.target.fp64 && function.types.contains(&Type::F64) {
+        return Err(Error::Unsupported("`double` on this device".into()));
+    }
+    let is_address = |arg: &Value| matches!(arg, Value::Const(Type::Pointer(_), 1..));
+    job.interface.indirect_access = function.has(|op| op == Op::Convert(Convert::IntToPointer))
+        || function.blocks.iter_mut().any(|block| block.args_mut().any(|arg| is_address(arg)));
+    job.interface.argument_bytes = job.interface.signature.size;
+    let (interface, passing) = (&mut job.interface, &mut job.passing);
+    let mut binder =
+        Binder { target: job.target, interface, passing, scratch_per_thread: job.scratch_per_thread };
 
     let (mut scalars, mut objects) = (BTreeMap::new(), BTreeMap::new());
     for inst in function.insts() {
@@ -208,5 +208,6 @@ pub fn bind(
     };
     binder.interface.private_size = total(&function.privates, limits::PRIVATE_BYTES)?;
     binder.interface.static_shared = total(&used_shared, limits::SHARED_BYTES)?;
-    Ok((binder.passing, used_shared, binder.interface))
+    *shared = used_shared;
+    Ok(())
 }

@@ -1,13 +1,16 @@
 //! Expands the atomics that a target lacks into loops around a compare-and-exchange.
 
-use crate::Target;
-use crate::ir::{Access, AtomicOp, Builder, Compare, Function, Library, Op, Outcome, Scope, Type, Value};
+use super::Job;
+use crate::Warps;
+use crate::ir::{Access, AtomicOp, Builder, Compare, Library, Op, Outcome, Scope, Type, Value};
 
-pub fn expand(function: &mut Function, target: &Target) {
+pub fn expand(job: &mut Job) {
+    let (function, target) = (&mut job.program.functions[0], job.target);
     function.rewrite(|b, inst| {
         let Op::Atomic(op, scope) = inst.op else { return Outcome::Keep };
         let ty = inst.result().map_or_else(|| b.type_of(inst.args[1]), |result| b.type_of(result));
         let native = match op {
+            _ if target.warps == Warps::Vector => true,
             _ if ty.size() < 4 => false,
             AtomicOp::FloatMin | AtomicOp::FloatMax => false,
             AtomicOp::FloatAdd => target.ptx().is_some_and(|sm| sm >= 60),

@@ -2,10 +2,10 @@
 //!
 //! Fewer blocks have to be started, and the loads of one can be under way while another computes.
 
-use super::{inline, ranges, simplify};
-use crate::analysis::loops::Nest;
+use super::{Job, constants, inline, ranges};
+use crate::analysis::nest::Nest;
 use crate::ir::{Builder, Function, Geometry, Object, Op, Outcome, Space, Terminator, Type, Value};
-use crate::{Result, Specialization};
+use crate::{Result, Warps, canonical};
 
 /// This many threads still fill the largest GPU twice.
 const FEWEST_THREADS_LEFT: u128 = 1 << 19;
@@ -13,9 +13,12 @@ const MOST_BLOCKS: u32 = 4;
 /// A longer kernel, or one with a loop, has enough to do as it is.
 const MOST_INSTRUCTIONS: u64 = 200;
 
-/// Returns how many blocks in a row along x each block now stands for, if that is more than one.
-pub fn run(function: &mut Function, launch: &Specialization) -> Result<Option<u32>> {
-    let (Some(block), Some(grid)) = (launch.block, launch.grid) else { return Ok(None) };
+pub fn run(job: &mut Job) -> Result<()> {
+    let (Some(block), Some(grid), false) = (job.launch.block, job.launch.grid, job.warps() == Warps::Vector)
+    else {
+        return Ok(());
+    };
+    let function = &mut job.program.functions[0];
     let threads: u128 = block.iter().chain(&grid).map(|&size| u128::from(size)).product();
     let factor = (threads / FEWEST_THREADS_LEFT).min(MOST_BLOCKS.into()).min(grid[0].into()) as u32;
     let belongs_to_one_block = |op: Op| match op {
@@ -25,21 +28,22 @@ pub fn run(function: &mut Function, launch: &Specialization) -> Result<Option<u3
     if factor < 2
         || function.size() > MOST_INSTRUCTIONS
         || function.insts().any(|inst| belongs_to_one_block(inst.op))
-        || !Nest::new(function)?.loops.is_empty()
+        || !Nest::new(function).loops.is_empty()
     {
-        return Ok(None);
+        return Ok(());
     }
 
     // The grid's last block is where bounds checks fail, so those before its group mostly need none.
     let before_last = (grid[0] - 1) / factor * factor;
     let mut unchecked = function.clone();
-    simplify::order_blocks(&mut unchecked)?;
     ranges::fold(&mut unchecked, |index, axis| match (index, usize::from(axis)) {
         (Geometry::BlockIdx, 0) => Some(before_last.max(1)),
         (Geometry::BlockIdx, axis) => Some(grid[axis]),
         (Geometry::ThreadIdx, axis) => Some(block[axis]),
         _ => None,
     });
+    canonical::restore(&mut unchecked)?;
+    constants::run(&mut unchecked);
 
     let b = Builder::start();
     let first = b.mul(b.geometry(Geometry::BlockIdx)[0], i64::from(factor));
@@ -50,8 +54,10 @@ pub fn run(function: &mut Function, launch: &Specialization) -> Result<Option<u3
     b.repeat(Value::i32((grid[0] - before_last).into()), |number| {
         b.effect(Op::Call(2), &[b.add(first, number)])
     });
-    (*function, _) = inline::run(&[b.finish(), for_block(unchecked), for_block(std::mem::take(function))])?;
-    Ok(Some(factor))
+    (*function, _) =
+        inline::flatten_all(&[b.finish(), for_block(unchecked), for_block(std::mem::take(function))])?;
+    job.interface.blocks_in_one = Some(factor);
+    Ok(())
 }
 
 /// The kernel as a function that takes its block's index along x.

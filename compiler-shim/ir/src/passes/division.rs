@@ -3,18 +3,20 @@
 //! A CPU divides integers by way of doubles. A guard on the divisor is not enough, since Intel's vectoriser also
 //! divides in idle lanes, which can hold anything. Doubles never trap, and they vectorise.
 
+use super::Job;
+use crate::Processor;
 use crate::ir::{
-    Builder, Convert, FloatOp, Function, IntOp, Library, Op, Operand, Outcome, Type, Value, Values,
+    Builder, Convert, FloatOp, IntOp, Library, Op, Operand, Outcome, Type, Value, Values, sign_extend,
 };
-use crate::{Processor, Target};
 
-pub fn run(function: &mut Function, target: &Target) {
-    let fixed = fixed_regs(function);
+pub fn run(job: &mut Job) {
+    let (function, target) = (&mut job.program.functions[0], job.target);
     function.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
         (Op::Int(op @ (IntOp::UDiv | IntOp::URem | IntOp::SDiv | IntOp::SRem)), &[x, y])
-            if target.processor == Processor::Cpu =>
+            if target.processor == Processor::Cpu
+                && y.constant().is_none_or(|divisor| may_trap(divisor, b.type_of(y))) =>
         {
-            let by_doubles = target.fp64 && y.reg().is_some_and(|reg| !fixed[reg.index()]);
+            let by_doubles = target.fp64 && y.constant().is_none();
             let result = if by_doubles { through_doubles(b, op, x, y) } else { guarded(b, op, x, y) };
             Outcome::Replace(b.select(b.eq(y, 0), Value::bits(b.type_of(y), u64::MAX), result))
         }
@@ -27,6 +29,10 @@ pub fn run(function: &mut Function, target: &Target) {
         }
         _ => Outcome::Keep,
     });
+}
+
+fn may_trap(divisor: u64, ty: Type) -> bool {
+    matches!(sign_extend(divisor, ty.bits()), 0 | -1)
 }
 
 fn is_signed(op: IntOp) -> bool {
@@ -64,19 +70,4 @@ fn unsigned_quotient(b: &Builder, x: Value, y: Value) -> Value {
     let first = whole(b.fmul(real(x), inverse));
     let second = b.add(first, whole(b.fmul(real(rest(first)), inverse)));
     b.add(second, b.cast(b.ule(y, rest(second)), ty))
-}
-
-/// The registers that a driver will fold into constants, and then divide by with a multiplication.
-fn fixed_regs(function: &Function) -> Vec<bool> {
-    let writers = function.writers();
-    let mut fixed = vec![false; function.types.len()];
-    for inst in function.insts() {
-        if let (Op::Copy | Op::Int(_) | Op::NoWrap(_) | Op::Convert(_), Some(result)) =
-            (inst.op, inst.result())
-        {
-            fixed[result.index()] =
-                writers[result.index()].len() == 1 && inst.used_regs().all(|reg| fixed[reg.index()]);
-        }
-    }
-    fixed
 }

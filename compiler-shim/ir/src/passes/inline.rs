@@ -7,10 +7,10 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
-use super::subroutines::Subroutine;
-use super::{promote, simplify};
-use crate::ir::{Allocation, BlockId, Builder, Function, Inst, Object, Op, Outcome, Reg, Terminator, Value};
-use crate::{Result, limits};
+use super::subroutines::{self, Subroutine};
+use super::{Job, sroa};
+use crate::ir::{Allocation, BlockId, Builder, Function, Inst, Object, Op, Outcome, Reg, Terminator};
+use crate::{DEFAULT_STACK_SIZE, Result, canonical, limits};
 
 /// Everything is inlined that can be, if that adds at most this many instructions to [`GROWTH`] times the source's.
 const ALLOWANCE: u64 = 3000;
@@ -22,8 +22,17 @@ const SIZES_KEPT_APART: [u64; 5] = [u64::MAX, 20_000, 2_000, 200, 0];
 /// Copies of a function share its arrays of more than this many bytes. Smaller ones may yet become registers.
 const SHARED_PRIVATE_SIZE: u64 = 256;
 
-/// Returns the kernel, and the functions that it still calls, by their numbers.
-pub fn run(functions: &[Function]) -> Result<(Function, BTreeMap<usize, Subroutine>)> {
+pub fn run(job: &mut Job) -> Result<()> {
+    if job.program.functions.len() > 1 {
+        let (mut kernel, called) = flatten_all(&job.program.functions)?;
+        subroutines::link(&mut kernel, called, job.launch.stack_size.unwrap_or(DEFAULT_STACK_SIZE))?;
+        job.program.functions = vec![kernel];
+    }
+    Ok(())
+}
+
+/// Returns the first function, and those that it still calls, by their numbers.
+pub fn flatten_all(functions: &[Function]) -> Result<(Function, BTreeMap<usize, Subroutine>)> {
     let apart = kept_apart(functions);
     let mut size = 0;
     let kernel = flatten(functions, 0, &apart, &mut size)?;
@@ -120,8 +129,8 @@ fn flatten(
         });
     }
     limits::INSTRUCTIONS.check(*size)?;
-    simplify::run(&mut function);
-    promote::run(&mut function);
+    canonical::restore(&mut function)?;
+    sroa::promote(&mut function)?;
     Ok(function)
 }
 
@@ -163,22 +172,19 @@ pub fn splice(
         instance.parameters = callee.parameters.iter().map(|&reg| instance.reg(reg)).collect();
         function.types.extend(&callee.types);
 
-        let rename = |value: &mut Value| *value = value.reg().map_or(*value, |reg| instance.reg(reg).into());
         for mut block in callee.blocks.iter().cloned() {
+            block.rename(|reg| instance.reg(reg));
             for inst in &mut block.insts {
-                inst.results.iter_mut().for_each(|reg| *reg = instance.reg(*reg));
-                inst.args.iter_mut().for_each(rename);
                 if let Op::Address(Object::Private(index)) = &mut inst.op {
                     *index = privates[*index as usize];
                 }
             }
-            block.terminator.args_mut().iter_mut().for_each(rename);
             block.terminator.retarget(|target| first_block + target);
             if let Terminator::Return(values) = &block.terminator {
                 block
                     .insts
                     .extend(results.iter().zip(values).map(|(&result, &value)| Inst::copy(result, value)));
-                block.terminator = Terminator::Jump(after);
+                block.terminator = Terminator::jump(after);
             }
             function.blocks.push(block);
         }

@@ -1,14 +1,13 @@
 //! Expands the intrinsics for which a target has no instruction.
 
-use super::{narrow_floats, rounding};
+use super::{Job, narrow_floats, rounding};
 use crate::ir::{
-    AtomicOp, Builder, Convert, FloatOp, Freedom, Function, Intrinsic, Library, Narrow, Object, Op, Outcome,
-    Scope, Type, Value,
+    AtomicOp, Builder, Convert, FloatOp, Freedom, Intrinsic, Library, Object, Op, Outcome, Scope, Type, Value,
 };
-use crate::writers::ptx;
 use crate::{Error, Hidden, Processor, Result, Target, clock};
 
-pub fn expand(function: &mut Function, target: &Target) -> Result<()> {
+pub fn expand(job: &mut Job) -> Result<()> {
+    let (function, target) = (&mut job.program.functions[0], job.target);
     let mut missing = None;
     function.rewrite(|b, inst| match inst.op {
         Op::Library(function) if target.has_loose_maths() => {
@@ -58,7 +57,7 @@ impl Expander<'_> {
     /// Emits `intrinsic` as the target's own instruction, or as its expansion.
     pub fn apply(self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
         let b = self.b;
-        if self.is_native(intrinsic, args.first().map_or(ty, |&arg| b.type_of(arg))) {
+        if self.target.has_instruction(intrinsic, args.first().map_or(ty, |&arg| b.type_of(arg))) {
             return Some(b.emit(Op::Intrinsic(intrinsic), ty, args));
         }
         let last_bit = i64::from(ty.bits()) - 1;
@@ -89,8 +88,7 @@ impl Expander<'_> {
                 let shift = b.and(args[2], last_bit);
                 b.or(b.lshr(args[1], shift), b.shl(b.shl(args[0], 1), b.xor(shift, last_bit)))
             }
-            Intrinsic::LaneId => b.and(b.thread_number(), 31),
-            Intrinsic::ActiveMask => return None,
+            Intrinsic::LaneId | Intrinsic::WaveSize | Intrinsic::ActiveMask => return None,
             Intrinsic::Clock => self.read_clock(clock::CYCLES),
             Intrinsic::WallClock => self.read_clock(clock::NANOSECONDS),
         })
@@ -105,14 +103,5 @@ impl Expander<'_> {
         let now = b.emit(Op::Atomic(AtomicOp::Load, Scope::System), Type::I64, &[time]);
         b.atomic(AtomicOp::UMax, Scope::Device, next, &[now]);
         b.atomic(AtomicOp::Add, Scope::Device, next, &[Value::i64(step)])
-    }
-
-    fn is_native(self, intrinsic: Intrinsic, operand: Type) -> bool {
-        match (self.target.ptx(), intrinsic) {
-            (Some(sm), _) => ptx::intrinsic(intrinsic, operand, sm).is_some(),
-            (None, Intrinsic::HalfToFloat) => self.target.fp16,
-            (None, Intrinsic::ToNarrow(Narrow::Half)) => self.target.fp16 && operand == Type::F32,
-            _ => false,
-        }
     }
 }

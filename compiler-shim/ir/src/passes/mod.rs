@@ -1,81 +1,172 @@
-//! Lowers a program, step by step, to one function that a writer can spell for the target.
+//! The pipeline: named passes that lower a program to one function that a writer can spell for the target.
 
 mod arguments;
 mod atomics;
 mod bulk_memory;
 mod coarsen;
+mod constants;
 mod contract;
 mod division;
 mod inline;
 mod intrinsics;
+mod invariants;
 mod maths;
 mod narrow_floats;
 mod pairs;
-mod promote;
 mod ranges;
-mod reducible;
+mod restrict;
 mod rounding;
-mod simplify;
 mod spaces;
 mod specialize;
+mod sroa;
+mod subexpressions;
 mod subroutines;
-mod sync;
+mod unroll;
+mod vectors;
+mod warps;
 
-use crate::ir::{Kernel, Program, Type};
-use crate::{DEFAULT_STACK_SIZE, Error, Interface, Result, Signature, Specialization, Target};
+use std::hash::BuildHasher;
 
-pub fn lower(
-    program: Program,
-    signature: Signature,
-    target: &Target,
-    launch: &Specialization,
-) -> Result<(Kernel, Interface)> {
-    let Program { mut functions, shared } = program;
-    for function in &mut functions {
-        simplify::run(function);
-        bulk_memory::expand(function);
-        promote::run(function);
-    }
-    let (mut kernel, subroutines) = inline::run(&functions)?;
-    subroutines::link(&mut kernel, subroutines, launch.stack_size.unwrap_or(DEFAULT_STACK_SIZE))?;
-    let function = &mut kernel;
-    simplify::run(function);
-    arguments::copy_changed_aggregates(function, &signature);
-    promote::run(function);
+use crate::analysis::divergence::Group;
+use crate::ir::{Function, Kernel, Passing, Program};
+use crate::{Interface, Result, Specialization, Target, Warps, canonical, verify};
 
-    // Fusing comes before all that depends on the launch, so that every variant rounds alike.
-    contract::run(function);
-    let opportunities = specialize::opportunities(function);
-    // Threads talk through `__restrict__` pointers too, and a driver would move those accesses past barriers.
-    if specialize::communicates(function) {
-        specialize::drop_restrict(function, target.ptx().is_some());
-    }
-    reducible::run(function)?;
-    let scratch_per_thread = sync::lower(function, target)?;
-    intrinsics::expand(function, target)?;
-    maths::replace_inaccurate(function, target);
-    atomics::expand(function, target);
-    if target.ptx().is_some() {
-        pairs::split(function);
-    }
-    specialize::apply(function, launch);
-    let blocks_in_one = coarsen::run(function, launch)?;
-    division::run(function, target);
-    arguments::spill_aggregates(function, &signature, launch.argument_space);
-    simplify::run(function);
-    reducible::run(function)?;
-    simplify::order_blocks(function)?;
+/// One kernel on its way through the passes.
+pub struct Job<'a> {
+    pub program: Program,
+    pub target: &'a Target,
+    pub launch: &'a Specialization,
+    /// What the passes have found out for the runtime.
+    pub interface: Interface,
+    /// Bytes of [`crate::ir::Object::Scratch`].
+    pub scratch_per_thread: u32,
+    passing: Vec<Passing>,
+}
 
-    if !target.fp64
-        && function.insts().any(|inst| inst.results.iter().any(|&reg| function.type_of(reg) == Type::F64))
-    {
-        return Err(Error::Unsupported("`double` on this device".into()));
+/// A pass is given canonical form. It may leave any well-typed program.
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub name: &'static str,
+    run: Run,
+}
+
+#[derive(Clone, Copy)]
+enum Run {
+    EachFunction(fn(&mut Function)),
+    Always(fn(&mut Job)),
+    MayFail(fn(&mut Job) -> Result<()>),
+}
+
+const fn pass(name: &'static str, run: Run) -> Pass {
+    Pass { name, run }
+}
+
+use Run::{Always, EachFunction, MayFail};
+
+const SROA: Pass = pass("sroa", MayFail(sroa::run));
+const CONSTANTS: Pass = pass("constants", EachFunction(constants::run));
+const UNROLL: Pass = pass("unroll", MayFail(unroll::run));
+const INVARIANTS: Pass = pass("invariants", EachFunction(invariants::run));
+const SUBEXPRESSIONS: Pass = pass("subexpressions", EachFunction(subexpressions::run));
+
+pub const PIPELINE: &[Pass] = &[
+    // One function, with its values in registers.
+    pass("bulk_memory", EachFunction(bulk_memory::expand)),
+    SROA,
+    pass("inline", MayFail(inline::run)),
+    pass("copy_aggregates", Always(arguments::copy_changed_aggregates)),
+    SROA,
+    // What must not depend on the launch, so that every variant gives the same results.
+    pass("contract", EachFunction(contract::run)),
+    CONSTANTS,
+    pass("wave_size", Always(|job| warps::wave_size::run(&mut job.program))),
+    pass("restrict", Always(restrict::run)),
+    // Optimisation.
+    pass("specialize", Always(specialize::run)),
+    CONSTANTS,
+    UNROLL,
+    SROA,
+    INVARIANTS,
+    SUBEXPRESSIONS,
+    // The model of a warp.
+    pass("yields", Always(warps::yields::run)),
+    pass("lockstep", Always(warps::lockstep::run)),
+    pass("scheduler", Always(warps::scheduler::run)),
+    pass("early_exits", Always(warps::early_exits::run)),
+    pass("linearize", Always(warps::linearize::run)),
+    pass("warp_operations", Always(warps::operations::run)),
+    // What the device has no instruction for.
+    pass("intrinsics", MayFail(intrinsics::expand)),
+    pass("maths", Always(|job| maths::replace_inaccurate(&mut job.program.functions[0], job.target))),
+    pass("atomics", Always(atomics::expand)),
+    pass("pairs", Always(pairs::split)),
+    pass("geometry", Always(specialize::fold_geometry)),
+    CONSTANTS,
+    pass("coarsen", MayFail(coarsen::run)),
+    pass("division", Always(division::run)),
+    // The writer's terms.
+    pass("spill_aggregates", Always(arguments::spill_aggregates)),
+    pass("structurize", Always(warps::structure::run)),
+    pass("spaces", Always(spaces::assign)),
+    pass("vectors", Always(vectors::run)),
+    pass("bind", MayFail(arguments::bind)),
+];
+
+impl<'a> Job<'a> {
+    /// The program must be well typed.
+    pub fn new(mut program: Program, target: &'a Target, launch: &'a Specialization) -> Result<Self> {
+        program.functions.iter_mut().try_for_each(canonical::restore)?;
+        let interface = Interface { signature: program.signature.clone(), ..Interface::default() };
+        Ok(Self { program, target, launch, interface, scratch_per_thread: 0, passing: Vec::new() })
     }
-    spaces::assign(function, target);
-    let (passing, shared, interface) =
-        arguments::bind(function, signature, &shared, scratch_per_thread, target)?;
-    Ok((
-        Kernel { function: kernel, passing, shared, block_size: launch.block },
-        Interface { opportunities, blocks_in_one, ..interface },
-    ))
+
+    /// Runs a pass, and restores canonical form.
+    pub fn run(&mut self, pass: &Pass) -> Result<()> {
+        let fingerprint = |function: &Function| rustc_hash::FxBuildHasher.hash_one(function);
+        let before: Vec<_> = self.program.functions.iter().map(fingerprint).collect();
+        match pass.run {
+            EachFunction(run) => self.program.functions.iter_mut().for_each(run),
+            Always(run) => run(self),
+            MayFail(run) => run(self)?,
+        }
+        let mut changed = false;
+        for (function, before) in self.program.functions.iter_mut().zip(before) {
+            if fingerprint(function) != before {
+                canonical::restore(function)?;
+                changed = true;
+            }
+        }
+        if cfg!(debug_assertions) && changed {
+            verify::canonical(&self.program).unwrap_or_else(|fault| panic!("after `{}`: {fault}", pass.name));
+        }
+        Ok(())
+    }
+
+    /// Runs the whole pipeline.
+    pub fn lower(mut self) -> Result<(Kernel, Interface)> {
+        PIPELINE.iter().try_for_each(|pass| self.run(pass))?;
+        let Program { mut functions, shared, lanes, files, .. } = self.program;
+        let (function, passing, block_size) = (functions.swap_remove(0), self.passing, self.launch.block);
+        Ok((Kernel { function, passing, shared, block_size, lanes, files }, self.interface))
+    }
+
+    fn kernel(&self) -> &Function {
+        &self.program.functions[0]
+    }
+
+    fn kernel_mut(&mut self) -> &mut Function {
+        &mut self.program.functions[0]
+    }
+
+    /// How this kernel's warps run on the target.
+    pub fn warps(&self) -> Warps {
+        match self.target.warps {
+            Warps::Hardware if self.program.lanes != 32 => Warps::Emulated,
+            warps => warps,
+        }
+    }
+
+    fn warp_group(&self) -> Group {
+        Group::Warp { lanes: self.program.lanes, block: self.launch.block }
+    }
 }

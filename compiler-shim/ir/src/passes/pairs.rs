@@ -1,10 +1,16 @@
 //! Loads a pair of words as two words, where the optimiser has joined them into one 64-bit integer.
 //!
-//! NVIDIA's compiler merges two word loads into one vector load. The joined form it cuts up too late for that.
+//! They become one vector load again, and nothing is left to cut up.
 
-use crate::ir::{Function, IntOp, Op, Outcome, Type, Value};
+use super::Job;
+use crate::faults::Fault;
+use crate::ir::{IntOp, Op, Outcome, Type, Value};
 
-pub fn split(function: &mut Function) {
+pub fn split(job: &mut Job) {
+    if !job.target.has_fault(Fault::JoinedPairs) {
+        return;
+    }
+    let function = job.kernel_mut();
     let mut halved = vec![false; function.types.len()];
     for inst in function.insts() {
         if let (Op::Int(IntOp::LShr), &[Value::Reg(pair), Value::Const(Type::I64, 32)]) =

@@ -7,9 +7,8 @@ use crate::ir::{Compare, Convert, Function, Geometry, Inst, IntOp, Op, Value, si
 /// Every value that a register holds, as a signed number.
 type Range = RangeInclusive<i128>;
 
-/// `sizes` has the number of values of each thread or block index. The function's blocks must be in order.
+/// `sizes` has the number of values of each thread or block index.
 pub fn fold(function: &mut Function, sizes: impl Fn(Geometry, u8) -> Option<u32>) {
-    let writers = function.writers().into_iter().map(|writers| writers.len()).collect::<Vec<_>>();
     let mut ranges: Vec<Option<Range>> = vec![None; function.types.len()];
     for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
         let Some(result) = inst.result() else { continue };
@@ -32,8 +31,7 @@ pub fn fold(function: &mut Function, sizes: impl Fn(Geometry, u8) -> Option<u32>
             _ => None,
         };
         let limit = 1 << (function.types[result.index()].bits() - 1);
-        ranges[result.index()] = range
-            .filter(|range| writers[result.index()] == 1 && -limit <= *range.start() && *range.end() < limit);
+        ranges[result.index()] = range.filter(|range| -limit <= *range.start() && *range.end() < limit);
     }
 }
 

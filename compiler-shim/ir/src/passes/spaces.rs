@@ -2,11 +2,15 @@
 //!
 //! Pointers in memory, and pointers as integers, are always generic addresses. A global address is its own.
 
+use super::Job;
 use crate::analysis::origins::Origins;
-use crate::ir::{Builder, Convert, Function, Op, Outcome, POINTER, Reg, Space, Type, Value};
-use crate::{Processor, Target};
+use crate::faults::Fault;
+use crate::ir::{Builder, Convert, Op, Outcome, POINTER, Reg, Space, Type, Value};
+use crate::{Processor, canonical};
 
-pub fn assign(function: &mut Function, target: &Target) {
+pub fn assign(job: &mut Job) {
+    let (function, target) = (&mut job.program.functions[0], job.target);
+    canonical::leave_ssa(function);
     let origins = Origins::new(function);
     for (reg, ty) in (0..).map(Reg).zip(&mut function.types).filter(|(_, ty)| ty.is_pointer()) {
         *ty = Type::Pointer(origins.space(reg.into()));
@@ -36,8 +40,8 @@ pub fn assign(function: &mut Function, target: &Target) {
                 if matches!(b.type_of(inst.args[0]), Type::Pointer(Space::Private) | POINTER) =>
             {
                 inst.args[0] = widen(b, inst.args[0], POINTER);
-                // Intel's CPU driver has no generic atomics, and a CPU's spaces are all one.
-                if target.processor == Processor::Cpu {
+                // A CPU's spaces are all one.
+                if target.processor == Processor::Cpu && target.has_fault(Fault::GenericAtomics) {
                     inst.args[0] = b.cast(inst.args[0], Type::Pointer(Space::Global));
                 }
             }

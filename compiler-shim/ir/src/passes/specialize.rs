@@ -1,85 +1,47 @@
-//! Finds what a launch could tell the compiler about a kernel, and folds in what one has told it.
+//! Folds in what a launch has told the compiler about a kernel.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::analysis::origins::Origins;
-use crate::ir::{Function, Geometry, Object, Op, Outcome, Space, Value, WarpOp};
-use crate::{Opportunities, PointerUse, Specialization};
+use super::{Job, ranges};
+use crate::ir::{Geometry, Object, Op, Outcome, Value};
 
-/// Whether threads may pass data to one another through memory.
-pub fn communicates(function: &Function) -> bool {
-    function.insts().any(|inst| match inst.op {
-        Op::Load(access) | Op::Store(access) => access.volatile,
-        op => matches!(op, Op::Barrier | Op::BarrierCount | Op::Fence(_) | Op::Warp { op: WarpOp::Sync, .. }),
-    })
-}
-
-pub fn opportunities(function: &Function) -> Opportunities {
-    let origins = Origins::new(function);
-    let (mut integers, mut pointers) = (BTreeSet::new(), BTreeMap::new());
-    // Whether global memory is read, or written, through pointers that may come from anywhere.
-    let (mut reads_anywhere, mut writes_anywhere) = (false, false);
-    for inst in function.insts() {
-        let (writes, plain) = match inst.op {
-            Op::Argument(index) if !function.type_of(inst.results[0]).is_float() => {
-                integers.insert(index);
-                continue;
+pub fn run(job: &mut Job) {
+    let (function, launch) = (&mut job.program.functions[0], job.launch);
+    let mut integers = BTreeSet::new();
+    function.rewrite(|b, inst| {
+        match &mut inst.op {
+            Op::Argument(index) if !b.type_of(inst.results[0]).is_float() => {
+                integers.insert(*index);
+                if let Some(&(_, bits)) = launch.integers.iter().find(|known| known.0 == *index) {
+                    return Outcome::Replace(Value::bits(b.type_of(inst.results[0]), bits));
+                }
             }
-            Op::Load(access) => (false, !access.volatile),
-            Op::Store(access) => (true, !access.volatile),
-            Op::Atomic(..) => (true, false),
-            _ => continue,
-        };
-        match origins.of(inst.args[0]).object() {
-            Some(Object::Pointee { index, .. }) => {
-                let usage =
-                    pointers.entry(index).or_insert(PointerUse { index, written: false, may_restrict: true });
-                usage.written |= writes;
-                usage.may_restrict &= plain;
-            }
-            None if matches!(origins.space(inst.args[0]), Space::Global | Space::Generic) => {
-                reads_anywhere = true;
-                writes_anywhere |= writes;
-            }
+            Op::Address(Object::Pointee { index, restrict }) => *restrict |= launch.restrict.contains(index),
             _ => {}
         }
-    }
-    let writes_are_watched = reads_anywhere || communicates(function);
-    for usage in pointers.values_mut() {
-        usage.may_restrict &= !(writes_anywhere || usage.written && writes_are_watched);
-    }
-    Opportunities { integers: integers.into_iter().collect(), pointers: pointers.into_values().collect() }
-}
-
-pub fn apply(function: &mut Function, launch: &Specialization) {
-    function.rewrite(|b, inst| {
-        let size = |sizes: Option<[u32; 3]>, axis: u8| sizes.map(|sizes| u64::from(sizes[usize::from(axis)]));
-        let known = match &mut inst.op {
-            Op::Geometry(Geometry::BlockDim, axis) => size(launch.block, *axis),
-            Op::Geometry(Geometry::GridDim, axis) => size(launch.grid, *axis),
-            Op::Geometry(Geometry::ThreadIdx, axis) => (size(launch.block, *axis) == Some(1)).then_some(0),
-            Op::Geometry(Geometry::BlockIdx, axis) => (size(launch.grid, *axis) == Some(1)).then_some(0),
-            Op::Argument(index) => {
-                launch.integers.iter().find(|known| known.0 == *index).map(|known| known.1)
-            }
-            Op::Address(Object::Pointee { index, restrict }) => {
-                *restrict |= launch.restrict.contains(index);
-                None
-            }
-            _ => None,
-        };
-        known.map_or(Outcome::Keep, |bits| Outcome::Replace(Value::bits(b.type_of(inst.results[0]), bits)))
+        Outcome::Keep
+    });
+    job.interface.opportunities.integers = integers.into_iter().collect();
+    fold_geometry(job);
+    ranges::fold(&mut job.program.functions[0], |index, axis| match index {
+        Geometry::ThreadIdx => launch.block.map(|sizes| sizes[usize::from(axis)]),
+        Geometry::BlockIdx => launch.grid.map(|sizes| sizes[usize::from(axis)]),
+        _ => None,
     });
 }
 
-/// Forgets the `__restrict__` that the source gave to pointers.
-pub fn drop_restrict(function: &mut Function, keep_read_only: bool) {
-    let usages = Origins::new(function).usages(function);
-    for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
-        let Op::Address(object) = &mut inst.op else { continue };
-        let read_only = usages.get(object).is_none_or(|usage| !usage.written && !usage.escapes);
-        if let Object::Pointee { restrict, .. } = object {
-            *restrict &= keep_read_only && read_only;
-        }
-    }
+/// Replaces the sizes that are known, and the indexes along which they are 1.
+pub fn fold_geometry(job: &mut Job) {
+    let launch = job.launch;
+    job.kernel_mut().rewrite(|_, inst| {
+        let Op::Geometry(geometry, axis) = inst.op else { return Outcome::Keep };
+        let size = |sizes: Option<[u32; 3]>| sizes.map(|sizes| i64::from(sizes[usize::from(axis)]));
+        let known = match geometry {
+            Geometry::BlockDim => size(launch.block),
+            Geometry::GridDim => size(launch.grid),
+            Geometry::ThreadIdx => (size(launch.block) == Some(1)).then_some(0),
+            Geometry::BlockIdx => (size(launch.grid) == Some(1)).then_some(0),
+        };
+        known.map_or(Outcome::Keep, |size| Outcome::Replace(Value::i32(size)))
+    });
 }

@@ -9,7 +9,7 @@ use super::inline::{Instance, splice};
 use crate::analysis::liveness;
 use crate::ir::{Allocation, BlockId, Builder, Function, Object, Op, Outcome, Reg, Terminator, Type, Value};
 use crate::log::Fault;
-use crate::{Result, limits, runtime_functions};
+use crate::{Result, canonical, limits, runtime_functions};
 
 pub struct Subroutine {
     pub function: Function,
@@ -75,12 +75,13 @@ impl Stack {
 
 pub fn link(
     kernel: &mut Function,
-    subroutines: BTreeMap<usize, Subroutine>,
+    mut subroutines: BTreeMap<usize, Subroutine>,
     recursion_size: u32,
 ) -> Result<()> {
     if subroutines.is_empty() {
         return Ok(());
     }
+    subroutines.values_mut().for_each(|subroutine| canonical::leave_ssa(&mut subroutine.function));
     let privates = subroutines.values().flat_map(|subroutine| &subroutine.function.privates);
     let align = privates.map(|allocation| allocation.align).fold(8, u32::max);
     let frames = subroutines
@@ -179,7 +180,7 @@ fn lower_calls(
         callee.arguments.iter().zip(args).for_each(|(&argument, value)| b.set(argument, value));
         b.set(stack.frame, b.add(stack.frame, frame.size as i64));
 
-        callee.return_points.push((call, b.leave(Terminator::Jump(callee.prologue))));
+        callee.return_points.push((call, b.leave(Terminator::jump(callee.prologue))));
         b.set(stack.frame, b.sub(stack.frame, frame.size as i64));
         saved.for_each(|(offset, reg)| b.set(reg, b.load(b.type_of(reg), stack.at(b, offset))));
         inst.results.iter().zip(&callee.results).for_each(|(&result, &value)| b.set(result, value));

@@ -54,6 +54,7 @@ impl FunctionReader<'_> {
         let call = Inst {
             op: ir::Op::Call(self.reached.function(Callee::Defined(callee.id))),
             results: self.types_of(callee.ty)?.into_iter().map(|ty| b.new_reg(ty)).collect(),
+            location: Default::default(),
             args: args.iter().zip(types).map(|(&arg, ty)| b.cast(arg, ty)).collect(),
         };
         let results = call.results.iter().map(|&reg| reg.into()).collect();

@@ -8,7 +8,7 @@ use super::index::{Instruction, literal};
 use super::types::Scalar;
 use super::{Id, Reached, Source, data, malformed};
 use crate::ir::{
-    self, Access, BlockId, Builder, Function, Object, POINTER, Reg, Terminator, Type, Value, Values,
+    self, Access, BlockId, Builder, Function, Location, Object, POINTER, Reg, Terminator, Type, Value, Values,
 };
 use crate::log::Fault;
 use crate::{Error, Hidden, ParameterKind, Result, runtime_functions};
@@ -117,7 +117,12 @@ impl<'a> FunctionReader<'a> {
         for inst in body {
             self.reached.charge(1)?;
             match (inst.op, open_label) {
-                (Op::Line | Op::NoLine | Op::Nop, _) => {}
+                (Op::Line, _) => {
+                    let file = self.reached.file(source.index.definition(inst.operand(0)?)?);
+                    self.b.locate(Location { file, line: inst.operand(1)? });
+                }
+                (Op::NoLine, _) => self.b.locate(Location::default()),
+                (Op::Nop, _) => {}
                 (Op::Label, None) => {
                     open_label = Some(inst.id);
                     self.b.move_to(self.block(inst.id)?);
@@ -154,7 +159,7 @@ impl<'a> FunctionReader<'a> {
 
     fn terminator(&mut self, inst: Instruction) -> Result<Option<Terminator>> {
         Ok(Some(match inst.op {
-            Op::Branch => Terminator::Jump(self.block(inst.operand(0)?)?),
+            Op::Branch => Terminator::jump(self.block(inst.operand(0)?)?),
             Op::BranchConditional => Terminator::Branch(
                 self.value(inst.operand(0)?, Type::Bool)?,
                 [self.block(inst.operand(1)?)?, self.block(inst.operand(2)?)?],

@@ -74,6 +74,7 @@ fn simple(name: &str) -> Option<Simple> {
     };
     let uniform = |op, ty, count| (op, Some(ty), vec![ty; count]);
     let parts: Vec<_> = name.split('_').collect();
+    let mask = if name.ends_with("64") { I64 } else { I32 };
     Some(match parts[..] {
         [owner, kind @ ("idx" | "dim"), axis @ ("x" | "y" | "z")] => {
             let geometry = match (owner, kind) {
@@ -86,24 +87,25 @@ fn simple(name: &str) -> Option<Simple> {
             uniform(Op::Geometry(geometry, axis.as_bytes()[0] - b'x'), I32, 0)
         }
         ["lane", "id"] => intrinsic(Intrinsic::LaneId, I32, &[]),
+        ["wave", "size"] => intrinsic(Intrinsic::WaveSize, I32, &[]),
         ["barrier"] => (Op::Barrier, None, vec![]),
         ["barrier", "count"] => (Op::BarrierCount, Some(I32), vec![Bool]),
-        ["shuffle", mode] | ["shuffle", mode, "sync"] => {
+        ["shuffle", mode] | ["shuffle", mode, "sync" | "sync64"] => {
             let modes = [
                 ("idx", Shuffle::Index),
                 ("up", Shuffle::Up),
                 ("down", Shuffle::Down),
                 ("xor", Shuffle::Xor),
             ];
-            uniform(
-                Op::Warp { op: WarpOp::Shuffle(named(mode, modes)?), masked: parts.len() == 3 },
-                I32,
-                parts.len() + 1,
-            )
+            let masks = (parts.len() == 3).then_some(mask);
+            let op = Op::Warp { op: WarpOp::Shuffle(named(mode, modes)?), masked: masks.is_some() };
+            (op, Some(I32), masks.into_iter().chain([I32; 3]).collect())
         }
-        ["ballot"] => (Op::Warp { op: WarpOp::Ballot, masked: false }, Some(I32), vec![Bool]),
-        ["ballot", "sync"] => (Op::Warp { op: WarpOp::Ballot, masked: true }, Some(I32), vec![I32, Bool]),
-        ["warp", "sync"] => (Op::Warp { op: WarpOp::Sync, masked: true }, None, vec![I32]),
+        ["ballot" | "ballot64"] => (Op::Warp { op: WarpOp::Ballot, masked: false }, Some(mask), vec![Bool]),
+        ["ballot", "sync" | "sync64"] => {
+            (Op::Warp { op: WarpOp::Ballot, masked: true }, Some(mask), vec![mask, Bool])
+        }
+        ["warp", "sync" | "sync64"] => (Op::Warp { op: WarpOp::Sync, masked: true }, None, vec![mask]),
         ["atomic", op] => {
             let op = named(op, [("inc", AtomicOp::WrappingIncrement), ("dec", AtomicOp::WrappingDecrement)])?;
             (Op::Atomic(op, Scope::Device), Some(I32), vec![POINTER, I32])

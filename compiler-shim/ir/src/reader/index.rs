@@ -82,6 +82,8 @@ pub struct Decorations {
     pub wraps_at: Option<Id>,
     /// The most threads in a kernel's block.
     pub launch_bound: Option<u32>,
+    /// The lanes of a kernel's warps, if it asks for 64.
+    pub lanes: Option<u32>,
 }
 
 #[derive(Default)]
@@ -130,6 +132,11 @@ impl Index {
                     let threads = inst.operands_from(2).iter().copied().reduce(u32::saturating_mul);
                     index.decorations.entry(inst.operand(0)?).or_default().launch_bound =
                         threads.filter(|&threads| threads > 0);
+                }
+                Op::ExecutionMode
+                    if inst.operands_from(1) == [spirv::ExecutionMode::SubgroupSize as u32, 64] =>
+                {
+                    index.decorations.entry(inst.operand(0)?).or_default().lanes = Some(64);
                 }
                 Op::Name => _ = index.names.entry(inst.operand(0)?).or_insert_with(|| inst.string(1)),
                 Op::Decorate | Op::DecorateId => index.decorate(inst)?,

@@ -109,8 +109,10 @@ impl Source {
 
     /// Reads a kernel and the functions that it can reach.
     pub fn read(&self, kernel: &str) -> Result<Program> {
-        let mut reached = Reached::default();
-        reached.function(Callee::Kernel(self.kernel(kernel)?.id));
+        let (signature, id) = (self.signature(kernel)?, self.kernel(kernel)?.id);
+        let mut reached =
+            Reached { lanes: self.index.decorations(id).lanes.unwrap_or(32), ..Reached::default() };
+        reached.function(Callee::Kernel(id));
         let mut functions = Vec::new();
         while let Some(&callee) = reached.callees.get(functions.len()) {
             functions.push(match callee {
@@ -122,7 +124,13 @@ impl Source {
             });
         }
         ptx::clear_named_barriers(&mut functions[0], &reached);
-        Ok(Program { functions, shared: reached.shared })
+        Ok(Program {
+            functions,
+            shared: reached.shared,
+            signature,
+            lanes: reached.lanes,
+            files: reached.files,
+        })
     }
 }
 
@@ -142,6 +150,10 @@ struct Reached {
     callee_numbers: FxHashMap<Callee, usize>,
     shared: Vec<Allocation>,
     shared_numbers: FxHashMap<Id, u32>,
+    files: Vec<String>,
+    file_numbers: FxHashMap<Id, u32>,
+    /// The wave size that the kernel was built for.
+    lanes: u32,
     /// Scalars read so far, which bounds the time and memory that reading takes.
     work: u64,
 }
@@ -158,6 +170,13 @@ impl Reached {
         *self.shared_numbers.entry(variable).or_insert_with(|| {
             self.shared.push(allocation);
             self.shared.len() as u32 - 1
+        })
+    }
+
+    fn file(&mut self, name: Instruction) -> u32 {
+        *self.file_numbers.entry(name.id).or_insert_with(|| {
+            self.files.push(name.string(0));
+            self.files.len() as u32 - 1
         })
     }
 

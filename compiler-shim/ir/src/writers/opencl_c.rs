@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::ptx;
+use crate::faults::Fault;
 use crate::ir::*;
-use crate::{ENTRY_POINT, Language, Processor, Target};
+use crate::{ENTRY_POINT, Language, Target, canonical};
 
-pub fn write(kernel: &Kernel, target: &Target) -> String {
+pub fn write(mut kernel: Kernel, target: &Target) -> String {
+    canonical::leave_ssa(&mut kernel.function);
     let function = &kernel.function;
     let mut writer = Writer { function, target, preamble: BTreeSet::new(), lines: Vec::new() };
     let parameters: Vec<_> = (function.parameters.iter().zip(&kernel.passing))
         .map(|(&reg, &passing)| writer.parameter(reg, passing))
         .collect();
-    writer.declare(kernel);
+    writer.declare(&kernel);
     for (id, block) in function.blocks.iter().enumerate() {
         if id != 0 {
             writer.lines.push(format!("b{id}:"));
@@ -134,19 +136,14 @@ impl Writer<'_> {
                 self.line(format!("{prefix}{index}[{size}] __attribute__((aligned({align})));"));
             }
         }
-        // LLVM makes a variable private if each thread stores it before loading it, as a flat `__local` one looks
-        // like any other. A volatile access prevents that, even one that never runs.
-        for index in 0..if self.is_flat() { kernel.shared.len() } else { 0 } {
+        // A volatile access keeps a variable shared, even one that never runs.
+        let touches = self.is_flat() && self.target.has_fault(Fault::PrivatizedLocals);
+        for index in 0..if touches { kernel.shared.len() } else { 0 } {
             self.line(format!("if (get_local_size(0) == 0) *(volatile __local uchar*)shared{index} = 0;"));
         }
-        let mut regs = BTreeSet::new();
-        for block in &self.function.blocks {
-            regs.extend(block.insts.iter().flat_map(|inst| inst.used_regs().chain(inst.result())));
-            regs.extend(block.terminator.used_regs());
-        }
+        let mut regs: BTreeSet<_> = self.function.blocks.iter().flat_map(Block::defined_regs).collect();
         self.function.parameters.iter().for_each(|reg| _ = regs.remove(reg));
-        // PoCL miscompiles a variable that only some paths to a barrier set.
-        let initial = if self.target.processor == Processor::Cpu { " = 0" } else { "" };
+        let initial = if self.target.has_fault(Fault::UnsetVariables) { " = 0" } else { "" };
         for reg in regs {
             self.line(format!(
                 "{} {}{initial};",
@@ -161,7 +158,7 @@ impl Writer<'_> {
 
     fn terminator(&mut self, terminator: &Terminator) {
         let text = match terminator {
-            Terminator::Jump(target) => format!("goto b{target};"),
+            Terminator::Jump(target, _) => format!("goto b{target};"),
             Terminator::Branch(condition, [yes, no]) => {
                 format!("if ({}) goto b{yes}; else goto b{no};", self.value(*condition))
             }
@@ -180,11 +177,31 @@ impl Writer<'_> {
         {
             return self.assembly(inst, &instruction);
         }
+        if let (Op::Load(access), [_, _, ..]) = (inst.op, &inst.results[..]) {
+            return self.vector_load(inst, access);
+        }
         let expression = self.expression(inst);
         match inst.result() {
             Some(result) => format!("{} = {expression};", self.value(result.into())),
             None => format!("{expression};"),
         }
+    }
+
+    fn vector_load(&mut self, inst: &Inst, access: Access) -> String {
+        let name = self.vector_name(inst.results[0].into(), inst.results.len());
+        let parts = inst
+            .results
+            .iter()
+            .enumerate()
+            .map(|(index, &reg)| format!("{} = v.s{index}; ", self.value(reg.into())));
+        let parts: String = parts.collect();
+        format!("{{ {name} v = {}; {parts}}}", self.place(inst.args[0], &name, access))
+    }
+
+    /// The type of `count` values like `first`.
+    fn vector_name(&self, first: Value, count: usize) -> String {
+        let name = self.type_name(self.function.type_of(first));
+        if count == 1 { name } else { format!("{name}{count}") }
     }
 
     /// One call reduces the angle once.
@@ -209,9 +226,9 @@ impl Writer<'_> {
         format!("__asm__{volatile}(\"{instruction}\" : {output} : {inputs}{clobber});")
     }
 
-    /// The `ty` at `pointer`. Memory has no types, so any access may alias any other.
-    fn place(&mut self, pointer: Value, ty: Type, access: Access) -> String {
-        let (name, align) = (self.type_name(ty), access.align.min(16));
+    /// The value of the type `name` at `pointer`. Memory has no types, so any access may alias any other.
+    fn place(&mut self, pointer: Value, name: &str, access: Access) -> String {
+        let align = access.align.min(16);
         self.preamble
             .insert(format!("typedef {name} __attribute__((may_alias, aligned({align}))) {name}_at{align};"));
         let volatile = if access.volatile { "volatile " } else { "" };
@@ -228,6 +245,7 @@ impl Writer<'_> {
         let signed = |position: usize| self.signed(inst.args[position]);
         match inst.op {
             Op::Copy => args[0].clone(),
+            Op::Undefined => "0".into(),
             Op::Select => format!("{} ? {} : {}", args[0], args[1], args[2]),
             // C cannot say that a shift keeps the sign, but it can say so of a product.
             Op::NoWrap(IntOp::Shl) => match inst.args[1].constant().filter(|&shift| shift < 31) {
@@ -274,13 +292,20 @@ impl Writer<'_> {
             Op::Address(Object::Private(index)) => format!("own{index}"),
             Op::Address(Object::Shared(index)) => format!("shared{index}"),
             Op::Offset => format!("{} + {}", args[0], signed(1)),
-            Op::Load(access) => self.place(inst.args[0], ty, access),
-            Op::Store(access) => format!(
-                "{} = {}",
-                self.place(inst.args[0], self.function.type_of(inst.args[1]), access),
-                args[1]
-            ),
+            Op::Load(access) => self.place(inst.args[0], &self.type_name(ty), access),
+            Op::Store(access) => {
+                let name = self.vector_name(inst.args[1], args.len() - 1);
+                let value = if args.len() == 2 {
+                    args[1].clone()
+                } else {
+                    format!("({name})({})", args[1..].join(", "))
+                };
+                format!("{} = {value}", self.place(inst.args[0], &name, access))
+            }
             Op::Atomic(op, scope) => self.atomic(inst, op, scope),
+            Op::Fence(_) if self.is_flat() && self.target.has_fault(Fault::EmptyFences) => {
+                "__atomic_thread_fence(__ATOMIC_SEQ_CST)".into()
+            }
             Op::Fence(_) if self.is_flat() => format!("mem_fence({ALL_MEMORY})"),
             Op::Fence(scope) => {
                 format!("atomic_work_item_fence({ALL_MEMORY}, memory_order_seq_cst, {})", scope_name(scope))
@@ -323,7 +348,11 @@ impl Writer<'_> {
         }
         let (old_name, c11_name) = match op {
             AtomicOp::Load | AtomicOp::Store if !c11 => {
-                let place = self.place(inst.args[0], ty, Access { align: ty.size(), volatile: true });
+                let place = self.place(
+                    inst.args[0],
+                    &self.type_name(ty),
+                    Access { align: ty.size(), volatile: true },
+                );
                 return inst
                     .args
                     .get(1)
@@ -373,7 +402,6 @@ impl Writer<'_> {
 fn is_sine_then_cosine(first: &Inst, second: &Inst) -> bool {
     (first.op, second.op) == (Op::Library(Library::sin), Op::Library(Library::cos))
         && first.args == second.args
-        && first.result() != first.args[0].reg()
 }
 
 const ALL_MEMORY: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";

@@ -27,13 +27,17 @@ pub fn instruction(function: &Function, inst: &Inst, sm: u32) -> Option<String> 
         }
         Op::Warp { op: WarpOp::Sync, .. } => "bar.warp.sync %0;".into(),
         Op::Warp { op: WarpOp::Shuffle(mode), .. } => {
+            // PTX takes the width as the bits that pick a segment, above the highest lane that may be read.
+            let last = if mode == Shuffle::Up { 0 } else { 31 };
+            let width =
+                format!(".reg .b32 w; neg.s32 w, %3; and.b32 w, w, 31; mad.lo.s32 w, w, 256, {last};");
             let mode = match mode {
                 Shuffle::Index => "idx",
                 Shuffle::Up => "up",
                 Shuffle::Down => "down",
                 Shuffle::Xor => "bfly",
             };
-            format!("shfl.sync.{mode}.b32 %0, %1, %2, %3, %4;")
+            format!("{{ {width} shfl.sync.{mode}.b32 %0, %1, %2, w, %4; }}")
         }
         _ => return None,
     })

@@ -10,13 +10,14 @@ use rspirv::spirv::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ENTRY_POINT;
 use crate::ir::*;
+use crate::{ENTRY_POINT, canonical};
 
-pub fn write(kernel: &Kernel) -> Vec<Word> {
+pub fn write(mut kernel: Kernel) -> Vec<Word> {
+    canonical::leave_ssa(&mut kernel.function);
     let function = &kernel.function;
     let mut w = Writer::new(function);
-    let entry_point = w.begin(kernel);
+    let entry_point = w.begin(&kernel);
     let labels: Vec<_> = function.blocks.iter().map(|_| w.b.id()).collect();
     for (id, block) in function.blocks.iter().enumerate() {
         w.b.begin_block(Some(labels[id])).expect("the last block has ended");
@@ -188,22 +189,22 @@ impl<'a> Writer<'a> {
             let steps = block
                 .insts
                 .iter()
-                .map(|inst| (&inst.args[..], inst.result()))
-                .chain([(block.terminator.args(), None)]);
-            for (args, result) in steps {
+                .map(|inst| (&inst.args[..], &inst.results[..]))
+                .chain([(block.terminator.args(), &[][..])]);
+            for (args, results) in steps {
                 for reg in
                     args.iter().filter_map(|arg| arg.reg()).filter(|reg| set_in[reg.index()] != Some(id))
                 {
                     if !self.values.contains_key(&reg) && !self.variables.contains_key(&reg) {
                         let ty = self.ty(function.type_of(reg));
                         let pointer = self.pointer_type(StorageClass::Function, ty);
-                        // PoCL miscompiles a variable that only some paths to a barrier set.
+                        // This costs nothing, and some drivers have `Fault::UnsetVariables`.
                         let zero = self.value(Value::Const(function.type_of(reg), 0));
                         let variable = self.b.variable(pointer, None, StorageClass::Function, Some(zero));
                         self.variables.insert(reg, variable);
                     }
                 }
-                result.into_iter().for_each(|reg| set_in[reg.index()] = Some(id));
+                results.iter().for_each(|reg| set_in[reg.index()] = Some(id));
             }
         }
         for &reg in &function.parameters {
@@ -251,7 +252,7 @@ impl<'a> Writer<'a> {
     fn terminator(&mut self, terminator: &Terminator, labels: &[Word]) {
         let value = terminator.args().first().map_or(0, |&value| self.value(value));
         match terminator {
-            Terminator::Jump(target) => self.b.branch(labels[*target]),
+            Terminator::Jump(target, _) => self.b.branch(labels[*target]),
             Terminator::Branch(_, [yes, no]) => {
                 self.b.branch_conditional(value, labels[*yes], labels[*no], [])
             }
@@ -274,10 +275,20 @@ impl<'a> Writer<'a> {
     fn instruction(&mut self, inst: &Inst) {
         let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
         let id = self.operation(inst, &args);
-        let Some(result) = inst.result() else { return };
-        match self.variables.get(&result) {
-            Some(&variable) => _ = self.raw(Spv::Store, None, ids(&[variable, id])),
-            None => _ = self.values.insert(result, id),
+        for (index, result) in (0..).zip(&inst.results) {
+            let mut id = id;
+            if inst.results.len() > 1 {
+                let ty = self.ty(self.function.type_of(*result));
+                id = self.raw(
+                    Spv::CompositeExtract,
+                    Some(ty),
+                    [Operand::IdRef(id), Operand::LiteralBit32(index)],
+                );
+            }
+            match self.variables.get(result) {
+                Some(&variable) => _ = self.raw(Spv::Store, None, ids(&[variable, id])),
+                None => _ = self.values.insert(*result, id),
+            }
         }
     }
 
@@ -292,6 +303,7 @@ impl<'a> Writer<'a> {
         let result_type = inst.result().map(|_| type_id);
         match inst.op {
             Op::Copy => args[0],
+            Op::Undefined => self.value(Value::Const(ty, 0)),
             Op::Select => self.compute(Spv::Select, ty, args),
             Op::Int(op) => self.compute(int_opcode(op, ty), ty, args),
             Op::NoWrap(op) => {
@@ -327,7 +339,13 @@ impl<'a> Writer<'a> {
             Op::Address(object) => self.compute(Spv::Bitcast, ty, &[self.objects[&object]]),
             Op::Offset => self.compute(Spv::InBoundsPtrAccessChain, ty, args),
             Op::Load(access) | Op::Store(access) => {
-                let pointer = self.typed_pointer(inst.args[0], args[0], ty);
+                let count = inst.results.len() + args.len() - 1;
+                let whole = if count == 1 { type_id } else { self.b.type_vector(type_id, count as u32) };
+                let pointer = self.typed_pointer(inst.args[0], args[0], whole);
+                let stored = match &args[1..] {
+                    parts @ [_, _, ..] => Some(self.raw(Spv::CompositeConstruct, Some(whole), ids(parts))),
+                    parts => parts.first().copied(),
+                };
                 let volatile =
                     if access.volatile { spv::MemoryAccess::VOLATILE } else { spv::MemoryAccess::NONE };
                 let tail = [
@@ -335,14 +353,18 @@ impl<'a> Writer<'a> {
                     Operand::LiteralBit32(access.align),
                 ];
                 let op = if result_type.is_some() { Spv::Load } else { Spv::Store };
-                self.raw(op, result_type, ids(&[pointer]).chain(ids(&args[1..])).chain(tail))
+                self.raw(
+                    op,
+                    result_type.and(Some(whole)),
+                    ids(&[pointer]).chain(ids(stored.as_slice())).chain(tail),
+                )
             }
             Op::Atomic(op, scope) => {
                 if ty == Type::I64 {
                     self.require(Capability::Int64Atomics);
                 }
                 let (pointer, relaxed) =
-                    (self.typed_pointer(inst.args[0], args[0], ty), self.value(Value::i32(0)));
+                    (self.typed_pointer(inst.args[0], args[0], type_id), self.value(Value::i32(0)));
                 let mut operands = vec![pointer, self.scope(scope), relaxed];
                 operands.extend((op == AtomicOp::CompareExchange).then_some(relaxed));
                 operands.extend(args[1..].iter().rev());
@@ -360,14 +382,13 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn typed_pointer(&mut self, pointer: Value, id: Word, pointee: Type) -> Word {
+    fn typed_pointer(&mut self, pointer: Value, id: Word, pointee: Word) -> Word {
         let Type::Pointer(space) = self.function.type_of(pointer) else {
             unreachable!("addresses are pointers")
         };
-        if pointee == Type::I8 {
+        if pointee == self.ty(Type::I8) {
             return id;
         }
-        let pointee = self.ty(pointee);
         let ty = self.pointer_type(storage_class(space), pointee);
         self.raw(Spv::Bitcast, Some(ty), ids(&[id]))
     }

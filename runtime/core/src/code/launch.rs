@@ -167,7 +167,7 @@ impl Build {
     ) -> Result {
         let interface = &self.interface;
         state.arguments.clear();
-        state.arguments.resize(interface.block_size.max(interface.signature.size) as usize, 0);
+        state.arguments.resize(interface.argument_bytes.max(interface.signature.size) as usize, 0);
         arguments.pack(&interface.signature, &mut state.arguments)?;
         for &(hidden, offset) in &interface.hidden {
             let address = match hidden {
@@ -189,7 +189,7 @@ impl Build {
         let [x, y, z] = shape.grid;
         hal::Launch {
             kernel: &*self.kernel,
-            arguments: &block[..self.interface.block_size as usize],
+            arguments: &block[..self.interface.argument_bytes as usize],
             grid: [self.interface.blocks_in_one.map_or(x, |blocks| x.div_ceil(blocks)), y, z],
             block: shape.block,
             dynamic_shared: shape.dynamic_shared as u32,

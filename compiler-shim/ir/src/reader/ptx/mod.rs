@@ -192,7 +192,7 @@ impl Lowering<'_> {
         match self.inst.name() {
             "bra" => {
                 if let Atom::Label(number) = self.inst.operands[0].terms[0].atom {
-                    b.leave(Terminator::Jump(labels[number]));
+                    b.leave(Terminator::jump(labels[number]));
                 }
             }
             "exit" => _ = b.leave(Terminator::Exit),

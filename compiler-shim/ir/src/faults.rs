@@ -1,0 +1,47 @@
+//! The one table of what drivers get wrong. Passes and writers ask it, and never ask whose driver it is.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Target;
+
+/// Whose compiler builds the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Driver {
+    Intel,
+    Nvidia,
+    Pocl,
+    /// One with no known fault.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// It miscompiles some barriers in a branch, even one that all threads take.
+    BarriersInBranches,
+    /// It miscompiles a variable that only some paths to a barrier set.
+    UnsetVariables,
+    /// In OpenCL C 1.2, it makes a `__local` variable private if each thread stores it before loading it.
+    PrivatizedLocals,
+    /// In OpenCL C 1.2, `mem_fence` orders nothing.
+    EmptyFences,
+    /// It cannot build an atomic on a generic pointer for a CPU.
+    GenericAtomics,
+    /// It cuts a 64-bit integer into its words too late to load those as a vector.
+    JoinedPairs,
+}
+
+const FAULTS: &[(Driver, Fault)] = &[
+    (Driver::Intel, Fault::GenericAtomics),
+    (Driver::Nvidia, Fault::JoinedPairs),
+    (Driver::Pocl, Fault::BarriersInBranches),
+    (Driver::Pocl, Fault::UnsetVariables),
+    (Driver::Pocl, Fault::PrivatizedLocals),
+    (Driver::Pocl, Fault::EmptyFences),
+    (Driver::Pocl, Fault::GenericAtomics),
+];
+
+impl Target {
+    pub(crate) fn has_fault(&self, fault: Fault) -> bool {
+        FAULTS.contains(&(self.driver, fault))
+    }
+}

@@ -1,0 +1,283 @@
+//! Whether two lanes of a warp may reach the same byte, each by one of two accesses.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::addresses::{Addresses, Sum, Term, common_divisor, may_overlap};
+use crate::analysis::definitions::Definitions;
+use crate::analysis::divergence::Divergence;
+use crate::analysis::nest::Nest;
+use crate::analysis::origins::Origins;
+use crate::analysis::polls::{access_size, writes};
+use crate::analysis::reach::Position;
+use crate::analysis::threads::{ThreadSet, Threads, implied};
+use crate::ir::*;
+
+/// After this many comparisons of threads' addresses, the remaining pairs are taken to conflict.
+const MOST_WORK: u64 = 1 << 26;
+
+/// How many branches above an access are searched for a bound on the thread's index.
+const MOST_GUARDS: usize = 8;
+
+pub struct Touch {
+    pub position: Position,
+    writes: bool,
+    is_atomic: bool,
+    space: Space,
+    object: Option<Object>,
+    size: u32,
+    /// The terms of its address that depend on the thread's index alone, and the others.
+    by_thread: Vec<(Reg, i32)>,
+    rest: Sum,
+}
+
+/// All that decides whether two accesses meet, once their other terms have cancelled or become a period.
+#[derive(PartialEq, Eq, Hash)]
+struct Case {
+    sides: [(Vec<(Reg, i32)>, ThreadSet); 2],
+    sizes: [u32; 2],
+    distance: i32,
+    period: u32,
+}
+
+pub struct Conflicts<'a> {
+    function: &'a Function,
+    nest: &'a Nest,
+    definitions: &'a Definitions<'a>,
+    divergence: &'a Divergence<'a>,
+    origins: &'a Origins,
+    threads: Threads<'a>,
+    addresses: Addresses,
+    in_blocks: Vec<ThreadSet>,
+    lanes: u32,
+    known: FxHashMap<Case, bool>,
+    work: u64,
+}
+
+impl<'a> Conflicts<'a> {
+    pub fn new(
+        function: &'a Function,
+        nest: &'a Nest,
+        definitions: &'a Definitions<'a>,
+        divergence: &'a Divergence<'a>,
+        origins: &'a Origins,
+        lanes: u32,
+        block: Option<[u32; 3]>,
+    ) -> Self {
+        let threads = Threads::new(function, definitions, lanes, block);
+        let addresses = Addresses::new(function, nest, definitions, divergence, &threads);
+        let in_blocks = threads.in_blocks();
+        Self {
+            function,
+            nest,
+            definitions,
+            divergence,
+            origins,
+            threads,
+            addresses,
+            in_blocks,
+            lanes,
+            known: FxHashMap::default(),
+            work: 0,
+        }
+    }
+
+    pub fn touch(&self, position: Position, inst: &Inst) -> Touch {
+        let (mut rest, mut by_thread) = (self.addresses.of(inst.args[0]), Vec::new());
+        rest.terms.retain(|&term, &mut factor| match term {
+            Term::Reg(reg) if self.threads.table(reg.into()).is_some() => {
+                by_thread.push((reg, factor));
+                false
+            }
+            _ => true,
+        });
+        Touch {
+            position,
+            writes: writes(inst),
+            is_atomic: matches!(inst.op, Op::Atomic(..)),
+            space: self.origins.space(inst.args[0]),
+            object: self.origins.of(inst.args[0]).object(),
+            size: access_size(self.function, inst),
+            by_thread,
+            rest,
+        }
+    }
+
+    /// `round_of` is the header of a loop in an earlier round of which `first` ran.
+    pub fn between(&mut self, first: &Touch, round_of: Option<BlockId>, second: &Touch) -> bool {
+        let in_other_spaces =
+            first.space != second.space && first.space != Space::Generic && second.space != Space::Generic;
+        let in_other_arrays =
+            first.space == Space::Shared && first.object.zip(second.object).is_some_and(|(x, y)| x != y);
+        if !(first.writes || second.writes)
+            || first.is_atomic && second.is_atomic
+            || in_other_spaces
+            || in_other_arrays
+        {
+            return false;
+        }
+
+        // A term cancels if both lanes have the same value in it. Any other may add any multiple of its factor.
+        let (mut difference, mut open) = (BTreeMap::<_, i32>::new(), Vec::new());
+        for (sign, touch) in [(-1, first), (1, second)] {
+            for (&term, &factor) in &touch.rest.terms {
+                if self.is_common(term, [first, second], round_of) {
+                    let total = difference.entry(term).or_default();
+                    *total = total.wrapping_add(factor.wrapping_mul(sign));
+                } else {
+                    open.push((term, factor));
+                }
+            }
+        }
+        open.extend(difference.into_iter().filter(|&(_, factor)| factor != 0));
+
+        let case = Case {
+            sides: [first, second].map(|touch| (touch.by_thread.clone(), self.in_blocks[touch.position.0])),
+            sizes: [first.size, second.size],
+            distance: second.rest.constant.wrapping_sub(first.rest.constant),
+            period: common_divisor(open.iter().map(|&(_, factor)| factor)),
+        };
+        if self.are_strides_apart(&case, &open, [first, second], round_of) {
+            return false;
+        }
+        if let Some(&known) = self.known.get(&case) {
+            return known;
+        }
+        let conflicts = self.work > MOST_WORK || self.any_lanes_meet(&case);
+        *self.known.entry(case).or_insert(conflicts)
+    }
+
+    fn is_common(&self, term: Term, touches: [&Touch; 2], round_of: Option<BlockId>) -> bool {
+        let is_current = |reg: Reg| {
+            let home = self.definitions.block(reg);
+            let mut loops = self.nest.loops_around(home).map(|index| self.nest.loops[index]);
+            loops.all(|each| {
+                Some(each.header) != round_of && touches.iter().all(|touch| each.contains(touch.position.0))
+            })
+        };
+        match term {
+            Term::Object(_) => true,
+            Term::Rounds(counter) => is_current(counter),
+            Term::Steps(counter, step) => {
+                is_current(counter) && self.is_common(Term::Reg(step), touches, round_of)
+            }
+            Term::Reg(reg) => is_current(reg) && !self.divergence.varies(reg),
+        }
+    }
+
+    /// Whether both reach element `threadIdx.x`, but for multiples of a bound that this index is below: the block's
+    /// width in a loop that strides over an array, or `d` under `if (threadIdx.x < d)`.
+    fn are_strides_apart(
+        &self,
+        case: &Case,
+        open: &[(Term, i32)],
+        touches: [&Touch; 2],
+        round_of: Option<BlockId>,
+    ) -> bool {
+        let ([(index, element)], [(other_index, other_element)]) =
+            (&case.sides[0].0[..], &case.sides[1].0[..])
+        else {
+            return false;
+        };
+        let is_x = |value: Value| self.op_of(value) == Some(Op::Geometry(Geometry::ThreadIdx, 0));
+        let stays_in_element = (0..=element.saturating_sub_unsigned(case.sizes[1])).contains(&case.distance)
+            && case.sizes[0] <= element.unsigned_abs();
+        if !(is_x((*index).into())
+            && is_x((*other_index).into())
+            && element == other_element
+            && stays_in_element
+            && self.threads.lanes_differ_in_x())
+        {
+            return false;
+        }
+        let stride = |&(term, factor): &(Term, i32)| match term {
+            Term::Reg(reg) | Term::Steps(_, reg) if factor.wrapping_rem(*element) == 0 => {
+                Some(self.unextended(reg.into()))
+            }
+            _ => None,
+        };
+        let Some(strides) = open.iter().map(stride).collect::<Option<Vec<_>>>() else { return false };
+        let is_width = |value: Value| self.op_of(value) == Some(Op::Geometry(Geometry::BlockDim, 0));
+        let has_width = |&stride: &Value| {
+            let product = self
+                .definitions
+                .inst(stride)
+                .filter(|inst| matches!(inst.op, Op::Int(IntOp::Mul) | Op::NoWrap(IntOp::Mul)));
+            is_width(stride) || product.is_some_and(|inst| inst.args.iter().any(|&arg| is_width(arg)))
+        };
+        let bounds_x = |bound: Value, touch: &&Touch| {
+            self.guards(touch.position.0)
+                .any(|(less, greater)| is_x(less) && self.unextended(greater) == bound)
+        };
+        strides.iter().all(has_width)
+            || matches!(strides[..], [bound @ Value::Reg(reg)]
+                if self.is_common(Term::Reg(reg), touches, round_of) && touches.iter().all(|touch| bounds_x(bound, touch)))
+    }
+
+    fn unextended(&self, value: Value) -> Value {
+        let widens = |inst: &&Inst| {
+            matches!(inst.op, Op::Convert(Convert::Resize | Convert::SignExtend))
+                && self.function.type_of(inst.args[0]) == Type::I32
+                && self.function.type_of(value) == Type::I64
+        };
+        self.definitions.inst(value).filter(widens).map_or(value, |inst| inst.args[0])
+    }
+
+    fn op_of(&self, value: Value) -> Option<Op> {
+        self.definitions.inst(self.unextended(value)).map(|inst| inst.op)
+    }
+
+    /// Pairs of values of which the first is less than the second wherever `block` runs.
+    fn guards(&self, block: BlockId) -> impl Iterator<Item = (Value, Value)> {
+        let conditions = self.nest.dominators.of(block).take(MOST_GUARDS).flat_map(|id| {
+            match self.nest.predecessors[id][..].first().map(|&from| &self.function.blocks[from].terminator) {
+                Some(&Terminator::Branch(condition, [yes, _])) => {
+                    implied(self.definitions, condition, yes == id)
+                }
+                _ => Vec::new(),
+            }
+        });
+        conditions.filter_map(|(condition, holds)| {
+            let inst = self.definitions.inst(condition)?;
+            match (inst.op, holds) {
+                (Op::Compare(Compare::ULt | Compare::SLt), true) => Some((inst.args[0], inst.args[1])),
+                (Op::Compare(Compare::ULe | Compare::SLe), false) => Some((inst.args[1], inst.args[0])),
+                _ => None,
+            }
+        })
+    }
+
+    fn any_lanes_meet(&mut self, case: &Case) -> bool {
+        let tables = case.sides.each_ref().map(|side| {
+            Vec::from_iter(
+                side.0.iter().filter_map(|&(reg, factor)| Some((self.threads.table(reg.into())?, factor))),
+            )
+        });
+        let warps = case.sides[0].1.warps(self.lanes).zip(case.sides[1].1.warps(self.lanes));
+        for (warp, (ones, others)) in
+            warps.enumerate().filter(|(_, (ones, others))| *ones != 0 && *others != 0)
+        {
+            let [ones, others] = [(ones, &tables[0]), (others, &tables[1])].map(|(mask, tables)| {
+                let offset = |lane: usize| {
+                    let parts = tables.iter().map(|(table, factor)| {
+                        (table[warp * self.lanes as usize + lane] as i32).wrapping_mul(*factor)
+                    });
+                    (lane, parts.fold(0, i32::wrapping_add))
+                };
+                Vec::from_iter((0..self.lanes as usize).filter(|lane| mask >> lane & 1 != 0).map(offset))
+            });
+            self.work += (ones.len() * others.len()) as u64;
+            let meets = |&(lane, at): &(usize, i32)| {
+                let overlaps = |other: i32| {
+                    may_overlap(other.wrapping_sub(at).wrapping_add(case.distance), case.period, case.sizes)
+                };
+                others.iter().any(|&(other_lane, other)| lane != other_lane && overlaps(other))
+            };
+            if ones.iter().any(meets) {
+                return true;
+            }
+        }
+        false
+    }
+}

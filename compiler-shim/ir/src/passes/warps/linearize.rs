@@ -1,0 +1,208 @@
+//! Linearization: all threads of a group pass every sync point together, under an explicit mask.
+//!
+//! A branch around sync points becomes a predicate, and the code between them runs where it holds. A loop with sync
+//! points goes round while any thread is still in it. The group is the block where warps are emulated, and otherwise the warp.
+
+use super::structure::{self, Step};
+use super::{Lanes, operations, plan};
+use crate::Warps;
+use crate::analysis::divergence::{Divergence, Group};
+use crate::analysis::nest::Nest;
+use crate::faults::Fault;
+use crate::ir::*;
+use crate::passes::Job;
+
+pub fn run(job: &mut Job) {
+    let (function, warps) = (job.kernel(), job.warps());
+    if warps == Warps::Vector || !function.has(Op::is_sync_point) {
+        return;
+    }
+    let (nest, count) = (&Nest::new(function), function.blocks.len());
+    let no_branches = job.target.has_fault(Fault::BarriersInBranches);
+    let divergence = match warps {
+        Warps::Hardware if !plan::needs_explicit_masks(job, nest) || plan::lanes_overtake(job, nest) => {
+            return;
+        }
+        Warps::Hardware => Divergence::new(function, nest, job.warp_group()),
+        _ => {
+            let adds_barriers = function.has(|op| op.is_sync_point() && !op.is_barrier());
+            let racing = if adds_barriers { plan::racing_loads(function) } else { Vec::new() };
+            Divergence::assuming(function, nest, Group::Block, racing).among(&vec![true; count])
+        }
+    };
+    let divergent: Vec<_> = (0..count).map(|id| divergence.is_divergent(id)).collect();
+    let mut on_every_path = nest.post_dominates_anchor(function, |_| true);
+    (1..count).for_each(|id| on_every_path[id] &= on_every_path[nest.anchors[id].block]);
+    let with_sync_points: Vec<_> =
+        (0..count).filter(|&id| function.blocks[id].has(Op::is_sync_point)).collect();
+    if !with_sync_points.iter().any(|&id| divergent[id] || no_branches && !on_every_path[id]) {
+        return;
+    }
+
+    let lanes = Lanes(job.program.lanes);
+    let function = job.kernel_mut();
+    let has_none = |blocks: std::ops::Range<BlockId>| {
+        with_sync_points
+            .get(with_sync_points.partition_point(|&id| id < blocks.start))
+            .is_none_or(|&id| id >= blocks.end)
+    };
+    let steps = structure::steps(function, has_none);
+    function.build(|b| {
+        let votes = b.variable(Value::i32(0));
+        let mut linearizer = Linearizer {
+            b,
+            lanes,
+            warps,
+            no_branches,
+            divergent,
+            votes,
+            scopes: Vec::new(),
+            open: Vec::new(),
+            is_guarded: false,
+        };
+        let holds_sync_points = holds_sync_points(&steps);
+        steps.into_iter().zip(holds_sync_points).for_each(|(step, holds)| linearizer.add(step, holds));
+        linearizer.end_guard();
+        b.terminate(Terminator::Exit);
+    });
+}
+
+/// For each step, whether it is a sync point, or opens or closes a construct that has one.
+fn holds_sync_points(steps: &[Step]) -> Vec<bool> {
+    let (mut holds, mut open, mut latest) = (vec![false; steps.len()], Vec::new(), None);
+    for (index, step) in steps.iter().enumerate() {
+        match step {
+            Step::Code(..) => {}
+            Step::SyncPoint(_) => (holds[index], latest) = (true, Some(index)),
+            Step::If(..) | Step::Loop(_) => open.push(index),
+            Step::EndIf | Step::While(_) => {
+                let start = open.pop().expect("steps nest");
+                [holds[start], holds[index]] = [latest > Some(start); 2];
+            }
+        }
+    }
+    holds
+}
+
+/// An open construct that has sync points.
+struct Construct {
+    /// Whether this thread is in it. There is none if all threads are.
+    active: Option<Reg>,
+    /// A branch that the whole group takes alike leads into it.
+    is_branch: bool,
+    is_divergent: bool,
+}
+
+struct Linearizer<'a> {
+    b: &'a Builder,
+    lanes: Lanes,
+    warps: Warps,
+    /// Even a branch that all threads take alike must not lead round a barrier.
+    no_branches: bool,
+    /// For each of the old blocks, whether only some of the group may run it.
+    divergent: Vec<bool>,
+    votes: Reg,
+    scopes: Vec<Construct>,
+    open: Vec<BlockId>,
+    /// The code that is being added runs only in the active threads.
+    is_guarded: bool,
+}
+
+impl Linearizer<'_> {
+    fn active(&self) -> Option<Reg> {
+        self.scopes.last().and_then(|scope| scope.active)
+    }
+
+    fn emit(&mut self, step: Step) {
+        structure::emit(self.b, step, &mut self.open);
+    }
+
+    fn end_guard(&mut self) {
+        if std::mem::take(&mut self.is_guarded) {
+            self.emit(Step::EndIf);
+        }
+    }
+
+    fn add(&mut self, step: Step, holds_sync_points: bool) {
+        let (b, active) = (self.b, self.active());
+        if !holds_sync_points {
+            let is_empty = matches!(step, Step::Code(first, last) if first == last && b.edit(|function| function.blocks[first].insts.is_empty()));
+            if let Some(active) = active.filter(|_| !self.is_guarded && !is_empty) {
+                self.emit(Step::If(active, 0));
+                self.is_guarded = true;
+            }
+            return self.emit(step);
+        }
+        self.end_guard();
+        let narrowed =
+            |flag: Reg| b.variable(active.map_or(flag.into(), |active| b.select(active, flag, Value::FALSE)));
+        match step {
+            Step::SyncPoint(inst) => self.sync_point(inst),
+            Step::If(_, id) if active.is_none() && !self.divergent[id] && !self.no_branches => {
+                self.scopes.push(Construct { active, is_branch: true, is_divergent: false });
+                self.emit(step);
+            }
+            Step::If(flag, id) => {
+                // A vote costs a barrier where warps are emulated, so there nothing is skipped.
+                let (active, is_branch) = (narrowed(flag), self.warps == Warps::Hardware);
+                self.scopes.push(Construct {
+                    active: Some(active),
+                    is_branch,
+                    is_divergent: self.divergent[id],
+                });
+                if is_branch {
+                    self.emit(Step::If(self.any(active), id));
+                }
+            }
+            Step::Loop(id) => {
+                let is_divergent = self.divergent[id];
+                let active = (is_divergent || active.is_some())
+                    .then(|| b.variable(active.map_or(Value::TRUE, Value::Reg)));
+                self.scopes.push(Construct { active, is_branch: true, is_divergent });
+                self.emit(step);
+            }
+            Step::While(flag) => {
+                let (scope, again) = (self.scopes.pop().expect("steps nest"), narrowed(flag));
+                active.into_iter().for_each(|active| b.set(active, again));
+                self.emit(Step::While(if scope.is_divergent { self.any(again) } else { again }));
+            }
+            _ => {
+                if self.scopes.pop().expect("steps nest").is_branch {
+                    self.emit(step);
+                }
+            }
+        }
+    }
+
+    /// Whether `flag` is set in any thread of the group.
+    fn any(&self, flag: Reg) -> Reg {
+        let b = self.b;
+        b.variable(match self.warps {
+            Warps::Hardware => b.ne(
+                b.emit(
+                    Op::Warp { op: WarpOp::Ballot, masked: false },
+                    self.lanes.mask_type(),
+                    &[flag.into()],
+                ),
+                0,
+            ),
+            _ => operations::any_in_block(b, self.votes, flag.into()),
+        })
+    }
+
+    /// Threads that are not active take part with zeros, and keep their registers.
+    fn sync_point(&self, mut inst: Inst) {
+        let b = self.b;
+        b.locate(inst.location);
+        let Some(active) = self.active() else { return b.push(inst) };
+        let mut named = None;
+        if let Op::Warp { op, masked: true } = inst.op {
+            (inst.op, named) =
+                (Op::Warp { op, masked: false }, inst.args.pop().filter(|_| op == WarpOp::Ballot));
+        }
+        let Some(result) = inst.result() else { return b.push(inst) };
+        inst.args[0] = b.select(active, inst.args[0], 0);
+        let value = b.emit(inst.op, b.type_of(result), &inst.args);
+        b.set_if(active.into(), result, named.map_or(value, |mask| b.and(value, mask)));
+    }
+}

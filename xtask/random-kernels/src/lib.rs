@@ -1,0 +1,122 @@
+//! Random kernels whose results the model of a warp fixes. The interpreter says what those are.
+
+mod generator;
+mod memory;
+mod waits;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use rosehip_hal::{self as hal, MemoryKind, Place, Priority, Source};
+use rosehip_ir::interpreter::{self, GLOBAL, Launch, Machine};
+use rosehip_ir::ir::{Intrinsic, Op, Program};
+use rosehip_ir::passes::{Job, PIPELINE};
+use rosehip_ir::{Specialization, Target, Warps};
+
+pub struct Case {
+    pub seed: u64,
+    pub program: Program,
+    grid: [u32; 3],
+    block: [u32; 3],
+    /// The kernel's integer argument.
+    number: u32,
+    /// How much of the launch the compiler is told.
+    pub assumed: Specialization,
+}
+
+impl Case {
+    pub fn new(seed: u64) -> Self {
+        generator::generate(seed)
+    }
+
+    /// With global memory at `base`.
+    fn arguments(&self, base: u64) -> Vec<u8> {
+        [&base.to_le_bytes()[..], &(base + memory::WORK_START).to_le_bytes(), &self.number.to_le_bytes()]
+            .concat()
+    }
+
+    fn interpret(&self, program: &Program, machine: Machine) -> Result<Vec<u8>> {
+        let launch = Launch {
+            grid: self.grid,
+            block: self.block,
+            arguments: self.arguments(GLOBAL),
+            ..Launch::default()
+        };
+        let mut global = vec![0; memory::SIZE];
+        interpreter::run(program, &launch, machine, &mut global)?;
+        Ok(global)
+    }
+
+    fn expected(&self) -> Result<Vec<u8>> {
+        self.interpret(
+            &Job::new(self.program.clone(), &targets()[0].1, &self.assumed)?.program,
+            Machine::Model,
+        )
+        .context("before lowering")
+    }
+
+    /// Lowers it for each way of running warps, and interprets it as such a device would run it.
+    pub fn check_lowering(&self) -> Result<()> {
+        let expected = self.expected()?;
+        for (name, target) in targets() {
+            let mut job = Job::new(self.program.clone(), &target, &self.assumed)?;
+            PIPELINE.iter().filter(|pass| pass.name != "bind").try_for_each(|pass| job.run(pass))?;
+            let trusts_hardware =
+                job.program.functions[0].has(|op| op == Op::Intrinsic(Intrinsic::ActiveMask));
+            let machine = match (target.warps, job.warps()) {
+                (Warps::Vector, _) => Machine::Vectors,
+                (_, Warps::Emulated) => Machine::WorkItems { seed: self.seed },
+                _ if trusts_hardware => Machine::Model,
+                _ => Machine::Threads { seed: self.seed },
+            };
+            self.interpret(&job.program, machine)
+                .and_then(|found| compare(&found, &expected))
+                .with_context(|| format!("lowered for {name}"))?;
+        }
+        Ok(())
+    }
+
+    pub fn check_on(&self, device: &dyn hal::Device, context: &Arc<dyn hal::Context>) -> Result<()> {
+        let (info, mut assumed) = (device.info(), self.assumed.clone());
+        if info.target.warps == Warps::Vector {
+            assumed.block = Some(self.block);
+        }
+        let translation = rosehip_ir::translate(self.program.clone(), &info.target, &assumed)?;
+        let binary = device.compile(&translation.code, &translation.interface)?;
+        let kernel = context.build(
+            binary.as_deref().map_or(Source::Code(&translation.code), Source::Binary),
+            &translation.interface,
+        )?;
+        let (queue, mut found) = (context.create_queue(Priority::Normal)?, vec![0; memory::SIZE]);
+        let global = context.allocate(MemoryKind::Device, found.len())?;
+        queue.write(Place::Memory(&*global, 0), &found)?;
+        let arguments = &self.arguments(global.address());
+        queue.launch(&hal::Launch {
+            kernel: &*kernel,
+            arguments,
+            grid: self.grid,
+            block: self.block,
+            dynamic_shared: 0,
+        })?;
+        queue.read(&mut found, Place::Memory(&*global, 0))?;
+        compare(&found, &self.expected()?).with_context(|| format!("on {}", info.driver))
+    }
+}
+
+fn targets() -> Vec<(&'static str, Target)> {
+    let mut targets = Vec::from_iter(
+        ["intel-cpu", "pocl", "nvidia"].map(|name| (name, Target::example(name).expect("it is an example"))),
+    );
+    targets.push(("vectors", Target { warps: Warps::Vector, ..targets[0].1.clone() }));
+    targets
+}
+
+fn compare(found: &[u8], expected: &[u8]) -> Result<()> {
+    let words = found.as_chunks::<4>().0.iter().zip(expected.as_chunks().0).enumerate();
+    let mut wrong = words.filter(|(_, (found, expected))| found != expected);
+    if let Some((index, (&found, &expected))) = wrong.next() {
+        let [found, expected] = [found, expected].map(u32::from_le_bytes);
+        bail!("word {index} is {found} and not {expected}; {} more are wrong", wrong.count());
+    }
+    Ok(())
+}
