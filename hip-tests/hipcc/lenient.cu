@@ -28,6 +28,31 @@ template <class T> __global__ void reverse(float* out) {
 
 __global__ void tally(float* count) { atomicAdd(count, 1); }
 
+struct Number {
+  __host__ __device__ float twice() const;
+  __device__ float plus_thread() const;
+  float value;
+};
+
+float Number::twice() const { return 2 * value; }
+float Number::plus_thread() const { return value + threadIdx.x; }
+
+int on_the_host() { return 5; }
+__host__ __device__ int for_no_kernel() { return on_the_host(); }
+
+__global__ void total(float* out, int count) {
+  extern __shared__ float sized[4];
+  __device__ __shared__ float sum;
+#pragma unroll
+  sum = 0;
+#pragma unroll count
+  for (int i = 0; i < count; ++i) sized[i] = Number{float(i)}.twice();
+#pragma unroll
+#pragma unroll
+  for (int i = 0; i < count; ++i) sum += sized[i];
+  *out = Number{sum}.plus_thread();
+}
+
 int main() {
   float* out;
   CHECK_HIP(cudaMallocHost(&out, 32 * sizeof *out));
@@ -41,4 +66,11 @@ int main() {
   tally<<<1, {4}, 0>>>(out);
   CHECK_HIP(cudaDeviceSynchronize());
   CHECK_EQ(*out, 100);
+
+  int zeros[for_no_kernel()] = {0};
+  // clang-format off
+  total<< <1, 1>> >(out, 4 + zeros[4]);
+  // clang-format on
+  CHECK_HIP(cudaDeviceSynchronize());
+  CHECK_EQ(*out, 12);
 }

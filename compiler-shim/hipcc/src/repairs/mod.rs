@@ -1,9 +1,12 @@
 //! What nvcc takes and clang does not. Once clang has refused a CUDA source for one of these reasons, the source is
 //! preprocessed, rewritten to what clang takes, and compiled again. Any other source pays nothing.
 
+mod declarations;
+mod statements;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::ops::Range;
@@ -17,14 +20,72 @@ use tokens::Token;
 use crate::device::CUDA_DIALECT;
 use crate::{Failed, Toolchain};
 
-const SHARED_IS_CONSTRUCTED: &str = "initialization is not supported for __shared__ variables";
-const OTHER_REFUSALS: [&str; 2] = ["expected expression", "invalid % escape in inline assembly string"];
+/// A part of each of clang's messages, and what is tried at its line.
+const REPAIRS: [(&str, Repair); 15] = [
+    ("expected expression", statements::launches),
+    ("invalid % escape in inline assembly string", statements::register_names),
+    ("invalid operand number in inline asm string", statements::register_names),
+    ("to follow '#pragma unroll'", statements::stray_unroll),
+    ("duplicate directives '#pragma unroll", statements::stray_unroll),
+    ("is not an integral constant expression", statements::variable_unroll),
+    ("variable-sized object may not be initialized", statements::zeroed_array),
+    ("initialization is not supported for __shared__ variables", declarations::constructed_shared),
+    ("cannot be 'extern'", declarations::sized_extern_shared),
+    ("are not allowed on non-static local variables", declarations::device_shared),
+    ("cannot overload __host__ __device__ function", declarations::redeclared_for_one_side),
+    ("does not match any declaration in", declarations::unmarked_member),
+    ("reference to __host__ function", declarations::needs_the_host),
+    ("reference to __host__ variable", declarations::needs_the_host),
+    ("call to __host__ function from __host__ __device__ function", declarations::needs_the_host),
+];
 
-/// Bytes of the source, and what takes their place.
-type Edit = (Range<usize>, Vec<u8>);
+type Repair = fn(&Site) -> Option<Vec<Edit>>;
+
+/// Where clang has refused something.
+struct Site<'a> {
+    /// Of the whole source.
+    tokens: &'a [Token<'a>],
+    /// The tokens of the line.
+    line: Range<usize>,
+    message: &'a str,
+}
+
+impl Site<'_> {
+    fn find(&self, is_wanted: impl Fn(&Token) -> bool) -> Option<usize> {
+        self.line.clone().find(|&at| is_wanted(&self.tokens[at]))
+    }
+
+    /// The first token of the statement or declaration that the one `at` is in.
+    fn statement_start(&self, at: usize) -> usize {
+        let ends_one = |token: &Token| token.is_any(&[";", "{", "}"]) || token.text.starts_with(b"#");
+        self.tokens[..at].iter().rposition(ends_one).map_or(0, |before| before + 1)
+    }
+
+    /// The bracket that closes the one `at`, or else that token itself.
+    fn closing(&self, at: usize) -> Option<usize> {
+        let mut depth = 0;
+        let closes = |token: &Token| {
+            depth += token.nesting();
+            depth <= 0
+        };
+        Some(at + self.tokens.get(at..)?.iter().position(closes)?)
+    }
+}
+
+/// The bytes of the source from `start` to `end` become `text`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Edit {
+    start: usize,
+    end: usize,
+    text: String,
+}
 
 fn insert(at: usize, text: &str) -> Edit {
-    (at..at, text.into())
+    Edit { start: at, end: at, text: text.into() }
+}
+
+fn remove(token: &Token) -> Edit {
+    Edit { start: token.start, end: token.end(), text: String::new() }
 }
 
 /// Goes on after `clang` has failed with `error`, and returns the warnings if repairs make it succeed. The command
@@ -36,34 +97,37 @@ pub fn retry(
     mut error: anyhow::Error,
 ) -> Result<String> {
     let arguments: Vec<OsString> = clang.get_args().map(OsString::from).collect();
-    let messages = |error: &anyhow::Error| error.downcast_ref().map(|Failed { messages }| messages.clone());
-    let may_help = |messages: String| {
-        OTHER_REFUSALS.iter().chain([&SHARED_IS_CONSTRUCTED]).any(|one| messages.contains(one))
-    };
-    if !arguments.contains(&CUDA_DIALECT.into()) || !messages(&error).is_some_and(may_help) {
+    let messages = |error: &anyhow::Error| error.downcast_ref().map(Failed::to_string).unwrap_or_default();
+    let mut heard = messages(&error);
+    if !arguments.contains(&CUDA_DIALECT.into())
+        || !REPAIRS.iter().any(|(refusal, _)| heard.contains(refusal))
+    {
         return Err(error);
     }
-    toolchain.capture(Command::new(clang.get_program()).args(&arguments).args(["-E", "-o"]).arg(file))?;
+    if toolchain
+        .capture(Command::new(clang.get_program()).args(&arguments).args(["-E", "-o"]).arg(file))
+        .is_err()
+    {
+        return Err(error);
+    }
     let source = fs::read(file)?;
     let language =
         arguments.windows(2).rposition(|pair| pair == ["-x", "hip"]).context("no source is named")?;
     let mut again = Command::new(clang.get_program());
     again.args(after_preprocessing(&[&arguments[..language], &arguments[language + 3..]].concat()));
-    // Macros no longer excuse what these warn of.
-    again.args(["-w", "-x", "hip"]).arg(file);
+    // Clang would warn of much that it excuses in a macro.
+    again.args(["-w", "-ferror-limit=200", "-x", "hip"]).arg(file);
 
-    // Clang stops after some errors, so it may take several rounds to hear of all.
-    let (mut shared_lines, mut tried) = (BTreeSet::new(), source.clone());
+    // One error may hide another, so it can take several rounds to hear of all.
+    let mut tried = source.clone();
     loop {
-        shared_lines.extend(messages(&error).unwrap_or_default().lines().filter_map(line_of_shared));
-        let repaired = repair(&source, &shared_lines);
+        let repaired = repair(&source, &heard);
         if repaired == tried {
             return Err(error);
         }
         fs::write(file, &repaired)?;
-        tried = repaired;
         match toolchain.capture(&mut again) {
-            Err(next) => error = next,
+            Err(next) => (tried, heard, error) = (repaired, heard + &messages(&next), next),
             warnings => return warnings,
         }
     }
@@ -85,179 +149,35 @@ fn after_preprocessing(arguments: &[OsString]) -> Vec<OsString> {
     kept
 }
 
-/// The line in `FILE:LINE:COLUMN: error: ...`, which may be in colour.
-fn line_of_shared(message: &str) -> Option<u32> {
-    let (place, _) = message.split_once(SHARED_IS_CONSTRUCTED)?.0.rsplit_once("error: ")?;
-    place.rsplit(':').nth(2)?.parse().ok()
+/// The tokens of the line that `FILE:LINE:COLUMN: error: ...` names. It may be in colour.
+fn line_of(tokens: &[Token], message: &str) -> Option<Range<usize>> {
+    let mut parts = message.split_once("error: ")?.0.rsplitn(4, ':').skip(2);
+    let (line, file) = (parts.next()?.parse().ok()?, parts.next()?.as_bytes());
+    // A marker escapes unusual characters.
+    let is_there =
+        |token: &Token| token.line == line && (file.ends_with(token.file) || token.file.contains(&b'\\'));
+    let end = tokens.iter().rposition(is_there)? + 1;
+    Some(end - tokens[..end].iter().rev().take_while(|token| is_there(token)).count()..end)
 }
 
-fn repair(source: &[u8], shared_lines: &BTreeSet<u32>) -> Vec<u8> {
-    let tokens = tokens::split(source);
-    let mut edits = Vec::new();
-    for (at, token) in tokens.iter().enumerate() {
-        match token.text {
-            b"<<<" => edits.extend(name_dimensions(&tokens[at..])),
-            b"asm" | b"__asm" | b"__asm__" => edits.extend(escape_registers(&tokens[at + 1..])),
-            b"shared" if !shared_lines.is_empty() => {
-                edits.extend(leave_unconstructed(source, &tokens, at, shared_lines).unwrap_or_default());
-            }
-            _ => {}
+fn repair(source: &[u8], messages: &str) -> Vec<u8> {
+    let (tokens, mut edits) = (&tokens::split(source), Vec::new());
+    for message in messages.lines() {
+        if let Some((_, repair)) = REPAIRS.iter().find(|(refusal, _)| message.contains(refusal))
+            && let Some(line) = line_of(tokens, message)
+        {
+            edits.extend(repair(&Site { tokens, line, message }).unwrap_or_default());
         }
     }
-    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    edits.sort();
+    edits.dedup();
     let (mut repaired, mut copied) = (Vec::new(), 0);
-    for (range, text) in edits {
-        if let Some(between) = source.get(copied..range.start) {
-            repaired.extend(between.iter().chain(&text));
-            copied = range.end;
+    for Edit { start, end, text } in edits {
+        if let Some(between) = source.get(copied..start) {
+            repaired.extend(between.iter().chain(text.as_bytes()));
+            copied = end;
         }
     }
     repaired.extend(&source[copied..]);
     repaired
-}
-
-/// `<<<{2, 3}, {4}>>>` becomes `<<<::dim3{2, 3}, ::dim3{4}>>>`.
-fn name_dimensions(launch: &[Token]) -> Vec<Edit> {
-    let (mut edits, mut depth, mut commas) = (Vec::new(), 0, 0);
-    for (before, token) in launch.iter().zip(&launch[1..]) {
-        if depth == 0 && token.is("{") && (before.is("<<<") || before.is(",")) {
-            edits.push(insert(token.start, " ::dim3"));
-        }
-        depth += token.nesting();
-        commas += i32::from(depth == 0 && token.is(","));
-        if commas == 2 || depth < 0 || depth == 0 && (token.is(";") || token.is(">") && before.is(">")) {
-            break;
-        }
-    }
-    edits
-}
-
-/// In an `asm` with operands, `%laneid` becomes `%%laneid`. One letter before an operand is the host's modifier.
-fn escape_registers(statement: &[Token]) -> Vec<Edit> {
-    let inside = statement.iter().skip_while(|token| token.is_word()).skip(1);
-    let strings: Vec<_> = inside.clone().take_while(|token| token.text.ends_with(b"\"")).collect();
-    let mut edits = Vec::new();
-    if !inside.clone().nth(strings.len()).is_some_and(|next| next.text.starts_with(b":")) {
-        return edits;
-    }
-    for string in strings {
-        let mut at = 0;
-        while let Some(rest) = string.text.get(at..) {
-            match rest {
-                [b'%', b'%', ..] => at += 1,
-                [b'%', b'a'..=b'z' | b'A'..=b'Z' | b'_', next, ..]
-                    if !next.is_ascii_digit() && *next != b'[' =>
-                {
-                    edits.push(insert(string.start + at, "%"));
-                }
-                _ => {}
-            }
-            at += 1;
-        }
-    }
-    edits
-}
-
-/// nvcc runs no constructor of a `__shared__` variable. So `__shared__ Pair slots[32];` becomes a `typedef`, a union
-/// that holds that type, and a constant reference named `slots`. `at` is the word in `__attribute__((shared))`.
-fn leave_unconstructed(
-    source: &[u8],
-    tokens: &[Token],
-    at: usize,
-    lines: &BTreeSet<u32>,
-) -> Option<Vec<Edit>> {
-    let keyword = at.checked_sub(3).filter(|&keyword| tokens[keyword].is("__attribute__"))?;
-    let starts_statement = |token: &Token| [";", "{", "}", ":"].iter().any(|mark| token.is(mark));
-    let first = tokens[..keyword].iter().rposition(starts_statement).map_or(0, |before| before + 1);
-    let (mut edits, mut names) = (vec![insert(tokens[first].start, "typedef ")], Vec::new());
-    let (mut specifiers, mut angles, mut at) = (Vec::new(), 0, first);
-    while !tokens.get(at)?.is(";") {
-        let (token, next) = (&tokens[at], tokens.get(at + 1)?);
-        let is_attribute = |token: &Token| token.is("__attribute__") || token.is("alignas");
-        let last = closing(tokens, at + usize::from(is_attribute(token)))?;
-        if is_attribute(token) || token.is("static") {
-            // They belong to the variable.
-            specifiers.extend(tokens[at..=last].iter().flat_map(|token| token.text.iter().chain(b" ")));
-            edits.extend(tokens[at..=last].iter().map(|token| (token.start..token.end(), Vec::new())));
-        } else if token.is("=") || token.is("extern") {
-            return None;
-        } else if angles == 0 && token.is_word() && ["[", ",", ";"].iter().any(|mark| next.is(mark)) {
-            edits.push(insert(token.start, "__rosehip_type_"));
-            names.push(String::from_utf8_lossy(&source[token.start..token.end()]));
-        }
-        angles += i32::from(token.is("<")) - i32::from(token.is(">"));
-        at = last + 1;
-    }
-    lines.iter().find(|line| (tokens[first].line..=tokens[at].line).contains(line))?;
-    let specifiers = String::from_utf8_lossy(&specifiers);
-    for name in &names {
-        let variable =
-            format!("{specifiers}::__rosehip::Unconstructed<__rosehip_type_{name}> __rosehip_{name}_place");
-        edits.push(insert(
-            tokens[at].end(),
-            &format!(" {variable}; static constexpr auto& {name} = __rosehip_{name}_place.value;"),
-        ));
-    }
-    (!names.is_empty()).then_some(edits)
-}
-
-/// The bracket that closes the one at `at`, or `at` itself for another token.
-fn closing(tokens: &[Token], at: usize) -> Option<usize> {
-    let mut depth = 0;
-    let closes = |token: &Token| {
-        depth += token.nesting();
-        depth <= 0
-    };
-    Some(at + tokens.get(at..)?.iter().position(closes)?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn repaired(source: &str) -> String {
-        let text = String::from_utf8(repair(source.as_bytes(), &[7].into())).unwrap();
-        text.split_whitespace().collect::<Vec<_>>().join(" ")
-    }
-
-    #[test]
-    fn each_repair_gives_what_clang_takes() {
-        let cases = [
-            ("k<<<{2, 3}, {f({1})}, 0>>>(1, {5});", "k<<< ::dim3{2, 3}, ::dim3{f({1})}, 0>>>(1, {5});"),
-            (
-                r#"asm volatile("mov %0, %laneid;" "%%clock %b1" : "=r"(x));"#,
-                r#"asm volatile("mov %0, %%laneid;" "%%clock %b1" : "=r"(x));"#,
-            ),
-            (
-                "# 7 \"a.cu\"\n{ static __attribute__((shared)) Pair<1 << 2, B> a[N]; }",
-                "# 7 \"a.cu\" { typedef Pair<1 << 2, B> __rosehip_type_a[N]; static __attribute__ ( ( shared ) ) \
-                 ::__rosehip::Unconstructed<__rosehip_type_a> __rosehip_a_place; \
-                 static constexpr auto& a = __rosehip_a_place.value; }",
-            ),
-        ];
-        for (before, after) in cases {
-            assert_eq!(repaired(before), after);
-        }
-    }
-
-    #[test]
-    fn all_else_is_left_alone() {
-        let sources = [
-            r#"puts("k<<<{1}, 1>>>"); R"x(" k<<<{1}, 1>>> )x"; f('"', 1'000); asm("mov %eax, %ebx");"#,
-            "k<<<1, 1>>>(a, {1}); __attribute__((shared)) Pair elsewhere;",
-        ];
-        sources.into_iter().for_each(|source| assert_eq!(repaired(source), source));
-    }
-
-    #[test]
-    fn any_sequence_of_tokens_is_survived() {
-        let words =
-            "__attribute__((shared)) <<< > < { } ( ) [ ] , ; : a asm \" \"%ab\" R\"( ' \\ #\t7\n alignas";
-        let (words, mut random): (Vec<_>, _) = (words.split(' ').collect(), fastrand::Rng::with_seed(1));
-        for _ in 0..5000 {
-            let source: Vec<_> =
-                (0..random.usize(..20)).map(|_| words[random.usize(..words.len())]).collect();
-            repair(source.join(" ").as_bytes(), &[1, 7].into());
-        }
-    }
 }

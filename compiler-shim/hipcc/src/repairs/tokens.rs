@@ -3,7 +3,8 @@
 pub struct Token<'a> {
     pub text: &'a [u8],
     pub start: usize,
-    /// In the file that it came from.
+    /// The file that it came from, as a line marker spells it, and the line there.
+    pub file: &'a [u8],
     pub line: u32,
 }
 
@@ -20,6 +21,10 @@ impl Token<'_> {
         self.start + self.text.len()
     }
 
+    pub fn is_any(&self, texts: &[&str]) -> bool {
+        texts.iter().any(|text| self.is(text))
+    }
+
     /// How it changes the depth of round, square and curly brackets.
     pub fn nesting(&self) -> i32 {
         match self.text {
@@ -34,24 +39,26 @@ pub fn is_in_word(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
-/// Leaves out line markers and pragmas.
+/// Leaves out line markers. A pragma is one token.
 pub fn split(source: &[u8]) -> Vec<Token<'_>> {
-    let (mut tokens, mut start, mut line) = (Vec::new(), 0, 1_u32);
+    let (mut tokens, mut start, mut file, mut line) = (Vec::new(), 0, &b""[..], 1_u32);
     while start < source.len() {
         let text = &source[start..][..length(&source[start..])];
-        match text {
-            [b'#', directive @ ..] => {
-                let number = directive.trim_ascii_start().split(u8::is_ascii_whitespace).next();
-                let next: Option<u32> = number.and_then(|number| str::from_utf8(number).ok()?.parse().ok());
-                line = next.map_or(line, |next| next.wrapping_sub(1));
-            }
-            [byte] if byte.is_ascii_whitespace() => {}
-            _ => tokens.push(Token { text, start, line }),
+        match (text, line_marker(text)) {
+            (_, Some((next, name))) => (line, file) = (next.wrapping_sub(1), name),
+            ([byte], _) if byte.is_ascii_whitespace() => {}
+            _ => tokens.push(Token { text, start, file, line }),
         }
         line = line.wrapping_add(text.iter().filter(|&&byte| byte == b'\n').count() as u32);
         start += text.len();
     }
     tokens
+}
+
+/// The number and the name in `# 12 "file" 3`.
+fn line_marker(directive: &[u8]) -> Option<(u32, &[u8])> {
+    let mut parts = directive.strip_prefix(b"#")?.split(|&byte| byte == b'"');
+    Some((str::from_utf8(parts.next()?).ok()?.trim().parse().ok()?, parts.next()?))
 }
 
 /// Of the token, blank or directive that `rest` starts with.
@@ -74,8 +81,7 @@ fn length(rest: &[u8]) -> usize {
             let is_raw = matches!(word, b"R" | b"LR" | b"uR" | b"UR" | b"u8R");
             word.len() + raw_string_length(after).filter(|_| is_raw).unwrap_or(0)
         }
-        [b'<', b'<', b'<', ..] => 3,
-        [b'<', b'<', ..] | [b':', b':', ..] | [b'-', b'>', ..] => 2,
+        [b':', b':', ..] | [b'-', b'>', ..] => 2,
         _ => 1,
     }
 }

@@ -1,0 +1,118 @@
+//! Repairs of `__shared__` variables, and of the sides that a function is declared for.
+
+use std::ops::Range;
+
+use super::tokens::Token;
+use super::{Edit, Site, insert, remove};
+
+/// The tokens of `__attribute__((name))`, if it starts `at`.
+fn attribute(site: &Site, at: usize, name: &str) -> Option<Range<usize>> {
+    let six = site.tokens.get(at..at + 6)?;
+    (six[0].is("__attribute__") && six[3].is(name)).then_some(at..at + 6)
+}
+
+/// The tokens before the `;` of each declaration on the line that is `__shared__`.
+fn shared_declarations(site: &Site) -> impl Iterator<Item = Range<usize>> {
+    let keywords = site.statement_start(site.line.start)..site.line.end;
+    keywords.filter(|&at| attribute(site, at, "shared").is_some()).filter_map(|keyword| {
+        let end = keyword + site.tokens[keyword..].iter().position(|token| token.is(";"))?;
+        Some(site.statement_start(keyword)..end)
+    })
+}
+
+/// nvcc runs no constructor of a `__shared__` variable. So `__shared__ Pair slots[32];` becomes a `typedef`, a union
+/// that holds that type, and a constant reference named `slots`.
+pub fn constructed_shared(site: &Site) -> Option<Vec<Edit>> {
+    Some(
+        shared_declarations(site)
+            .filter_map(|declaration| unconstructed(site, declaration))
+            .flatten()
+            .collect(),
+    )
+}
+
+fn unconstructed(site: &Site, Range { start, end }: Range<usize>) -> Option<Vec<Edit>> {
+    let (tokens, text) = (site.tokens, |token: &Token| String::from_utf8_lossy(token.text).into_owned());
+    let (mut edits, mut names) = (vec![insert(tokens[start].start, " typedef ")], Vec::new());
+    let (mut specifiers, mut angles, mut at) = (String::new(), 0, start);
+    while at < end {
+        let (token, next) = (&tokens[at], &tokens[at + 1]);
+        let is_attribute = token.is_any(&["__attribute__", "alignas"]);
+        let mut last = site.closing(at + usize::from(is_attribute))?;
+        if is_attribute || token.is("static") {
+            // They belong to the variable.
+            specifiers.extend(tokens[at..=last].iter().map(|token| text(token) + " "));
+            edits.extend(tokens[at..=last].iter().map(remove));
+        } else if token.is_any(&["=", "extern"]) {
+            return None;
+        } else if angles == 0 && token.is_word() && next.is_any(&["[", ",", ";"]) {
+            edits.push(insert(token.start, "__rosehip_type_"));
+            names.push(text(token));
+        } else if token.is("<") && next.is("<") {
+            last += 1;
+        } else {
+            angles += i32::from(token.is("<")) - i32::from(token.is(">"));
+        }
+        at = last + 1;
+    }
+    let variable = |name: &String| {
+        format!(
+            " {specifiers}::__rosehip::Unconstructed<__rosehip_type_{name}> __rosehip_place_{name}; \
+             static constexpr auto& {name} = __rosehip_place_{name}.value;"
+        )
+    };
+    edits.push(insert(tokens[end].end(), &names.iter().map(variable).collect::<String>()));
+    (!names.is_empty()).then_some(edits)
+}
+
+/// nvcc takes an `extern __shared__` variable that has a size for a definition.
+pub fn sized_extern_shared(site: &Site) -> Option<Vec<Edit>> {
+    let declarations = shared_declarations(site).map(|declaration| &site.tokens[declaration]);
+    let sized = declarations.filter(|tokens| !tokens.windows(2).any(|two| two[0].is("[") && two[1].is("]")));
+    Some(sized.flatten().filter(|token| token.is("extern")).map(remove).collect())
+}
+
+/// `__device__ __shared__` is `__shared__`.
+pub fn device_shared(site: &Site) -> Option<Vec<Edit>> {
+    let device = shared_declarations(site).flatten().filter_map(|at| attribute(site, at, "device"));
+    Some(device.flat_map(|attribute| &site.tokens[attribute]).map(remove).collect())
+}
+
+/// From the first specifier to the name, of the function that the message quotes.
+fn function_head(site: &Site) -> Option<Range<usize>> {
+    let name = site.message.split_once("error: ")?.1.split('\'').nth(1)?.trim_start_matches('~');
+    let word = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next()?;
+    let end = site.find(|token| token.is(word))?;
+    let mut start = site.statement_start(end);
+    while site.tokens.get(start)?.is("template") {
+        let mut angles = 0;
+        let closes = |token: &Token| {
+            angles += i32::from(token.is("<")) - i32::from(token.is(">"));
+            angles == 0 && token.is(">")
+        };
+        start += site.tokens[start..].iter().position(closes)? + 1;
+    }
+    Some(start..end)
+}
+
+/// A function that was declared for both sides stays so when it is declared again.
+pub fn redeclared_for_one_side(site: &Site) -> Option<Vec<Edit>> {
+    Some(vec![insert(site.tokens[function_head(site)?.start].start, "__attribute__((host, device)) ")])
+}
+
+/// The definition of a `__device__` member need not repeat that word.
+pub fn unmarked_member(site: &Site) -> Option<Vec<Edit>> {
+    let head = function_head(site)?;
+    let is_marked =
+        head.clone().any(|at| ["host", "device"].iter().any(|side| attribute(site, at, side).is_some()));
+    (!is_marked).then(|| vec![insert(site.tokens[head.start].start, "__attribute__((device)) ")])
+}
+
+/// A function for both sides may use the host's things as long as no kernel calls it. So it is in clang too, if the
+/// function is inline.
+pub fn needs_the_host(site: &Site) -> Option<Vec<Edit>> {
+    let keyword = (0..site.line.end).rev().find(|&at| attribute(site, at, "device").is_some())?;
+    let is_lambda = site.tokens[site.statement_start(keyword)..keyword].iter().any(|token| token.is("]"));
+    let applies = site.message.contains("in __host__ __device__ function") && !is_lambda;
+    applies.then(|| vec![insert(site.tokens[keyword].start, "inline ")])
+}
