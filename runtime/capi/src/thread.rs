@@ -21,6 +21,8 @@ pub struct State {
     pub per_thread_default: Cell<bool>,
     /// It has called a runtime API since it last chose a context of CUDA's driver API.
     pub uses_runtime: Cell<bool>,
+    /// The next launch is that of a `<<<...>>>`.
+    pub is_configured: Cell<bool>,
     owned: RefCell<Option<Owned>>,
 }
 
@@ -36,8 +38,6 @@ pub struct Owned {
     /// What `cudaStreamGetCaptureInfo` lends to its caller.
     pub edge_data: Vec<cuda::cudaGraphEdgeData>,
     pub ranges: crate::cuda::Pushed,
-    /// The next launch is that of a `<<<...>>>`.
-    pub is_configured: bool,
     pub recent_kernels: Recent<Kernel>,
     pub recent_streams: Recent<Stream>,
 }
@@ -60,6 +60,7 @@ thread_local! {
             last_status: Cell::new(hipSuccess),
             per_thread_default: Cell::new(false),
             uses_runtime: Cell::new(false),
+            is_configured: Cell::new(false),
             owned: RefCell::new(None),
         })
     };
@@ -99,6 +100,7 @@ pub fn owned<T>(action: impl FnOnce(&mut Owned) -> T) -> T {
     with(|state| action(state.owned.borrow_mut().get_or_insert_with(release_at_thread_exit)))
 }
 
+#[cold]
 fn release_at_thread_exit() -> Owned {
     extern "C" fn release(_: *mut c_void) {
         let owned = with(|state| state.owned.take()).filter(|_| !rosehip_host::os::is_forked_child());

@@ -29,6 +29,9 @@ impl Order {
         if let Self::Async(stream) = self {
             return submit(work, &find::stream(stream)?, Completion::Async);
         }
+        if find::devices()?.len() == 1 {
+            return submit(work, &find::stream(hipStream_t(0))?, Completion::Sync);
+        }
         let ([from, to], current) = (regions(&work).map(Region::owner), find::current_device()?);
         let stream = match from.or(to) {
             Some(context) => find::default_stream(context)?,

@@ -61,7 +61,7 @@ fn launch(
     arguments: Arguments,
     stream: hipStream_t,
 ) -> Result {
-    let is_configured = thread::owned(|owned| std::mem::take(&mut owned.is_configured));
+    let is_configured = thread::with(|state| state.is_configured.take());
     let function = || registry::function(key).ok_or(unknown);
     // A bad kernel is reported ahead of a bad stream.
     let stream = find::stream(stream).map_err(|error| function().err().unwrap_or(error))?;
@@ -131,8 +131,9 @@ pub fn hipConfigureCall(grid: dim3, block: dim3, shared: usize, stream: hipStrea
 }
 
 fn pop_configuration() -> Result<Configuration> {
-    thread::owned(|owned| owned.configurations.pop().inspect(|_| owned.is_configured = true))
-        .ok_or(hipErrorMissingConfiguration)
+    let configuration = thread::owned(|owned| owned.configurations.pop());
+    thread::with(|state| state.is_configured.set(configuration.is_some()));
+    configuration.ok_or(hipErrorMissingConfiguration)
 }
 
 pub fn __hipPopCallConfiguration(

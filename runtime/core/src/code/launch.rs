@@ -61,7 +61,7 @@ impl Shape {
 
 impl Arguments<'_> {
     /// Copies the argument with this index into `bytes`, which are of its size.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(self, index: usize, parameter: &Parameter, bytes: &mut [u8]) -> Result {
         match self {
             Self::Pointers(list) => list.element(index).get()?.copy_to(bytes),
@@ -77,7 +77,13 @@ impl Arguments<'_> {
     #[inline]
     fn pack(self, signature: &Signature, block: &mut [u8]) -> Result {
         signature.parameters.iter().enumerate().try_for_each(|(index, parameter)| {
-            self.read(index, parameter, &mut block[parameter.offset as usize..][..parameter.size as usize])
+            let bytes = &mut block[parameter.offset as usize..];
+            // With a constant size, the copy is one move.
+            match parameter.size {
+                8 => self.read(index, parameter, &mut bytes[..8]),
+                4 => self.read(index, parameter, &mut bytes[..4]),
+                size => self.read(index, parameter, &mut bytes[..size as usize]),
+            }
         })
     }
 }

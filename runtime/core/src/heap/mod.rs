@@ -6,7 +6,7 @@ mod slab;
 
 pub use advice::Hint;
 pub(crate) use allocator::block_size;
-pub(crate) use slab::{Block, Slab};
+pub(crate) use slab::{Block, Slab, is_lone_start};
 pub use slab::{Lookup, lookup};
 
 use crate::lock::ReadGuard;

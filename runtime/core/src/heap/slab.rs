@@ -80,6 +80,21 @@ pub fn lookup(address: u64) -> Lookup {
     }
 }
 
+/// Whether an allocation of the program's starts at `address`, and no other allocation ends there. A launch of a
+/// variant asks this of each pointer, so it takes no references.
+pub(crate) fn is_lone_start(address: u64) -> bool {
+    let slabs = SLABS.read();
+    let holds = |address: u64, test: fn(&Record) -> bool| {
+        let slab =
+            slabs.range(..=address).next_back().map(|entry| entry.1).filter(|slab| address < slab.end())?;
+        let slots = slab.slots.lock();
+        let record = slots.records[(address - slab.base) as usize / slab.block_size].as_ref()?;
+        (address - record.address < record.size as u64 && test(record)).then_some(record.address)
+    };
+    holds(address, |record| matches!(record.owner, Owner::User | Owner::Pool(_))) == Some(address)
+        && holds(address - 1, |_| true).is_none()
+}
+
 impl Slab {
     /// A slab whose first block is reserved.
     fn new(context: &Arc<Context>, kind: MemoryKind, base: u64, block_size: usize, blocks: usize) -> Self {

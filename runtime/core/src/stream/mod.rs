@@ -48,15 +48,19 @@ pub struct Stream {
     pub priority: Priority,
     /// Launch attributes that were set on it. They change nothing, and are kept for queries.
     pub attributes: Mutex<rank::Leaf, Attributes>,
+    /// Its context's streams, which every command consults.
+    set: Arc<set::Streams>,
     queue: Arc<dyn Queue>,
     submitted: AtomicU64,
     completed: AtomicU64,
     /// For a blocking stream, how many of its commands the null stream has been made to wait for.
     awaited_by_legacy: AtomicU64,
     destroyed: AtomicBool,
+    /// One of its launches has had a log. That spares the other streams some locking.
+    has_logged: AtomicBool,
     state: Mutex<rank::Submission, State>,
     pending: Mutex<rank::Pending, Pending>,
-    /// The latest marker, for whoever else needs one at the same point.
+    /// The latest marker that the runtime took for itself, for whoever else needs one at the same point.
     latest: Mutex<rank::Leaf, Option<Point>>,
     /// The stream that it last waited for, and for how many of its commands.
     last_followed: Mutex<rank::Leaf, (usize, u64)>,
@@ -96,11 +100,13 @@ impl Stream {
             kind,
             priority,
             attributes: Mutex::default(),
+            set: context.streams().clone(),
             queue: context.take_queue(priority)?,
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             awaited_by_legacy: AtomicU64::new(0),
             destroyed: AtomicBool::new(false),
+            has_logged: AtomicBool::new(false),
             state: Mutex::default(),
             pending: Mutex::default(),
             latest: Mutex::default(),
@@ -166,7 +172,7 @@ impl Stream {
         // Even a failure may have queued something.
         let sequence = self.submitted() + 1;
         self.submitted.store(sequence, Ordering::Release);
-        self.context.streams().count_submission(self.kind);
+        self.set.count_submission(self.kind);
         if sequence.is_multiple_of(CHECKPOINT_INTERVAL) {
             self.seal_log();
             let earlier = std::mem::replace(&mut state.checkpoint, self.mark().ok());
@@ -260,7 +266,7 @@ impl Stream {
         if !self.is_idle() {
             // The sealed log must not also be that of a launch which another thread is submitting.
             let between_commands = self.state.lock();
-            self.pending.lock().output.seal();
+            self.with_logs(output::Output::seal);
             let (sequence, earlier_work) = (self.submitted(), self.earlier_work());
             drop(between_commands);
             self.context.status(self.queue.finish()).inspect_err(|_| earlier_work.wait_unless_inside())?;
@@ -273,7 +279,7 @@ impl Stream {
     pub(crate) fn complete(&self, submit: impl FnOnce() -> Result) -> Result {
         let followed: Vec<_> =
             self.busy_predecessors().into_iter().map(|other| (other.submitted(), other)).collect();
-        followed.iter().for_each(|(_, other)| other.pending.lock().output.seal());
+        followed.iter().for_each(|(_, other)| other.with_logs(output::Output::seal));
         submit().and(self.finish())?;
         followed.iter().for_each(|(sequence, other)| other.retire(*sequence));
         self.context.check()

@@ -62,6 +62,7 @@ impl Output {
 impl Stream {
     /// The log for the launch being submitted.
     pub(crate) fn log_address(&self) -> Result<u64> {
+        self.has_logged.store(true, Ordering::Relaxed);
         let output = &mut self.pending.lock().output;
         let open = output.logs.pop_back_if(|_| output.is_open);
         let log = open.map_or_else(|| Log::new(&self.context), |entry| Ok(entry.1))?;
@@ -76,7 +77,15 @@ impl Stream {
 
     /// Lets the output so far be printed while later launches run, unless that takes too much memory.
     pub(crate) fn seal_log(&self) {
-        self.pending.lock().output.seal_if_cheap();
+        self.with_logs(Output::seal_if_cheap);
+    }
+
+    /// Changes its output, unless it has never had a log.
+    #[inline]
+    pub(super) fn with_logs(&self, change: impl FnOnce(&mut Output)) {
+        if self.has_logged.load(Ordering::Relaxed) {
+            change(&mut self.pending.lock().output);
+        }
     }
 
     /// The command being submitted waits for `awaited` commands of `leader`, so their output is due with it.

@@ -105,9 +105,7 @@ impl Stream {
 
     /// The point for an event.
     pub(crate) fn record(self: &Arc<Self>, timed: bool) -> Result<Point> {
-        let point = self.enqueue(|_, _| self.point(self.submitted() + 1, timed))?;
-        *self.latest.lock() = Some(point.clone());
-        Ok(point)
+        self.enqueue(|_, _| self.point(self.submitted() + 1, timed))
     }
 
     /// Holds later commands until `point`, which may be another device's.

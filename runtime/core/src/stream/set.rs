@@ -72,7 +72,7 @@ impl Streams {
 impl Stream {
     /// The streams with unfinished work that this one must follow.
     pub(super) fn busy_predecessors(&self) -> List {
-        let streams = &self.context.streams();
+        let streams = &self.set;
         match self.kind {
             Kind::Legacy if streams.blocking_submissions.load(Ordering::Acquire) > 0 => {
                 streams.busy(|other| other.kind == Kind::Blocking)
@@ -86,8 +86,8 @@ impl Stream {
 
     fn predecessor_submissions(&self) -> u64 {
         match self.kind {
-            Kind::Legacy => self.context.streams().blocking_submissions.load(Ordering::Acquire),
-            Kind::Blocking => self.context.streams().legacy_submissions.load(Ordering::Acquire),
+            Kind::Legacy => self.set.blocking_submissions.load(Ordering::Acquire),
+            Kind::Blocking => self.set.legacy_submissions.load(Ordering::Acquire),
             Kind::NonBlocking => 0,
         }
     }
@@ -96,11 +96,14 @@ impl Stream {
         state.followed != self.predecessor_submissions()
     }
 
+    #[inline]
     pub(super) fn follow_predecessors(&self, state: &mut State) -> Result {
+        if self.has_new_predecessors(state) { self.wait_for_predecessors(state) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn wait_for_predecessors(&self, state: &mut State) -> Result {
         let submissions = self.predecessor_submissions();
-        if state.followed == submissions {
-            return Ok(());
-        }
         for other in self.busy_predecessors() {
             let sequence = other.submitted();
             if other.kind == Kind::Legacy || other.awaited_by_legacy.load(Ordering::Relaxed) < sequence {
@@ -120,7 +123,7 @@ pub(crate) fn wait_for_all_devices() -> Result {
 
 impl Context {
     #[inline]
-    pub(crate) fn streams(&self) -> &Streams {
+    pub(crate) fn streams(&self) -> &Arc<Streams> {
         self.part()
     }
 

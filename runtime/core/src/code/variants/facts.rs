@@ -1,7 +1,7 @@
 //! What is true of one launch, and whether that is what a variant assumes.
 
 use crate::code::{Arguments, Shape};
-use crate::memory::{self, Owner};
+use crate::heap::is_lone_start;
 use rosehip_ir::{Interface, Specialization};
 use smallvec::SmallVec;
 
@@ -20,44 +20,55 @@ impl Facts<'_> {
         Some(u64::from_le_bytes(bytes))
     }
 
-    /// The pointer parameters that are `restrict` in this launch.
-    fn restrict(&self) -> SmallVec<[u32; 16]> {
-        let pointers = &self.interface.opportunities.pointers;
-        if !pointers.iter().any(|pointer| pointer.may_restrict) {
-            return SmallVec::new();
-        }
-        let starts: SmallVec<[_; 16]> = pointers
-            .iter()
-            .map(|pointer| self.value(pointer.index).filter(|&address| is_plain_start(address)))
-            .collect();
-        let all = || pointers.iter().zip(&starts);
-        let proven = all().filter(|&(pointer, start)| {
+    /// The address in each of the kernel's pointers, where the kernel can only mean the allocation that starts there.
+    ///
+    /// Any other address may be an end pointer, or be offset from another allocation. Null may be the base for
+    /// offsets that are whole addresses.
+    fn starts(&self) -> SmallVec<[Option<u64>; 8]> {
+        let pointers = self.interface.opportunities.pointers.iter();
+        pointers.map(|pointer| self.value(pointer.index).filter(|&address| is_lone_start(address))).collect()
+    }
+
+    /// Whether the pointer parameter `index` is `restrict`, given the [`Self::starts`] of this launch.
+    fn is_restrict(&self, index: u32, starts: &[Option<u64>]) -> bool {
+        let all = || self.interface.opportunities.pointers.iter().zip(starts);
+        all().find(|(pointer, _)| pointer.index == index).is_some_and(|(pointer, start)| {
             let mut rivals =
-                all().filter(|(other, _)| other.index != pointer.index && (other.written || pointer.written));
+                all().filter(|(other, _)| other.index != index && (other.written || pointer.written));
             pointer.may_restrict
                 && start.is_some()
                 && rivals.all(|(_, other)| other.is_some() && other != start)
-        });
-        proven.map(|(pointer, _)| pointer.index).collect()
+        })
     }
 
+    /// Takes out of `pointers` those that are not `restrict` in this launch.
+    fn keep_restrict(&self, pointers: &mut Vec<u32>) {
+        if !pointers.is_empty() {
+            let starts = self.starts();
+            pointers.retain(|&index| self.is_restrict(index, &starts));
+        }
+    }
+
+    /// All that is true of this launch.
     pub fn all(&self) -> Specialization {
         let integers = self.interface.opportunities.integers.iter();
+        let pointers = self.interface.opportunities.pointers.iter().filter(|pointer| pointer.may_restrict);
+        let mut restrict = pointers.map(|pointer| pointer.index).collect();
+        self.keep_restrict(&mut restrict);
         Specialization {
             block: Some(self.shape.block),
             grid: Some(self.shape.grid),
             integers: integers.filter_map(|&index| Some((index, self.value(index)?))).collect(),
-            restrict: self.restrict().into_vec(),
+            restrict,
             ..Specialization::default()
         }
     }
 
     /// Takes out of `assumed`, which is for this block size, all that is not true here.
     pub fn narrow(&self, assumed: &mut Specialization) {
-        let restrict = self.restrict();
         assumed.grid.take_if(|grid| *grid != self.shape.grid);
         assumed.integers.retain(|&(index, value)| self.value(index) == Some(value));
-        assumed.restrict.retain(|index| restrict.contains(index));
+        self.keep_restrict(&mut assumed.restrict);
     }
 
     pub fn have_numbers_of(&self, assumed: &Specialization) -> bool {
@@ -67,18 +78,9 @@ impl Facts<'_> {
     }
 
     pub fn have_pointers_of(&self, assumed: &Specialization) -> bool {
-        let restrict = if assumed.restrict.is_empty() { SmallVec::new() } else { self.restrict() };
-        assumed.restrict.iter().all(|index| restrict.contains(index))
+        assumed.restrict.is_empty() || {
+            let starts = self.starts();
+            assumed.restrict.iter().all(|&index| self.is_restrict(index, &starts))
+        }
     }
-}
-
-/// Whether a kernel that is given `address` can only mean the one allocation that starts there.
-///
-/// Any other address may be an end pointer, or be offset from another allocation. Null may be the base for
-/// offsets that are whole addresses.
-fn is_plain_start(address: u64) -> bool {
-    let is_start = |found: memory::Allocation| {
-        found.address == address && matches!(found.owner, Owner::User | Owner::Pool(_))
-    };
-    memory::find(address).is_some_and(is_start) && memory::find(address - 1).is_none()
 }
