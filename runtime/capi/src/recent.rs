@@ -1,4 +1,4 @@
-//! What a thread's latest handles named. Finding an object here takes no lock, and keeps nothing alive.
+//! A thread's cache of the objects behind the handles that it used last. Finding an object here takes no lock, and keeps nothing alive.
 
 use crate::thread::{self, Owned};
 use rosehip_core::Result;

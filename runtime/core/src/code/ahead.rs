@@ -10,6 +10,7 @@ use crate::lock::{Mutex, rank};
 use crate::{Context, Device, Limits, Result};
 use rosehip_abi::*;
 use rosehip_host::os;
+use rosehip_ir::Hidden;
 use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -141,7 +142,13 @@ impl Job {
             true => context.if_idle(load).flatten(),
             false => load(),
         };
-        build.into_iter().for_each(|build| context.keep_preloaded(self.recipe.key, build));
+        let Some(build) = build else { return };
+        let has_variables = build.uses(Hidden::Variables);
+        context.keep_preloaded(self.recipe.key, build);
+        if has_variables {
+            // The first launch needs their layout.
+            self.recipe.function.image.parse_ahead();
+        }
     }
 }
 

@@ -60,7 +60,7 @@ pub struct Function {
     /// As set by `hipFuncSetAttribute`, or -1. They limit nothing, and are kept for queries.
     pub max_dynamic_shared: AtomicI32,
     pub shared_carveout: AtomicI32,
-    /// Held while it is built. It keeps an error that another try would repeat.
+    /// Locked while the kernel is built. It remembers a failure that another try would only repeat.
     pub(super) refusal: Mutex<rank::Building, Option<hipError_t>>,
     pub(super) claim: Claim,
 }

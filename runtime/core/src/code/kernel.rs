@@ -70,7 +70,7 @@ pub struct Kernel {
     pub(super) recipe: Recipe,
     /// Builds for block sizes at which the driver refuses the general one.
     for_block: RwLock<rank::Kernels, Vec<Fitted>>,
-    /// That list is not empty, which spares most launches its lock.
+    /// `for_block` is not empty. Most launches see that it is, and need not lock it.
     has_fitted_builds: AtomicBool,
     is_loaded: AtomicBool,
     pub(super) variants: Variants,

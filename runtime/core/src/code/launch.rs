@@ -245,7 +245,7 @@ impl Launch {
 impl Drop for Launch {
     /// A graph may be the last to have a kernel that the context has forgotten, and may go while the kernel runs.
     fn drop(&mut self) {
-        if Arc::strong_count(&self.kernel) == 1 {
+        if !self.kernel.is_current_in(&self.kernel.context) {
             self.kernel.context.release_later(self.kernel.clone());
         }
     }

@@ -70,7 +70,8 @@ pub fn register(source: Source, anchor: usize, find_holder: FindHolder) -> usize
     device::before_each_opening(ahead::start_all);
     let retired = std::mem::take(&mut *RETIRED.lock());
     if !retired.is_empty() {
-        // A library registers once each time it is opened, so what it retired is from an earlier time.
+        // A retired code object is gone if its address now belongs to another library, or if its own library is
+        // registering again, and so must have been closed and reopened.
         let opening = find_holder(anchor);
         let (gone, kept): (Vec<_>, _) = retired
             .into_iter()

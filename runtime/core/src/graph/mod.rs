@@ -50,7 +50,7 @@ struct Body {
     /// For a clone, its node for each node of the original.
     clones: FxHashMap<usize, usize>,
     references: user_object::References,
-    /// Its executable graph, of which one with memory nodes has at most one.
+    /// The handle of its latest executable graph. A graph with memory nodes may have only one at a time.
     exec: usize,
 }
 
@@ -116,14 +116,14 @@ impl Graph {
         graph
     }
 
-    /// A child graph goes with its node instead.
+    /// Fails for a child graph, which is destroyed with its node.
     pub fn destroy(id: usize) -> Result {
         let graph = GRAPHS.get(id).filter(|graph| graph.depth == 0).ok_or(hipErrorInvalidValue)?;
         graph.dismantle();
         Ok(())
     }
 
-    /// Ends its handle and those of all that is in it.
+    /// Invalidates the handles of the graph, of its nodes and of its child graphs.
     fn dismantle(&self) {
         GRAPHS.remove(self.id);
         let body = std::mem::take(&mut *self.body.lock());

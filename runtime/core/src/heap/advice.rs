@@ -12,7 +12,7 @@ pub enum Hint {
     LastPrefetch,
     CoarseGrain,
     AccessedBy(i32),
-    /// The calls without `Async` wait for all work on it.
+    /// Copies and fills without `Async` wait for their work on this memory, instead of only queueing it.
     Synchronous,
 }
 
@@ -47,7 +47,7 @@ impl Allocation {
         self.hint(Hint::Synchronous, self.range()).is_some()
     }
 
-    /// The value that the whole range has, if it has one.
+    /// The value of a hint, if it is the same over the whole range.
     pub fn hint(&self, hint: Hint, range: Range<u64>) -> Option<i32> {
         let slots = self.slab.slots.lock();
         let (covered, &value) = slots.hints.0.get(&hint)?.get_key_value(&range.start)?;

@@ -9,7 +9,7 @@ use rosehip_hal::{ALIGNMENT, DeviceKind, MemoryKind};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// A class's slabs double in size from the one to the other, so that there are few however many blocks there are.
+/// Each new slab of a size class is as large as all its others together, within these bounds. That keeps slabs few.
 const SMALLEST_SLAB: usize = 256 << 10;
 const LARGEST_SLAB: usize = 64 << 20;
 /// No size is rounded up by more than this.
@@ -37,7 +37,7 @@ struct Class {
     size: usize,
 }
 
-/// Rounds up by at most an eighth.
+/// The size class of an allocation: its size in bytes, rounded up by at most an eighth.
 pub(crate) fn block_size(size: usize) -> Option<usize> {
     size.checked_next_multiple_of((1usize << size.max(1).ilog2() >> 3).clamp(ALIGNMENT, LARGEST_STEP))
 }
@@ -66,7 +66,7 @@ impl State {
         Some(Block::new(slab.clone(), index))
     }
 
-    /// Takes the chosen ones of the empty slabs out of the heap.
+    /// Removes from the heap each empty slab for which `chosen` holds, and returns them.
     fn take_empty(&mut self, chosen: impl Fn(&Arc<Slab>) -> bool) -> Vec<Arc<Slab>> {
         let mut taken = Vec::new();
         self.classes.retain(|_, class| {
@@ -163,7 +163,7 @@ impl Context {
         whole.saturating_sub(self.part::<Heap>().0.lock().used)
     }
 
-    /// Returns the allocations that were never freed.
+    /// Lets go of every slab of a context that is closing, and returns the allocations that were never freed.
     pub(crate) fn close_heap(self: &Arc<Self>) -> Vec<Allocation> {
         let _dropped_unlocked = std::mem::take(&mut *self.part::<Heap>().0.lock());
         Slab::unlist_all(self)

@@ -24,9 +24,9 @@ pub(crate) struct Slab {
     pub blocks: usize,
     life: Life,
     pub(super) slots: Mutex<rank::Slab, Slots>,
-    /// Its pages, once another process may map them.
+    /// The shareable pages that hold it, once one of its allocations has been exported to another process.
     pub shared: OnceLock<Pages>,
-    /// Written while it moves onto those.
+    /// Locked for writing while its bytes move onto those pages, and for reading while the host touches them.
     pub moving: RwLock<rank::SlabPages, ()>,
     /// Where its pages are mapped, if the driver did not allocate them.
     _addresses: Option<Arc<Addresses>>,
@@ -34,11 +34,11 @@ pub(crate) struct Slab {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Life {
-    /// The heap decides.
+    /// The heap keeps it for reuse when it is empty, and decides when to give it back.
     Pooled,
-    /// It goes with its one block.
+    /// It has one block, and is given back when that is freed.
     Single,
-    /// Likewise, but it stays when the device is reset.
+    /// As `Single`, but a reset of the device does not free it.
     Permanent,
 }
 

@@ -11,7 +11,7 @@ pub struct GraphMemory {
     /// The list of accesses that its node was given, for queries.
     pub accesses: Vec<hipMemAccessDesc>,
     buffer: OnceLock<Buffer>,
-    /// Itself, from when a launch allocates it until it is freed.
+    /// A reference to itself, which keeps the memory from when a launch allocates it until it is freed.
     live: Mutex<rank::Leaf, Option<Arc<Self>>>,
 }
 

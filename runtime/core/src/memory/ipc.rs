@@ -24,7 +24,7 @@ struct Description {
     name: (u32, u32, u64),
     offset: usize,
     size: usize,
-    /// Tells apart the allocations that one place has held.
+    /// The allocation's id, which tells it from earlier ones at the same offset.
     id: usize,
 }
 

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 pub static PHYSICAL: Handles<Physical> = Handles::new();
 static SPACE: Mutex<rank::AddressSpace, Space> =
     Mutex::new(Space { reservations: BTreeMap::new(), mappings: BTreeMap::new() });
-/// Spares the programs that reserve nothing the lock.
+/// Addresses have been reserved. Until then, looking up a pointer need not lock [`SPACE`].
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
 pub struct Physical {
@@ -28,7 +28,7 @@ pub struct Physical {
     handles: AtomicUsize,
 }
 
-/// Both are by their first address.
+/// All reservations and mappings, each by its first address.
 struct Space {
     reservations: BTreeMap<u64, Reservation>,
     mappings: BTreeMap<u64, Mapping>,
@@ -59,7 +59,7 @@ impl Space {
             .is_none_or(|entry| entry.1.buffer.range().end <= range.start)
     }
 
-    /// The addresses that the mappings take which cover `range` without a gap.
+    /// Fails unless mappings cover `range` with no gap. Returns the addresses of those mappings, whole.
     fn cover(&self, range: &Range<u64>) -> Result<Range<u64>> {
         let mut covered = self.mapping(range.start)?.buffer.range();
         while covered.end < range.end {
@@ -75,7 +75,7 @@ fn whole_pages(address: u64, size: usize) -> Result<Range<u64>> {
 }
 
 impl Physical {
-    /// Returns its handle.
+    /// Makes physical memory, and returns its handle.
     pub fn create(device: &'static Device, properties: hipMemAllocationProp, size: usize) -> Result<usize> {
         whole_pages(0, size)?;
         ensure(size <= device.properties.totalGlobalMem, hipErrorOutOfMemory)?;

@@ -43,7 +43,7 @@ impl Allocation {
         stream::wait_for_all_devices()
     }
 
-    /// Gives it back, after the wait that `hipFree` implies. A failed device frees it all the same.
+    /// Frees it, after the wait that `hipFree` implies. It is freed even if the device has failed.
     fn release(&self) -> Result {
         let waited = self.wait_for_users();
         valid(self.withdraw().is_some()).and(waited)
@@ -58,7 +58,7 @@ impl Buffer {
 }
 
 impl Context {
-    /// Allocates for the program. No bytes give a null address.
+    /// Allocates for the program. A size of 0 gives a null address.
     pub fn allocate(self: &Arc<Self>, kind: MemoryKind, size: usize, flags: u32) -> Result<u64> {
         forbid_during_capture()?;
         self.check()?;

@@ -14,7 +14,8 @@ use std::sync::{Arc, Weak};
 
 pub static POOLS: Handles<Pool> = Handles::new();
 
-/// A freed block of this size is worth a marker, which tells that it is unused before the program has waited for that.
+/// From this size on, the driver is asked whether a freed block's stream is done with it. A smaller block is reused
+/// on other streams only once the program has waited for that.
 const SMALLEST_WATCHED: usize = 1 << 20;
 
 pub struct Pool {
@@ -36,7 +37,7 @@ struct State {
     reserved: u64,
     reserved_high: u64,
     release_threshold: u64,
-    /// The three reuse policies that were turned off.
+    /// Which of HIP's three reuse policies the program has turned off.
     policies_off: [bool; 3],
     /// Access by other devices, by ordinal.
     access: FxHashMap<i32, hipMemAccessFlags>,
@@ -152,7 +153,7 @@ impl Pool {
         self.context.pools().list.lock().chosen = Some(self.clone());
     }
 
-    /// Its live allocations stay valid.
+    /// Destroys the pool. Its live allocations stay valid.
     pub fn destroy(self: &Arc<Self>) -> Result {
         let mut list = self.context.pools().list.lock();
         valid(

@@ -20,7 +20,7 @@ thread_local! {
 pub(crate) trait CaptureTarget: Any + Send + Sync {
     fn handle(&self) -> usize;
 
-    /// Fails unless it has all of these.
+    /// Fails unless the graph has all of these nodes.
     fn check_nodes(&self, nodes: &[usize]) -> Result;
 
     /// Each of `nodes` is one of `ends`, or comes before one.
@@ -40,7 +40,7 @@ struct Capture {
     origin: usize,
     invalid: AtomicBool,
     members: Mutex<rank::Capture, Vec<Arc<Stream>>>,
-    /// Dependencies that the program has replaced. What leads to them has been joined all the same.
+    /// Nodes that a stream depended on until the program replaced its dependencies. They count as joined at the end.
     replaced: Mutex<rank::Capture, Vec<usize>>,
 }
 
@@ -87,7 +87,7 @@ fn matching_captures(chosen: impl Fn(&Capture) -> bool) -> Vec<Arc<Capture>> {
     CAPTURES.lock().iter().filter(|capture| chosen(capture)).cloned().collect()
 }
 
-/// Fails with `error` if there are any `captures`, and spoils them.
+/// Fails with `error` if there are any `captures`, and invalidates them.
 fn spoil(captures: Vec<Arc<Capture>>, error: hipError_t) -> Result {
     captures.iter().for_each(|capture| _ = capture.invalidate(error));
     ensure(captures.is_empty(), error)
@@ -148,7 +148,7 @@ impl CapturePoint {
         self.capture.strong_count() > 0
     }
 
-    /// Spoils the capture, and returns `error`.
+    /// Invalidates the capture, and returns `error`.
     pub fn invalidate(&self, error: hipError_t) -> hipError_t {
         self.capture.upgrade().map_or(error, |capture| capture.invalidate(error))
     }

@@ -74,7 +74,7 @@ pub struct Stream {
 pub(crate) struct State {
     /// The context has this among its active streams.
     listed: bool,
-    /// How many commands the streams that this one must follow had when it last looked.
+    /// How many commands had been submitted to the streams that this one must follow, when it last waited for them.
     followed: u64,
     checkpoint: Option<Point>,
     /// The argument block of the launch being submitted.
@@ -151,7 +151,7 @@ impl Stream {
         self.has_completed(self.submitted())
     }
 
-    /// A command submitted now would start at once.
+    /// Neither it nor a stream that it must follow has unfinished work, so a command would start at once.
     pub(crate) fn is_quiet(&self) -> bool {
         self.is_idle() && self.busy_predecessors().is_empty()
     }
@@ -248,7 +248,8 @@ impl Stream {
         }
     }
 
-    /// Does that, or returns a stream and a count of its commands that must be retired first.
+    /// Retires `sequence` commands, unless they waited for another stream whose output must be printed first. Then it
+    /// returns that stream, and how many of its commands to retire.
     fn retire_unless_led(&self, sequence: u64) -> Option<(Arc<Self>, u64)> {
         let mut dropped_unlocked = Vec::new();
         let mut pending = self.pending.lock();

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-/// Logs are large. Once the process has this many, a stream that has two goes on with its second.
+/// Logs are large. Once the process has this many, a stream that has two stops sealing, and reuses its latest.
 const PLENTY_OF_LOGS: usize = 8;
 /// How long an exit waits for streams that host functions may be holding up for good.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);

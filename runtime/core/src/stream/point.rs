@@ -28,7 +28,7 @@ impl Point {
         }
     }
 
-    /// Waits for the marker, or if that fails, in the given way for the host work before it.
+    /// Waits for the marker. If that fails, `outlast` waits for the host functions before the point instead.
     fn arrive(&self, outlast: fn(&EarlierWork)) -> Result {
         self.context.status(self.marker.wait()).inspect_err(|_| outlast(&self.earlier_work))?;
         self.reached();

@@ -51,7 +51,7 @@ impl Streams {
         self.busy(|_| true).is_empty()
     }
 
-    /// The chosen ones of the streams that have unfinished work. The idle ones leave the list.
+    /// The streams with unfinished work for which `chosen` holds. Idle streams are taken off the active list.
     pub(super) fn busy(&self, chosen: impl Fn(&Stream) -> bool) -> List {
         let (mut busy, mut idle) = (List::new(), List::new());
         self.active.lock().retain(|stream| {
@@ -59,7 +59,7 @@ impl Streams {
                 busy.extend(chosen(stream).then(|| stream.clone()));
                 return true;
             }
-            // Whoever holds the lock is submitting.
+            // If the lock is held, another thread is submitting, and the stream is about to be busy.
             let Some(mut state) = stream.state.try_lock().filter(|_| stream.is_idle()) else { return true };
             state.listed = false;
             idle.push(stream.clone());
@@ -207,7 +207,7 @@ impl Context {
         active.is_empty().then(action)
     }
 
-    /// Waits for such a moment. It gives up if other threads leave no pause.
+    /// Waits for the device, and runs `action` as [`Self::if_idle`] does. It gives up if other threads keep it busy.
     pub(crate) fn while_idle(&self, mut action: impl FnMut() -> Result) -> Result {
         for _ in 0..10_000 {
             self.wait_for_streams()?;

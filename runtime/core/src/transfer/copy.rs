@@ -64,7 +64,7 @@ impl Transfer {
         // Registered memory is read in stream order, even where the device cannot map it.
         let is_registered = || memory::find(self.from.address()).is_some();
         let may_snapshot = || {
-            // One in managed memory is not pooled, and so is worth its allocation only if it saves a wait.
+            // A snapshot in managed memory is not pooled, and so is worth its allocation only if it saves a wait.
             let is_worthwhile =
                 concurrent || context.info().capabilities.concurrent_managed_access && !stream.is_quiet();
             self.from.span <= SMALL
@@ -104,7 +104,7 @@ impl Transfer {
         }
     }
 
-    /// Pinned memory of the shape of one side.
+    /// Pinned memory that is laid out like `side`, and takes its place in the copy.
     fn stand_in(&self, side: &Region, stream: &Stream) -> Result<(Buffer, Region)> {
         let pinned = stream.context.info().capabilities.concurrent_host_access;
         let kind = if pinned { MemoryKind::Host } else { MemoryKind::Managed };

@@ -126,7 +126,7 @@ impl Region {
         self.allocation().filter(|_| self.is_device_memory()).map(Allocation::context)
     }
 
-    /// Even a call without `Async` only queues its work here.
+    /// A copy or fill of this memory returns once it is queued, even if the call is not `Async`.
     fn defers(&self) -> bool {
         self.is_device_memory() && !self.allocation().is_some_and(Allocation::has_synchronous_operations)
     }
