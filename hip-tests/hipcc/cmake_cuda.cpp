@@ -11,7 +11,7 @@
 
 int main() {
   unsetenv("LD_LIBRARY_PATH");
-  for (const char* program : {"project/mixed", "project/host_only"}) {
+  for (const char* program : {"project/mixed", "project/host_only", "project/plain"}) {
     int status = system(program);
     CHECK_EQ(WEXITSTATUS(status), 42);
   }

@@ -28,8 +28,11 @@ int main() {
   CHECK_HIP(hipModuleGetFunction(&function, module, "answer"));
   int *on_device, answer;
   CHECK_HIP(hipMalloc(&on_device, sizeof answer));
+  hipDeviceptr_t more;
+  CHECK_HIP(hipModuleGetGlobal(&more, nullptr, module, "more"));
+  CHECK_HIP(hipMemsetD32(more, 100, 2));
   void* arguments[] = {&on_device};
   CHECK_HIP(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
   CHECK_HIP(hipMemcpy(&answer, on_device, sizeof answer, hipMemcpyDeviceToHost));
-  CHECK_EQ(answer, 42);
+  CHECK_EQ(answer, 142);
 }

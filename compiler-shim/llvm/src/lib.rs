@@ -48,6 +48,8 @@ pub struct Unit {
     pub architecture: Option<u32>,
     /// Whether the product is bitcode for a later link.
     pub is_relocatable: bool,
+    /// Whether there is no host code, so that the host finds symbols by their names.
+    pub is_code_object: bool,
 }
 
 /// Relocatable modules, by where a symbol's definition is taken from.

@@ -25,6 +25,9 @@ pub fn after_front_end(session: &Session, module: Module, unit: &Unit) -> BTreeM
     if unit.is_cuda {
         count_printed_arguments(module);
     }
+    if unit.is_code_object && !unit.is_relocatable {
+        export_static_variables(module);
+    }
     take_markers(module)
 }
 
@@ -137,7 +140,26 @@ pub fn count_printed_arguments(module: Module) {
     }
 }
 
+/// The host can ask a code object for a `static` variable of its file by the plain name. Clang gives a `__constant__`
+/// one as it gives a `const` table, which must stay open to folding, so that is exported only if it has no values.
+pub fn export_static_variables(module: Module) {
+    for variable in module.variables().into_iter().filter(|one| one.is_local() && !one.is_shared()) {
+        let mangled = variable.name();
+        let name =
+            mangled.strip_prefix("_ZL").map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let Some(name) = name.filter(|name| mangled == format!("_ZL{}{name}", name.len())) else { continue };
+        let is_table =
+            variable.is_read_only() && variable.initializer().is_some_and(|value| !value.is_zero());
+        if !is_table && module.symbol(name).is_none() {
+            variable.rename(name);
+            variable.set_linkage(Linkage::External);
+            variable.set_externally_initialized(true);
+        }
+    }
+}
+
 /// The symbol that each [`NAME_MARKER`] points to. Those of kernels are removed, since a kernel stays anyway.
+/// The host may write a variable that it has asked for.
 pub fn take_markers(module: Module) -> BTreeMap<usize, String> {
     let mut marked = BTreeMap::new();
     for marker in module.variables() {
@@ -149,7 +171,9 @@ pub fn take_markers(module: Module) -> BTreeMap<usize, String> {
         if matches!(symbol.kind(), ValueKind::Function | ValueKind::Variable) {
             marked.insert(number, symbol.name());
         }
-        if symbol.kind() == ValueKind::Function && marker.users().is_empty() {
+        if symbol.kind() == ValueKind::Variable {
+            symbol.set_externally_initialized(true);
+        } else if symbol.kind() == ValueKind::Function && marker.users().is_empty() {
             marker.delete_variable();
         }
     }

@@ -14,6 +14,7 @@ fn each_rewrite_gives_what_its_file_shows() {
             "bound_geometry" => rewrites::bound_geometry(module),
             "bridge_calls" => format_1::bridge_calls(module),
             "count_printed_arguments" => rewrites::count_printed_arguments(module),
+            "export_static_variables" => rewrites::export_static_variables(module),
             "fence_barriers" => rewrites::fence_barriers(&session, module),
             "internalize" => rewrites::internalize(module),
             "join_static_variables" => rewrites::join_static_variables(module),

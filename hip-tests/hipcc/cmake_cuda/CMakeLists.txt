@@ -18,3 +18,8 @@ set_target_properties(kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RUNT
 
 add_executable(host_only main.cpp)
 target_link_libraries(host_only kernels CUDA::cudart)
+
+# It names no library.
+add_executable(plain main.cpp kernel.cu twice.cu)
+set_target_properties(plain PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_include_directories(plain PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})

@@ -7,4 +7,6 @@
 #define ANSWER 0
 #endif
 
-extern "C" __global__ void answer(int* out) { *out = ANSWER; }
+static __constant__ int more[2];
+
+extern "C" __global__ void answer(int* out) { *out = ANSWER + more[1]; }

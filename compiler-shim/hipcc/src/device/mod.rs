@@ -43,6 +43,8 @@ pub struct Pipeline<'a> {
     loads_llvm: bool,
     /// Whether the optimised LLVM IR and the SPIR-V are left as files.
     pub keeps_listing: bool,
+    /// Whether the code is embedded in an object with host code, and is no code object.
+    pub is_embedded: bool,
     /// The warnings so far.
     pub log: String,
     /// The symbols that the source's [`NAME_MARKER`] variables point to, by their numbers.
@@ -54,8 +56,19 @@ pub struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     /// It leaves LLVM to a child process, so a user's program may call it.
     pub fn new(toolchain: &'a Toolchain, stem: PathBuf, optimization: u8) -> Self {
-        let (loads_llvm, keeps_listing, log, marked_symbols, linked_bitcode) = Default::default();
-        Self { toolchain, stem, optimization, loads_llvm, keeps_listing, log, marked_symbols, linked_bitcode }
+        let (loads_llvm, keeps_listing, is_embedded, log, marked_symbols, linked_bitcode) =
+            Default::default();
+        Self {
+            toolchain,
+            stem,
+            optimization,
+            loads_llvm,
+            keeps_listing,
+            is_embedded,
+            log,
+            marked_symbols,
+            linked_bitcode,
+        }
     }
 
     /// Loads LLVM into this process instead, while clang runs. A failure is reported when LLVM is needed.
@@ -98,6 +111,7 @@ impl<'a> Pipeline<'a> {
                 is_cuda,
                 architecture: arguments.iter().find_map(number),
                 is_relocatable,
+                is_code_object: !self.is_embedded,
             }))
         };
         match attempt(&[])? {

@@ -34,6 +34,10 @@ pub fn identity(arguments: &[OsString]) -> impl Iterator<Item = OsString> + use<
 /// folder only of one that has a path.
 pub fn description(root: &Path) -> String {
     let root = root.display();
+    // CMake records no folder for a target that names no library, but it passes on one that looks like an option.
+    let is_plain =
+        root.to_string().chars().all(|letter| letter.is_alphanumeric() || "/._-+".contains(letter));
+    let folder = if is_plain { format!(" -l-Wl,-rpath,{root}/lib") } else { String::new() };
     let libraries = format!("\"-L{root}/cuda/lib64\"");
     format!(
         "#$ TOP={root}/cuda\n\
@@ -41,6 +45,6 @@ pub fn description(root: &Path) -> String {
          #$ INCLUDES=\"-I{root}/include/cuda\" \"-I{root}/include\"\n\
          #$ LIBRARIES={libraries}\n\
          \"{root}/bin/nvcc\" -arch compute_80 {libraries}\n\
-         ld -L\"{root}/cuda/lib64\" \"-l{root}/lib/libamdhip64.so\" -lstdc++ -lm\n"
+         ld -L\"{root}/cuda/lib64\" \"-l{root}/lib/libamdhip64.so\" -lstdc++ -lm{folder}\n"
     )
 }

@@ -136,6 +136,7 @@ impl Driver {
         let stem = folder.join(named_after(file, "device"));
         let mut pipeline = Pipeline::new(&self.toolchain, stem, self.options.optimization.unwrap_or(0));
         pipeline.keeps_listing = self.options.save_temps;
+        pipeline.is_embedded = self.options.sides != Sides::Device;
         pipeline.in_this_process()
     }
 

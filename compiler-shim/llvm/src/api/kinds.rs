@@ -21,7 +21,7 @@ enumeration!(ValueKind:
     Instruction = 24, Poison = 25,
 );
 
-enumeration!(Linkage: AvailableExternally = 1, LinkOnce = 2, Internal = 8, Private = 9);
+enumeration!(Linkage: External = 0, AvailableExternally = 1, LinkOnce = 2, Internal = 8, Private = 9);
 
 enumeration!(Convention: C = 0, PtxKernel = 71, SpirFunction = 75, SpirKernel = 76);
 

@@ -64,7 +64,7 @@ methods! { Value:
     pub fn set_initializer(value: Value) = LLVMSetInitializer;
     fn module() -> Module = LLVMGetGlobalParent;
     fn set_name(name: *const u8, length: usize) = LLVMSetValueName2;
-    fn set_externally_initialized(is: bool) = LLVMSetExternallyInitialized;
+    pub fn set_externally_initialized(is: bool) = LLVMSetExternallyInitialized;
     fn set_comdat(comdat: *const ()) = LLVMSetComdat;
     fn first_block() -> Option<Block> = LLVMGetFirstBasicBlock;
     fn parameter_count() -> u32 = LLVMCountParams;
@@ -119,6 +119,7 @@ methods! { Value:
 // For constants, assembly and metadata.
 methods! { Value:
     pub fn member(index: u32) -> Value = LLVMGetAggregateElement;
+    pub fn is_zero() -> bool = LLVMIsNull;
     fn expression_opcode() -> Opcode = LLVMGetConstOpcode;
     fn zero_extended() -> u64 = LLVMConstIntGetZExtValue;
     fn sign_extended() -> i64 = LLVMConstIntGetSExtValue;
