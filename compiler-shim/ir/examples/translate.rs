@@ -4,8 +4,8 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use rosehip_ir::passes::{Job, PIPELINE};
-use rosehip_ir::{Code, Module, Specialization, Target, text};
+use rosehip_ir::passes::Job;
+use rosehip_ir::{Code, Module, Specialization, Target};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, input, folder] = &env::args_os().map(PathBuf::from).collect::<Vec<_>>()[..] else {
@@ -17,13 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (number, kernel) in module.kernel_names().enumerate() {
         println!("{number} {kernel}");
         for (name, target) in Target::examples() {
-            let mut job = Job::new(module.read(kernel)?, &target, &launch)?;
-            let mut stages = vec![("reading", text::print(&job.program))];
-            for pass in PIPELINE {
-                job.run(pass)?;
-                stages.push((pass.name, text::print(&job.program)));
-            }
-            stages.dedup_by(|later, earlier| later.1 == earlier.1);
+            let stages = Job::new(module.read(kernel)?, &target, &launch)?.stages()?;
             let stages: String =
                 stages.iter().map(|(pass, text)| format!("; After {pass}\n{text}\n")).collect();
             fs::write(folder.join(format!("{number}.{name}.ir")), stages)?;

@@ -49,7 +49,7 @@ pub struct Generator<'a> {
     pub returns: bool,
     /// The kind of the one lock in shared memory.
     pub shared_lock: i64,
-    /// The arrays of global memory that have been given out.
+    /// How many arrays of flags have been given out.
     pub rows: Cell<i64>,
     /// The kinds of statement that it may have, so that most kernels have only a few.
     kinds: Vec<u32>,
@@ -60,7 +60,11 @@ pub fn generate(seed: u64) -> Case {
     let (block, number, lanes) =
         (SHAPES[random.usize(..SHAPES.len())], random.u32(..), [32, 32, 64][random.usize(..3)]);
     let assumed = match random.u8(..4) {
-        0 => Specialization { block: Some(block), integers: vec![(2, number.into())], ..Default::default() },
+        0 => Specialization {
+            block: Some(block),
+            integers: vec![(memory::NUMBER, number.into())],
+            ..Default::default()
+        },
         1 => Specialization { block: Some(block), ..Default::default() },
         _ => Specialization::default(),
     };
@@ -78,7 +82,7 @@ pub fn generate(seed: u64) -> Case {
         names_lanes: random.u8(..3) == 0,
         returns: random.bool(),
         shared_lock: random.i64(0..crate::waits::KINDS_OF_LOCK),
-        rows: Cell::new(crate::waits::FIRST_FREE_ROW),
+        rows: Cell::new(0),
         kinds: (0..15)
             .filter(|&kind| random.u8(..if kind < 11 { 2 } else { 4 }) == 0)
             .chain([0, 1, 2])
@@ -101,13 +105,20 @@ pub fn generate(seed: u64) -> Case {
     }
     g.finish();
 
-    let kinds =
-        [(0, 8, ParameterKind::Pointer), (8, 8, ParameterKind::Pointer), (16, 4, ParameterKind::Scalar)];
-    let parameters = kinds.map(|(offset, size, kind)| Parameter { offset, size, kind }).into();
+    let pointers = (0..memory::NUMBER).map(|index| Parameter {
+        offset: 8 * index,
+        size: 8,
+        kind: ParameterKind::Pointer,
+    });
+    let last = Parameter { offset: 8 * memory::NUMBER, size: 4, kind: ParameterKind::Scalar };
     let program = Program {
         functions: vec![b.edit(std::mem::take)],
         shared: memory::SHARED.into(),
-        signature: Signature { parameters, size: 20, launch_bound: None },
+        signature: Signature {
+            parameters: pointers.chain([last]).collect(),
+            size: last.offset + last.size,
+            launch_bound: None,
+        },
         lanes,
         files: Vec::new(),
     };
@@ -132,7 +143,7 @@ impl Generator<'_> {
             }
             0 | 1 => Value::i32(self.below(1 << 32) >> self.below(32)),
             2 => b.geometry(Geometry::BlockIdx)[0],
-            3 => b.emit(Op::Argument(2), Type::I32, &[]),
+            3 => b.emit(Op::Argument(memory::NUMBER), Type::I32, &[]),
             4 | 5 => b.lshr(self.thread, i64::from(self.lanes.ilog2())),
             6 => self.thread,
             7 => b.load(Type::I32, b.element(self.private, Type::I32, b.and(self.variable(), 3))),

@@ -31,8 +31,8 @@ impl Case {
 
     /// With global memory at `base`.
     fn arguments(&self, base: u64) -> Vec<u8> {
-        [&base.to_le_bytes()[..], &(base + memory::WORK_START).to_le_bytes(), &self.number.to_le_bytes()]
-            .concat()
+        let pointers = memory::POINTERS.into_iter().flat_map(|start| (base + start).to_le_bytes());
+        pointers.chain(self.number.to_le_bytes()).collect()
     }
 
     fn interpret(&self, program: &Program, machine: Machine) -> Result<Vec<u8>> {
@@ -40,6 +40,7 @@ impl Case {
             grid: self.grid,
             block: self.block,
             arguments: self.arguments(GLOBAL),
+            most_turns: 40_000,
             ..Launch::default()
         };
         let mut global = vec![0; memory::SIZE];
@@ -74,6 +75,16 @@ impl Case {
                 .with_context(|| format!("lowered for {name}"))?;
         }
         Ok(())
+    }
+
+    /// The kernel as text after each pass that changes it, for each way of running warps.
+    pub fn stages(&self) -> Result<String> {
+        let mut all = format!("; Blocks of {:?}, {:?}\n", self.block, self.assumed);
+        for (name, target) in targets() {
+            let stages = Job::new(self.program.clone(), &target, &self.assumed)?.stages()?;
+            all.extend(stages.iter().map(|(pass, text)| format!("; For {name}, after {pass}\n{text}")));
+        }
+        Ok(all)
     }
 
     pub fn check_on(&self, device: &dyn hal::Device, context: &Arc<dyn hal::Context>) -> Result<()> {

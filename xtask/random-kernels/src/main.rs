@@ -1,5 +1,5 @@
 //! `random-kernels lower|run|print FIRST [LAST]` checks the kernels of these seeds in the interpreter, or on the default
-//! device, or prints them.
+//! device, or prints them after each pass.
 
 use std::process::ExitCode;
 
@@ -19,10 +19,7 @@ fn main() -> Result<ExitCode> {
             let context = device.clone().open()?;
             Box::new(move |case| case.check_on(&*device, &context))
         }
-        "print" => Box::new(|case| {
-            print!("; {:?}\n{}", case.assumed, rosehip_ir::text::print(&case.program));
-            Ok(())
-        }),
+        "print" => Box::new(|case| case.stages().map(|text| print!("{text}"))),
         _ => bail!(USAGE),
     };
     let outcomes = seeds

@@ -8,13 +8,16 @@ pub const BLOCKS: i64 = 2;
 /// The bytes of an array with a word for each thread of a launch.
 const ROW: i64 = 4 * MOST_THREADS * BLOCKS;
 
-/// The results come first, and are the first argument. The second is the rest.
-pub const WORK_START: u64 = ROW as u64;
+/// How many arrays of flags there are. Each is an argument of its own.
+pub const FLAG_ROWS: i64 = 2;
 
-/// How many such arrays the rest has.
-pub const WORK_ROWS: i64 = 16;
+/// The kernel's pointer arguments, by where each starts: the results, the flags, and three arrays for the rest.
+pub const POINTERS: [u64; 4] = [0, ROW as u64, 2 * ROW as u64, 3 * ROW as u64];
 
-pub const SIZE: usize = (WORK_START as i64 + ROW * WORK_ROWS) as usize;
+/// The index of its one integer argument.
+pub const NUMBER: u32 = POINTERS.len() as u32;
+
+pub const SIZE: usize = 6 * ROW as usize;
 
 /// The shared arrays, each with a word for each thread.
 #[derive(Clone, Copy)]
@@ -39,6 +42,10 @@ pub fn result(b: &Builder, index: Value) -> Value {
     b.element(b.address(Object::Pointee { index: 0, restrict: false }), Type::I32, index)
 }
 
+pub fn flag(b: &Builder, row: i64, index: Value) -> Value {
+    b.element(b.address(Object::Pointee { index: 1 + row as u32, restrict: false }), Type::I32, index)
+}
+
 pub fn work(b: &Builder, row: i64, index: Value) -> Value {
-    b.element(b.offset(b.address(Object::Pointee { index: 1, restrict: false }), row * ROW), Type::I32, index)
+    b.element(b.offset(b.address(Object::Pointee { index: 3, restrict: false }), row * ROW), Type::I32, index)
 }

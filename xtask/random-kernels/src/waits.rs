@@ -3,13 +3,12 @@
 use rosehip_ir::ir::*;
 
 use crate::generator::{Generator, Place, VOLATILE};
-use crate::memory::{Shared, WORK_ROWS, shared, work};
+use crate::memory::{FLAG_ROWS, Shared, flag, shared, work};
 
 // The arrays of global memory that have a fixed use.
 const LOCKS_ROW: i64 = 0;
 const TOTALS_ROW: i64 = 1;
 pub const STEPS_ROW: i64 = 2;
-pub const FIRST_FREE_ROW: i64 = 3;
 
 /// The index of a sum in [`Shared::Words`], which the locks come before and the flags after.
 pub const SHARED_TOTAL: i64 = 24;
@@ -139,18 +138,18 @@ impl Generator<'_> {
         let (b, row) = (self.b, self.rows.replace(self.rows.get() + 1));
         let signal = |flag, value| b.store_with(flag, b.or(value, 1), VOLATILE);
         match self.below(3) {
-            _ if row >= WORK_ROWS => {}
+            _ if row >= FLAG_ROWS => {}
             // As the rows of a solver, each thread waits for an earlier one, perhaps of an earlier block.
             0 => {
                 b.when(b.ne(self.in_grid, 0), || {
-                    self.mix(self.wait_for(work(b, row, self.remainder(self.any_value(place), self.in_grid))))
+                    self.mix(self.wait_for(flag(b, row, self.remainder(self.any_value(place), self.in_grid))))
                 });
-                signal(work(b, row, self.in_grid), self.any_value(place));
+                signal(flag(b, row, self.in_grid), self.any_value(place));
             }
             // One thread waits for any other, which sets the flag only further down.
             1 => {
                 let (flag, waiter) =
-                    (shared(b, Shared::Words, Value::i32(SHARED_TOTAL + row)), self.below(self.threads));
+                    (shared(b, Shared::Words, Value::i32(SHARED_TOTAL + 1 + row)), self.below(self.threads));
                 b.when(b.eq(self.thread, waiter), || self.mix(self.wait_for(flag)));
                 let setter = (waiter + 1 + self.below(self.threads - 1)) % self.threads;
                 b.when(b.eq(self.thread, setter), || signal(flag, self.any_value(place)));
@@ -161,14 +160,14 @@ impl Generator<'_> {
                 let (is_first, has_next) =
                     (b.eq(self.lane(), 0), b.ult(b.add(self.thread, self.lanes), self.threads));
                 b.when(b.and(is_first, has_next), || {
-                    b.set(seen, self.wait_for(work(b, row, b.add(self.in_grid, self.lanes))))
+                    b.set(seen, self.wait_for(flag(b, row, b.add(self.in_grid, self.lanes))))
                 });
                 self.mix(self.warp(
                     place,
                     WarpOp::Shuffle(Shuffle::Index),
                     &[seen.into(), Value::i32(0), Value::i32(self.lanes)],
                 ));
-                b.when(is_first, || signal(work(b, row, self.in_grid), self.any_value(place)));
+                b.when(is_first, || signal(flag(b, row, self.in_grid), self.any_value(place)));
             }
         }
     }

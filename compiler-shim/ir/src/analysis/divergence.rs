@@ -142,6 +142,11 @@ impl<'a> Divergence<'a> {
         self.parted_at[block].is_some()
     }
 
+    /// The innermost place where the threads that run `block` have parted from others.
+    pub fn parted_at(&self, block: BlockId) -> Option<Anchor> {
+        self.parted_at[block]
+    }
+
     /// Whether threads that had parted may meet in `block`.
     pub fn is_divergent_join(&self, block: BlockId) -> bool {
         self.mixes[block]

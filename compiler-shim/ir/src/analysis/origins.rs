@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::ir::{Convert, Function, Inst, Object, Op, Space, Terminator, Type, Value};
 
 /// What is known of every value that a register ever holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// Nothing sets it.
     Unset,
@@ -25,6 +25,14 @@ impl Origin {
 
     pub fn object(self) -> Option<Object> {
         if let Self::Object(object, _) = self { Some(object) } else { None }
+    }
+
+    /// Whether two pointers with these origins may be the same, if different arguments are not.
+    pub fn may_equal(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Object(x, Some(at)), Self::Object(y, Some(other_at))) => (x, at) == (y, other_at),
+            _ => self.object() == other.object(),
+        }
     }
 
     fn join(self, other: Self) -> Self {

@@ -6,12 +6,11 @@ use super::addresses::{self, Addresses, Term};
 use super::definitions::Definitions;
 use super::divergence::{Divergence, Group};
 use super::nest::{Loop, Nest};
-use super::origins::Origins;
+use super::origins::{Origin, Origins};
 use super::reach::{Flow, Intervals, Position, positions};
 use super::threads::{ThreadSet, Threads};
 use crate::ir::*;
 
-/// A loop that another thread of the block may have to end.
 pub struct Poll {
     pub spin: Loop,
     /// It tries to take something, and does not just read.
@@ -20,18 +19,33 @@ pub struct Poll {
     pub is_overtaken: bool,
     /// That writer may be a lane of the same warp.
     pub splits_warp: bool,
-    /// The addresses that it watches.
-    watched: Vec<Value>,
-    releases: FxHashSet<Position>,
+    /// Lanes that have left it, or got through within it, must not wait for those that still poll.
+    pub lets_lanes_ahead: bool,
+    /// The reads on which it waits.
+    pub watchers: Vec<Position>,
+    /// The writes by which a thread of the block may end it. Without any, it waits for another block or the host.
+    pub releases: FxHashSet<Position>,
 }
 
 impl Poll {
+    fn is_watched(&self, function: &Function, position: Position) -> bool {
+        let address = |(id, index): Position| function.blocks[id].insts[index].args[0];
+        self.watchers.iter().any(|&watcher| address(watcher) == address(position))
+    }
+
     /// Whether a lane at a position may be on its way from the loop to a write that others of its warp are waiting
     /// for. It must not wait for them there.
     pub fn critical_section(&self, function: &Function, nest: &Nest) -> impl Fn(Position) -> bool + use<> {
+        let gives_back =
+            |position: &Position| self.releases.contains(position) && self.is_watched(function, *position);
+        let ends_inside = self
+            .releases
+            .iter()
+            .any(|at| self.spin.contains(at.0) && gives_back(at) && !self.watchers.contains(at));
         let entered = Flow::forward(function, |position, inst, before| {
-            let gives_back = self.releases.contains(&position) && self.watched.contains(&inst.args[0]);
-            self.spin.contains(position.0) || before && !inst.op.is_barrier() && !gives_back
+            !ends_inside
+                && (self.spin.contains(position.0)
+                    || before && !inst.op.is_barrier() && !gives_back(&position))
         });
         let releases = Flow::backward(function, nest, |position, inst, later| {
             self.releases.contains(&position) || later && !inst.op.is_barrier()
@@ -66,7 +80,7 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
         let watchers = finder.watchers(spin);
         let releases: FxHashSet<_> =
             watchers.iter().flat_map(|&watcher| finder.releases(spin, watcher)).collect();
-        if releases.is_empty() {
+        if watchers.is_empty() {
             return None;
         }
         let after = Flow::forward(function, |at, inst, before| {
@@ -82,18 +96,28 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
                 .zip(sets[spin.latch].warps(lanes))
                 .all(|(all, waiting)| waiting == 0 || all.count_ones() <= 1)
         };
+        let is_per_lane =
+            !releases.is_empty() && divergence.is_divergent(spin.header) && !sets.iter().all(is_one_lane);
+        let is_lock = watchers.iter().any(|watcher| writes(watcher.1));
+        // A loop that stores to the array which it reads is the lanes working together.
+        let is_plain_store =
+            |&(id, index): &Position| matches!(function.blocks[id].insts[index].op, Op::Store(_));
+        let works_together = !is_lock && releases.iter().any(|at| spin.contains(at.0) && is_plain_store(at));
         Some(Poll {
             spin,
-            is_lock: watchers.iter().any(|watcher| writes(watcher.1)),
+            is_lock,
             is_overtaken: !further.is_empty(),
-            splits_warp: !further.is_empty()
-                && divergence.is_divergent(spin.header)
-                && !sets.iter().all(is_one_lane),
-            watched: watchers.iter().map(|watcher| watcher.1.args[0]).collect(),
+            splits_warp: !further.is_empty() && is_per_lane,
+            lets_lanes_ahead: is_per_lane && !works_together,
+            watchers: watchers.iter().map(|watcher| watcher.0).collect(),
             releases,
         })
     };
-    nest.loops.iter().filter_map(poll).collect()
+    let mut polls: Vec<_> = nest.loops.iter().filter_map(poll).collect();
+    if !polls.iter().any(|poll| poll.splits_warp) {
+        polls.iter_mut().for_each(|poll| poll.lets_lanes_ahead = false);
+    }
+    polls
 }
 
 /// Whether it reads memory that other threads are expected to change.
@@ -296,11 +320,14 @@ impl<'a> Finder<'a> {
                 let is_optional = last_branch.is_some() && !self.nest.dominators.dominates(id, spin.latch);
                 for inst in &block.insts {
                     let takes = inst.used_regs().any(|reg| swayed.contains(&reg));
-                    let object = || self.origins.of(inst.args[0]).object();
+                    let origin = || self.origins.of(inst.args[0]);
                     if writes(inst) && (takes || is_optional) {
-                        stored.insert(object());
+                        stored.insert(origin());
                     }
-                    if takes || matches!(inst.op, Op::Load(_)) && stored.contains(&object()) {
+                    if takes
+                        || matches!(inst.op, Op::Load(_))
+                            && stored.iter().any(|other: &Origin| other.may_equal(origin()))
+                    {
                         swayed.extend(&inst.results);
                     }
                 }
@@ -356,6 +383,24 @@ impl<'a> Finder<'a> {
         if same_array.iter().all(|&position| position == at) {
             same_array.extend(others);
         }
+        // A lock or a turn is given back where it was taken, so only writes like that one can end the wait.
+        let inst = |(id, index): Position| &self.function.blocks[id].insts[index];
+        let is_taken = spin
+            .insts(self.function)
+            .any(|each| writes(each) && each.result().is_some() && each.args[0] == watcher.args[0]);
+        let gives_back = |&&position: &&Position| {
+            let write = inst(position);
+            position != at
+                && write.args[0] == watcher.args[0]
+                && (is_taken || matches!(write.op, Op::Atomic(..)))
+        };
+        let kinds: Vec<_> = same_array.iter().filter(gives_back).map(|&position| inst(position)).collect();
+        let is_alike = |write: &Inst, kind: &Inst| {
+            write.args[0] == kind.args[0]
+                || write.op == kind.op && write.args[1].constant() == kind.args[1].constant()
+        };
+        same_array
+            .retain(|&position| kinds.is_empty() || kinds.iter().any(|kind| is_alike(inst(position), kind)));
         same_array
     }
 }

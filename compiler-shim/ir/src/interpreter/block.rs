@@ -10,9 +10,6 @@ use crate::ir::*;
 /// How many blocks of code a warp runs before the next has its turn.
 const TURN: usize = 50;
 
-/// A block that has changed no memory and ended no thread for this many rounds of turns is taken to be stuck.
-const MOST_IDLE_ROUNDS: u32 = 5000;
-
 pub fn run(
     program: &Program,
     launch: &Launch,
@@ -37,17 +34,9 @@ pub fn run(
         Machine::Threads { seed } | Machine::WorkItems { seed } => Some(fastrand::Rng::with_seed(seed)),
         Machine::Model | Machine::Vectors => None,
     };
-    let (mut last, mut idle) = ((0, count), 0);
-    loop {
-        let now = (
-            block.around.memory.version,
-            block.threads.iter().filter(|thread| thread.state != State::Done).count(),
-        );
-        idle = if std::mem::replace(&mut last, now) == now { idle + 1 } else { 0 };
-        match now.1 {
-            0 => return Ok(()),
-            _ if idle > MOST_IDLE_ROUNDS => return Err(Trap::Deadlock),
-            _ => {}
+    for _ in 0..launch.most_turns {
+        if block.threads.iter().all(|thread| thread.state == State::Done) {
+            return Ok(());
         }
         match &mut random {
             Some(random) => block.run_apart(random)?,
@@ -55,6 +44,7 @@ pub fn run(
         }
         block.open_barrier()?;
     }
+    Err(Trap::Endless)
 }
 
 struct Running<'a> {

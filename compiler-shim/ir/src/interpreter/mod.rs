@@ -20,6 +20,8 @@ pub struct Launch {
     pub arguments: Vec<u8>,
     pub dynamic_shared: u32,
     pub hidden: Vec<(Hidden, u64)>,
+    /// How many turns each thread may have. A turn is up to some hundreds of instructions, or ends at a sync point.
+    pub most_turns: u32,
 }
 
 /// How the threads of a block take turns.
@@ -43,8 +45,8 @@ pub enum Trap {
     Unsupported(String),
     #[error("not all threads came to the barrier in b{0}")]
     DivergentBarrier(BlockId),
-    #[error("the threads of a block wait for one another for good")]
-    Deadlock,
+    #[error("a block has not ended after the turns that it was allowed")]
+    Endless,
 }
 
 /// Runs the whole grid on `global`, the memory at [`GLOBAL`].

@@ -29,7 +29,7 @@ use std::hash::BuildHasher;
 
 use crate::analysis::divergence::Group;
 use crate::ir::{Function, Kernel, Passing, Program};
-use crate::{Interface, Result, Specialization, Target, Warps, canonical, verify};
+use crate::{Interface, Result, Specialization, Target, Warps, canonical, text, verify};
 
 /// One kernel on its way through the passes.
 pub struct Job<'a> {
@@ -148,6 +148,17 @@ impl<'a> Job<'a> {
         let Program { mut functions, shared, lanes, files, .. } = self.program;
         let (function, passing, block_size) = (functions.swap_remove(0), self.passing, self.launch.block);
         Ok((Kernel { function, passing, shared, block_size, lanes, files }, self.interface))
+    }
+
+    /// Runs the whole pipeline, and returns the program as text at the start and after each pass that changed it.
+    pub fn stages(mut self) -> Result<Vec<(&'static str, String)>> {
+        let mut stages = vec![("reading", text::print(&self.program))];
+        for pass in PIPELINE {
+            self.run(pass)?;
+            stages.push((pass.name, text::print(&self.program)));
+        }
+        stages.dedup_by(|later, earlier| later.1 == earlier.1);
+        Ok(stages)
     }
 
     fn kernel(&self) -> &Function {

@@ -1,4 +1,4 @@
-//! Whether two lanes of a warp may reach the same byte, each by one of two accesses.
+//! Whether the order of two accesses by different lanes of a warp can matter.
 
 use std::collections::BTreeMap;
 
@@ -20,8 +20,20 @@ const MOST_WORK: u64 = 1 << 26;
 /// How many branches above an access are searched for a bound on the thread's index.
 const MOST_GUARDS: usize = 8;
 
+/// The part that an access plays in the lanes' order.
+#[derive(Clone, Copy, Default)]
+pub struct Role {
+    /// Lanes may pass data to one another through it.
+    pub carries_data: bool,
+    /// It waits in the loop after this block, perhaps for the whole warp's sake.
+    pub acquires_after: Option<BlockId>,
+    /// It may tell other warps that what the whole warp did before is done.
+    pub releases: bool,
+}
+
 pub struct Touch {
     pub position: Position,
+    role: Role,
     writes: bool,
     is_atomic: bool,
     space: Space,
@@ -83,7 +95,7 @@ impl<'a> Conflicts<'a> {
         }
     }
 
-    pub fn touch(&self, position: Position, inst: &Inst) -> Touch {
+    pub fn touch(&self, position: Position, inst: &Inst, role: Role) -> Touch {
         let (mut rest, mut by_thread) = (self.addresses.of(inst.args[0]), Vec::new());
         rest.terms.retain(|&term, &mut factor| match term {
             Term::Reg(reg) if self.threads.table(reg.into()).is_some() => {
@@ -94,6 +106,7 @@ impl<'a> Conflicts<'a> {
         });
         Touch {
             position,
+            role,
             writes: writes(inst),
             is_atomic: matches!(inst.op, Op::Atomic(..)),
             space: self.origins.space(inst.args[0]),
@@ -106,6 +119,25 @@ impl<'a> Conflicts<'a> {
 
     /// `round_of` is the header of a loop in an earlier round of which `first` ran.
     pub fn between(&mut self, first: &Touch, round_of: Option<BlockId>, second: &Touch) -> bool {
+        self.speaks_for_others(first, second)
+            || first.role.carries_data && second.role.carries_data && self.overlap(first, round_of, second)
+    }
+
+    /// Whether some lanes wait or signal by one of the accesses, and others make the other access.
+    fn speaks_for_others(&self, first: &Touch, second: &Touch) -> bool {
+        let (blocks, parted_at) = ([first.position.0, second.position.0], |id| self.divergence.parted_at(id));
+        let waits = |before: BlockId| {
+            parted_at(before).is_some() && !self.nest.dominators.dominates(before, blocks[1])
+        };
+        let signals = second.role.releases
+            && parted_at(blocks[1]).is_some()
+            && parted_at(blocks[0]) != parted_at(blocks[1]);
+        let threads = || self.in_blocks[blocks[0]].union(self.in_blocks[blocks[1]]);
+        (signals || first.role.acquires_after.is_some_and(waits))
+            && threads().warps(self.lanes).any(|lanes| lanes.count_ones() > 1)
+    }
+
+    fn overlap(&mut self, first: &Touch, round_of: Option<BlockId>, second: &Touch) -> bool {
         let in_other_spaces =
             first.space != second.space && first.space != Space::Generic && second.space != Space::Generic;
         let in_other_arrays =

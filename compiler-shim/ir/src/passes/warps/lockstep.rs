@@ -1,18 +1,19 @@
 //! Makes a warp's lanes wait for one another wherever running ahead could change what they load or store.
 //!
 //! That is between two accesses to shared or `volatile` memory, unless they provably never pass data between lanes.
+//! It is also after some lanes have waited for a flag or a lock, and before they set or release one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::conflicts::{Conflicts, Touch};
+use super::conflicts::{Conflicts, Role, Touch};
 use super::{LOCKSTEP_POINT, plan};
 use crate::Warps;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::divergence::Divergence;
 use crate::analysis::nest::{Nest, Part};
 use crate::analysis::origins::Origins;
-use crate::analysis::polls::{self, writes};
-use crate::analysis::reach::{Position, positions};
+use crate::analysis::polls::{self, Poll, writes};
+use crate::analysis::reach::{Flow, Position, positions};
 use crate::ir::*;
 use crate::passes::Job;
 
@@ -51,37 +52,55 @@ fn drop_fences_at_barriers(function: &mut Function) {
     }
 }
 
-fn find_points(job: &Job) -> BTreeSet<Position> {
-    let (function, lanes, block) = (job.kernel(), job.program.lanes, job.launch.block);
-    let origins = Origins::new(function);
+/// The accesses whose order among the lanes may matter.
+fn roles<'a>(function: &'a Function, origins: &Origins, polls: &[Poll]) -> Vec<(Position, &'a Inst, Role)> {
     let has_shared = function.has(|op| matches!(op, Op::Address(object) if object.space() == Space::Shared));
     // Code for AMD's waves has a fence where CUDA's has `__syncwarp`, which covers plain global memory too.
     let is_fenced = function.has(|op| op == BLOCK_FENCE);
-    let counts = |&(_, inst): &(Position, &Inst)| {
-        let always = match inst.op {
-            Op::Load(access) | Op::Store(access) => access.volatile || is_fenced,
+    let after_fence = Flow::forward(function, |_, inst, before| {
+        matches!(inst.op, Op::Fence(_)) || before && !inst.op.is_barrier()
+    });
+    let with_role = |(at, inst): (Position, &'a Inst)| {
+        let is_visible = match inst.op {
+            Op::Load(access) | Op::Store(access) => access.volatile,
             Op::Atomic(..) => true,
-            _ => return false,
+            _ => return None,
         };
-        match origins.space(inst.args[0]) {
-            Space::Private => false,
-            Space::Global => always,
-            Space::Shared | Space::Generic => always || has_shared,
-        }
+        let carries_data = match origins.space(inst.args[0]) {
+            Space::Private => return None,
+            space => is_visible || is_fenced || has_shared && space != Space::Global,
+        };
+        let acquires_after =
+            polls.iter().find(|poll| poll.watchers.contains(&at)).map(|poll| poll.spin.preheader);
+        let releases = is_visible && writes(inst) && after_fence.before(at)
+            || polls.iter().any(|poll| poll.releases.contains(&at));
+        Some((at, inst, Role { carries_data, acquires_after, releases }))
     };
-    let accesses: Vec<_> = positions(function).filter(counts).collect();
-    if !accesses.iter().any(|access| writes(access.1))
-        || accesses.iter().all(|access| matches!(access.1.op, Op::Atomic(..)))
-    {
+    let mut roles: Vec<_> = positions(function).filter_map(with_role).collect();
+    if !roles.iter().any(|(_, _, role)| role.releases || role.acquires_after.is_some()) {
+        roles.retain(|(_, _, role)| role.carries_data);
+        let is_atomic = |inst: &Inst| matches!(inst.op, Op::Atomic(..));
+        if !roles.iter().any(|each| writes(each.1)) || roles.iter().all(|each| is_atomic(each.1)) {
+            roles.clear();
+        }
+    }
+    roles
+}
+
+fn find_points(job: &Job) -> BTreeSet<Position> {
+    let (function, lanes, block) = (job.kernel(), job.program.lanes, job.launch.block);
+    let (nest, origins) = (&Nest::new(function), Origins::new(function));
+    let polls = polls::find(function, nest, lanes, block);
+    let accesses = roles(function, &origins, &polls);
+    if accesses.is_empty() {
         return BTreeSet::new();
     }
 
-    let (nest, definitions) = (&Nest::new(function), &Definitions::new(function));
-    let divergence = &Divergence::new(function, nest, job.warp_group());
-    let polls = polls::find(function, nest, lanes, block);
+    let (definitions, divergence) =
+        (&Definitions::new(function), &Divergence::new(function, nest, job.warp_group()));
     let sections: Vec<_> = polls
         .iter()
-        .filter(|poll| poll.splits_warp)
+        .filter(|poll| poll.lets_lanes_ahead)
         .map(|poll| poll.critical_section(function, nest))
         .collect();
     let conflicts = Conflicts::new(function, nest, definitions, divergence, &origins, lanes, block);
@@ -94,7 +113,7 @@ fn find_points(job: &Job) -> BTreeSet<Position> {
         any_operation_orders: job.warps() != Warps::Hardware,
         touches: accesses
             .iter()
-            .map(|&(position, inst)| (position, conflicts.touch(position, inst)))
+            .map(|&(position, inst, role)| (position, conflicts.touch(position, inst, role)))
             .collect(),
         conflicts,
         points: BTreeSet::new(),

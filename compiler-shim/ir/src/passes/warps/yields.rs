@@ -18,7 +18,7 @@ pub fn run(job: &mut Job) {
 
     // Under a lock, asking for the active lanes must not wait for those that spin on it.
     let mut alone = FxHashSet::default();
-    for poll in polls.iter().filter(|poll| poll.splits_warp && poll.is_lock) {
+    for poll in polls.iter().filter(|poll| poll.lets_lanes_ahead && poll.is_lock) {
         let is_critical = poll.critical_section(function, &nest);
         let asks = positions(function).filter(|&(at, inst)| is_active_mask(inst) && is_critical(at));
         alone.extend(asks.map(|(_, inst)| inst.results[0]));
@@ -34,7 +34,9 @@ pub fn run(job: &mut Job) {
 }
 
 pub(super) fn add(function: &mut crate::ir::Function, polls: &[polls::Poll]) {
-    polls.iter().for_each(|poll| function.blocks[poll.spin.latch].insts.push(Inst::new(Op::Yield, &[], &[])));
+    for poll in polls.iter().filter(|poll| !poll.releases.is_empty()) {
+        function.blocks[poll.spin.latch].insts.push(Inst::new(Op::Yield, &[], &[]));
+    }
 }
 
 pub(super) fn is_active_mask(inst: &Inst) -> bool {
