@@ -4,6 +4,7 @@
 // DEVICES: once
 #include "parts/result.h"
 
+#include <atomic>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -53,10 +54,13 @@ __global__ void read_last(int* out, Record record, long double, int after) {
 }
 
 int main() {
-  CHECK(overloads(3));
+  // A lambda is for both sides too, though no kernel calls it.
+  std::atomic<int> least;
+  [&] { least = min(overloads(3), 2); }();
+  CHECK_EQ(least, 1);
   CHECK(result_of(run_overloads, 3));
   const std::array values{10, 20, 30, 40};
-  CHECK_EQ(result_of(use_library, values, 2), 10 + 25 + 30 + 20 + 1);
+  CHECK_EQ(result_of(use_library, values, 2), values.at(0) + 25 + 30 + 20 + 1);
   CHECK_EQ(result_of(add_by_retrying), 7);
   CHECK_EQ(result_of(read_last, Record{1, 2, 300}, 4, 5000), 5300 + sizeof(Record) + sizeof(long double));
 

@@ -57,8 +57,6 @@ impl Toolchain {
         clang.args(["--offload=spirv64", "--no-offload-new-driver", "-nogpulib", "-nogpuinc"]);
         // Without this, a ROCm tree that clang comes across would bring in its wrappers of the C++ library.
         clang.arg("-nohipwrapperinc");
-        // As in nvcc, a function for both sides calls the overload of the side that it is compiled for.
-        clang.arg("-fgpu-exclude-wrong-side-overloads");
         // Libraries must still mark their deduction guides for the vendors' compilers.
         clang.arg("-Wno-deprecated-attributes");
         // Programs take these as leave to use that target's built-in functions.

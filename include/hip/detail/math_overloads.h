@@ -80,8 +80,12 @@ __ROSEHIP_STD_UNARY(__ROSEHIP_LONG_INT, lround)
 __ROSEHIP_STD_UNARY(__ROSEHIP_LONG_LONG, llrint)
 __ROSEHIP_STD_UNARY(__ROSEHIP_LONG_LONG, llround)
 
+// A function for both sides prefers an exact overload, even of the wrong side, to a template for both. So
+// where the a template, its pass must not see the exact ones.
+#ifdef __HIP_DEVICE_COMPILE__
 static __ROSEHIP_D float pow(float x, int n) { return __rosehip::powi(x, n); }
 static __ROSEHIP_D double pow(double x, int n) { return __rosehip::powi(x, n); }
+#endif
 static __ROSEHIP_D float abs(float x) { return fabsf(x); }
 static __ROSEHIP_D double abs(double x) { return fabs(x); }
 static __ROSEHIP_D long abs(long x) { return labs(x); }
@@ -158,7 +162,7 @@ __ROSEHIP_COMPARE(islessequal, x <= y)
 __ROSEHIP_COMPARE(islessgreater, x<y || x> y)
 __ROSEHIP_COMPARE(isunordered, isnan(x) || isnan(y))
 
-// The templates take whatever the exact overloads do not, with C's conversions, and serve the host too.
+#ifdef __HIP_DEVICE_COMPILE__
 #define __ROSEHIP_INTEGER_EXTREME(name, pick, Type)                                                          \
   static __ROSEHIP_D Type name(Type a, Type b) { return __rosehip::pick(a, b); }
 #define __ROSEHIP_DEFINE(name, pick)                                                                         \
@@ -171,7 +175,14 @@ __ROSEHIP_COMPARE(isunordered, isnan(x) || isnan(y))
   static __ROSEHIP_D float name(float a, float b) { return f##name##f(a, b); }                               \
   static __ROSEHIP_D double name(double a, double b) { return f##name(a, b); }                               \
   static __ROSEHIP_D double name(float a, double b) { return f##name(double(a), b); }                        \
-  static __ROSEHIP_D double name(double a, float b) { return f##name(a, double(b)); }                        \
+  static __ROSEHIP_D double name(double a, float b) { return f##name(a, double(b)); }
+__ROSEHIP_DEFINE(min, lesser)
+__ROSEHIP_DEFINE(max, greater)
+#undef __ROSEHIP_DEFINE
+#endif
+
+// The templates take whatever the exact overloads do not, with C's conversions, and serve the host too.
+#define __ROSEHIP_DEFINE(name, pick)                                                                         \
   template <class T, class U> __ROSEHIP_HD __rosehip::common<T, U> name(T a, U b) {                          \
     return __rosehip::pick<__rosehip::common<T, U>>(a, b);                                                   \
   }
