@@ -33,7 +33,8 @@ static void check_that_fills_keep_nothing(int* values) {
   CHECK(test_driver::call<uint64_t>("test_driver_kept_patterns") < 100);
 }
 
-// A kernel that is still queued has declared all memory. Another stream then frees some, too much to be kept for reuse.
+// A kernel that is still queued has declared all memory. Another stream then frees some, too much to be kept
+// for reuse.
 static void check_freeing_behind_a_kernel(int* values) {
   static std::atomic<bool> is_open;
   hipStream_t held, other;

@@ -9,14 +9,15 @@ const OPENCL_TEST_DRIVER: &str = "rosehip-test-driver";
 
 /// Each card, and the programs that a full run tests on it besides those of `cards/`: the ones that it can affect
 /// in a way that no card before it does.
-const CARDS: [(Driver, &[&str]); 7] = [
+const CARDS: [(Driver, &[&str]); 8] = [
     (Driver::IrisXe, &["runtime/launches"]),
-    (Driver::ArcA, &["runtime/memory"]),
+    (Driver::ArcA, &["device/math_exact", "device/printf", "runtime/memory"]),
     (Driver::ArcB, &["runtime/streams"]),
     (Driver::Max, &["device/cooperative_groups"]),
     (Driver::ArcAOpencl, &["runtime/copies"]),
     (Driver::MaxOpencl, &["runtime/memory"]),
     (Driver::Amd, &["language/arguments", "robustness/threads", "runtime/launches"]),
+    (Driver::Rusticl, &["language/address_spaces", "language/calls", "device/atomics", "runtime/memory"]),
 ];
 
 pub fn all() -> [Driver; CARDS.len()] {
@@ -47,6 +48,8 @@ pub fn variables(card: Driver) -> Result<Vec<(String, String)>> {
             ("TEST_DRIVER".into(), real.display().to_string()),
         ]
     };
+    // The CPU driver's vectoriser makes loads that no lane asks for, which tagged addresses do not survive.
+    variables.extend((card == Driver::Rusticl).then(|| ("CL_CONFIG_USE_VECTORIZER".into(), "false".into())));
     variables.push(("TEST_CARD".into(), card.name().trim_end_matches("-opencl").into()));
     Ok(variables)
 }

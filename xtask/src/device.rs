@@ -43,6 +43,8 @@ pub enum Driver {
     Amd,
     /// A strict stand-in for NVIDIA's driver, which interprets PTX
     Nvidia,
+    /// The same as an AMD card under Mesa's rusticl
+    Rusticl,
     /// Whatever the machine has, as a user's program would see it
     System,
 }

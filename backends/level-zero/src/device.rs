@@ -29,6 +29,7 @@ pub fn target(fp16: bool, fp64: bool) -> Target {
         language: Language::SpirV,
         processor: Processor::OtherGpu,
         pointer_arguments: true,
+        generic_pointers: true,
         fp16,
         fp64,
         exact_divide_sqrt: true,

@@ -122,13 +122,13 @@ fn describe(
     }
     let kind = query.kind()?.ok_or("it is neither a GPU nor a CPU")?;
     let processor = query.processor(kind)?;
+    let is_pocl = api.name == "Portable Computing Language";
     let (language, standard) = query
-        .language(processor, version)?
-        .ok_or("its kernels have no generic address space; try a newer driver")?;
+        .language(processor, version, is_pocl)?
+        .ok_or("it takes neither SPIR-V nor OpenCL C with the generic address space; try a newer driver")?;
     let strategy = choose_strategy(query, processor, forced)?;
 
     let is_nvidia = matches!(processor, Processor::Nvidia { .. });
-    let is_pocl = api.name == "Portable Computing Language";
     if is_pocl && !pocl::can_write_its_files() {
         return Err("PoCL builds kernels in files, and `ulimit -f` allows less than 1 MiB".into());
     }
@@ -136,6 +136,8 @@ fn describe(
         language,
         processor,
         pointer_arguments: is_nvidia || strategy != Strategy::Buffers,
+        generic_pointers: language == Language::OpenClC1Flat
+            || query.has_generic_pointers(processor, version)?,
         fp16: is_nvidia || query.has("cl_khr_fp16"),
         fp64: query.has("cl_khr_fp64"),
         // Intel's driver takes the option on every GPU, but reports it only on those with `double`.

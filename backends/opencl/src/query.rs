@@ -79,29 +79,39 @@ impl Query {
         })
     }
 
+    /// Kernels have the generic address space.
+    pub fn has_generic_pointers(&self, processor: Processor, version: (u32, u32)) -> Result<bool> {
+        Ok(match processor {
+            // NVIDIA's compiler has all of OpenCL C 2.0 that kernels need, without saying so.
+            Processor::Nvidia { .. } => true,
+            _ if version >= (3, 0) => self.flag(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)?,
+            _ => api::parse_version(&self.text(CL_DEVICE_OPENCL_C_VERSION)?) >= (2, 0),
+        })
+    }
+
     /// The best language that the device takes, and the option with which OpenCL C is built for it.
     pub fn language(
         &self,
         processor: Processor,
         version: (u32, u32),
+        is_pocl: bool,
     ) -> Result<Option<(Language, &'static str)>> {
-        // NVIDIA's compiler has all of 2.0 that kernels need, without saying so.
         if matches!(processor, Processor::Nvidia { .. }) {
             return Ok(Some((Language::OpenClC2, "-cl-std=CL2.0")));
         }
-        let (is_generic, standard) = if version >= (3, 0) {
-            (self.flag(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)?, "-cl-std=CL3.0")
-        } else {
-            (api::parse_version(&self.text(CL_DEVICE_OPENCL_C_VERSION)?) >= (2, 0), "-cl-std=CL2.0")
-        };
-        if !is_generic {
-            return Ok((processor == Processor::Cpu).then_some((Language::OpenClC1Flat, "-cl-std=CL1.2")));
-        }
+        let standard = if version >= (3, 0) { "-cl-std=CL3.0" } else { "-cl-std=CL2.0" };
         let is_enough =
             |name: &str| name.strip_prefix("SPIR-V_").is_some_and(|il| api::parse_version(il) >= (1, 2));
         let takes_spirv =
             version >= (2, 1) && self.text(CL_DEVICE_IL_VERSION)?.split_whitespace().any(is_enough);
-        Ok(Some((if takes_spirv { Language::SpirV } else { Language::OpenClC2 }, standard)))
+        Ok(match (takes_spirv, self.has_generic_pointers(processor, version)?) {
+            (true, _) => Some((Language::SpirV, standard)),
+            (false, true) => Some((Language::OpenClC2, standard)),
+            // PoCL's spaces are all one on a CPU. Mesa's are not.
+            (false, false) => {
+                (is_pocl && processor == Processor::Cpu).then_some((Language::OpenClC1Flat, "-cl-std=CL1.2"))
+            }
+        })
     }
 
     pub fn supports(&self, strategy: Strategy, processor: Processor) -> Result<bool> {
@@ -111,8 +121,8 @@ impl Query {
             (Strategy::Buffers, Processor::Nvidia { .. }) => self.api.extensions.clCreateBufferNV.is_some(),
             // SVM may be managed memory there, too much of which can hang the GPU.
             (_, Processor::Nvidia { .. }) => false,
-            // Nothing promises that another GPU's buffers stay at one address.
-            (Strategy::Buffers, _) => processor == Processor::Cpu,
+            // Nothing promises that other buffers stay at one address, or in the pages that they were made over.
+            (Strategy::Buffers, _) => processor == Processor::Cpu && self.runs_host_code()?,
             (Strategy::System, _) => {
                 processor == Processor::Cpu
                     && svm(CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)?

@@ -36,6 +36,9 @@ const ATOMIC_XOR: u32 = 242;
 /// Access chains, copies, casts and additions.
 const ADDRESS_ARITHMETIC: [u32; 11] = [65, 66, 67, 70, 83, 117, 120, 121, 122, 124, 128];
 
+const VOLATILE: u32 = 1;
+const NONTEMPORAL: u32 = 4;
+
 const FLOAT64: u32 = 10;
 const GENERIC_POINTER: u32 = 38;
 
@@ -64,9 +67,27 @@ impl Module {
             Err("a kernel with doubles")
         } else if card.is_some_and(|card| card.maker == Maker::Mesa) && needs(GENERIC_POINTER) {
             Err("a kernel with generic pointers")
+        } else if card.is_some_and(|card| card.maker == Maker::Intel) && self.has_cached_volatile() {
+            Err("a volatile access that the card would serve from its first cache")
         } else {
             Ok(())
         }
+    }
+
+    fn has_cached_volatile(&self) -> bool {
+        // The types of pointers that may be to global memory, and the values of those types.
+        let mut global = HashSet::new();
+        self.instructions().any(|instruction| match instruction {
+            (TYPE_POINTER, &[id, CROSS_WORKGROUP | GENERIC, _]) => !global.insert(id),
+            (LOAD, &[_, _, pointer, marks, ..]) | (STORE, &[pointer, _, marks, ..]) => {
+                global.contains(&pointer) && marks & (VOLATILE | NONTEMPORAL) == VOLATILE
+            }
+            (opcode, &[ty, id, ..]) if opcode != STORE && global.contains(&ty) => {
+                global.insert(id);
+                false
+            }
+            _ => false,
+        })
     }
 
     /// The opcode and the operands of each instruction.
@@ -121,6 +142,10 @@ impl Module {
         let (mut of_types, mut of_values) = (HashMap::new(), HashMap::new());
         for (opcode, operands) in self.instructions() {
             let mut operands = operands.to_vec();
+            // A CPU's stores that pass its caches lose their order.
+            if let (LOAD, [_, _, _, marks, ..]) | (STORE, [_, _, marks, ..]) = (opcode, &mut operands[..]) {
+                *marks &= !NONTEMPORAL;
+            }
             let pointer = atomic_pointer(opcode);
             if (ATOMIC_LOAD..=ATOMIC_XOR).contains(&opcode)
                 && let Some((&ty, id)) = of_values.get(&operands[pointer]).zip(next_id.next())

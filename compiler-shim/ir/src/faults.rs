@@ -28,10 +28,13 @@ pub(crate) enum Fault {
     GenericAtomics,
     /// It cuts a 64-bit integer into its words too late to load those as a vector.
     JoinedPairs,
+    /// On a GPU, it serves a `volatile` access from a cache that other blocks do not see.
+    CachedVolatiles,
 }
 
 const FAULTS: &[(Driver, Fault)] = &[
     (Driver::Intel, Fault::GenericAtomics),
+    (Driver::Intel, Fault::CachedVolatiles),
     (Driver::Nvidia, Fault::JoinedPairs),
     (Driver::Pocl, Fault::BarriersInBranches),
     (Driver::Pocl, Fault::UnsetVariables),

@@ -68,7 +68,7 @@ impl Module {
 pub fn translate(program: Program, target: &Target, launch: &Specialization) -> Result<Translation> {
     let (kernel, interface) = Job::new(program, target, launch)?.lower()?;
     let code = match target.language {
-        Language::SpirV => Code::SpirV(writers::spirv::write(kernel)),
+        Language::SpirV => Code::SpirV(writers::spirv::write(kernel, target)),
         Language::Ptx => return Err(crate::Error::Unsupported("writing PTX".into())),
         Language::OpenClC2 | Language::OpenClC1Flat => {
             Code::OpenClC(writers::opencl_c::write(kernel, target))

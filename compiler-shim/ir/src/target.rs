@@ -48,6 +48,8 @@ pub struct Target {
     pub processor: Processor,
     /// The back end can pass addresses as pointer arguments. Otherwise they travel as integers.
     pub pointer_arguments: bool,
+    /// Kernels have the generic address space. Otherwise a pointer that may be in any space carries a tag.
+    pub generic_pointers: bool,
     pub fp16: bool,
     pub fp64: bool,
     /// The driver can be told to round `float` division and square root correctly, and the back end does so.
@@ -81,6 +83,7 @@ impl Target {
             language: Language::Ptx,
             processor: Processor::Nvidia { sm },
             pointer_arguments: true,
+            generic_pointers: true,
             fp16: true,
             fp64: true,
             exact_divide_sqrt: true,
@@ -95,6 +98,7 @@ impl Target {
             language,
             processor,
             pointer_arguments: true,
+            generic_pointers: true,
             fp16: processor != Processor::Cpu,
             fp64: true,
             exact_divide_sqrt: true,

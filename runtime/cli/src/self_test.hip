@@ -378,16 +378,16 @@ static void cooperative_launches() {
   out.expect([=](size_t i) { return blocks * 128 - 1 - i; });
 }
 
-__global__ void greet(int number) {
-  if (threadIdx.x == 3) printf("%s %d %x\n", "thread", int(threadIdx.x), number);
+__global__ void greet(float number) {
+  if (threadIdx.x == 3) printf("%s %d %.2f\n", "thread", int(threadIdx.x), number);
 }
 
 static void printing() {
   const std::string text = captured(STDOUT_FILENO, [] {
-    greet<<<1, 64>>>(255);
+    greet<<<1, 64>>>(2.5f);
     return hipDeviceSynchronize();
   });
-  EXPECT(text == "thread 3 ff\n");
+  EXPECT(text == "thread 3 2.50\n");
 }
 
 __global__ void insist(unsigned failing) { assert(threadIdx.x != failing); }
@@ -419,6 +419,7 @@ static const struct {
     {"warps", warps},
     {"waiting between blocks", waiting_between_blocks},
     {"float", arithmetic<float>},
+    {"double", arithmetic<double>},
     {"half", halves},
     {"variables, heap and recursion", variables_heap_and_recursion},
     {"textures", textures},

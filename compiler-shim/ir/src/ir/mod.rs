@@ -384,10 +384,12 @@ pub enum Passing {
     Struct { element: Type, count: u32 },
 }
 
-/// A lowered kernel, ready for a writer: one function with no calls, in canonical form.
+/// A lowered kernel, ready for a writer: one function, in canonical form.
 #[derive(Debug)]
 pub struct Kernel {
     pub function: Function,
+    /// What [`Op::Call`] indexes, from 1: functions of scalars alone, which only the pass `soft_float` makes.
+    pub callees: Vec<Function>,
     /// One for each of the function's parameters.
     pub passing: Vec<Passing>,
     pub shared: Vec<Allocation>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Job, bulk_memory};
 use crate::analysis::origins::Origins;
 use crate::ir::{Access, Allocation, Builder, Convert, Object, Op, Outcome, Passing, Space, Type, Value};
-use crate::{Error, Hidden, Interface, Parameter, Result, Slot, Target, limits};
+use crate::{Hidden, Interface, Parameter, Result, Slot, Target, limits};
 
 const GLOBAL: Type = Type::Pointer(Space::Global);
 
@@ -141,9 +141,6 @@ impl Binder<'_> {
 /// Turns the kernel's arguments into parameters, and drops the private and shared memory that it does not use.
 pub fn bind(job: &mut Job) -> Result<()> {
     let (function, shared) = (&mut job.program.functions[0], &mut job.program.shared);
-    if !job.target.fp64 && function.types.contains(&Type::F64) {
-        return Err(Error::Unsupported("`double` on this device".into()));
-    }
     let is_address = |arg: &Value| matches!(arg, Value::Const(Type::Pointer(_), 1..));
     job.interface.indirect_access = function.has(|op| op == Op::Convert(Convert::IntToPointer))
         || function.blocks.iter_mut().any(|block| block.args_mut().any(|arg| is_address(arg)));

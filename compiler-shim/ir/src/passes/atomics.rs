@@ -53,7 +53,7 @@ fn retry(b: &Builder, pointer: Value, ty: Type, scope: Scope, update: impl FnOnc
     field(seen.into())
 }
 
-fn updated(b: &Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
+pub fn updated(b: &Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
     let x = operands[0];
     match op {
         AtomicOp::Load | AtomicOp::Store | AtomicOp::Exchange => x,

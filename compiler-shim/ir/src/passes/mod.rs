@@ -16,11 +16,13 @@ mod pairs;
 mod ranges;
 mod restrict;
 mod rounding;
+mod soft_float;
 mod spaces;
 mod specialize;
 mod sroa;
 mod subexpressions;
 mod subroutines;
+mod tagged_pointers;
 mod unroll;
 mod vectors;
 mod warps;
@@ -104,11 +106,13 @@ pub const PIPELINE: &[Pass] = &[
     CONSTANTS,
     pass("coarsen", MayFail(coarsen::run)),
     pass("division", Always(division::run)),
+    pass("soft_float", MayFail(soft_float::run)),
     // The writer's terms.
     pass("spill_aggregates", Always(arguments::spill_aggregates)),
     pass("structurize", Always(warps::structure::run)),
     pass("spaces", Always(spaces::assign)),
     pass("vectors", Always(vectors::run)),
+    pass("tagged_pointers", Always(tagged_pointers::run)),
     pass("bind", MayFail(arguments::bind)),
 ];
 
@@ -146,8 +150,11 @@ impl<'a> Job<'a> {
     pub fn lower(mut self) -> Result<(Kernel, Interface)> {
         PIPELINE.iter().try_for_each(|pass| self.run(pass))?;
         let Program { mut functions, shared, lanes, files, .. } = self.program;
-        let (function, passing, block_size) = (functions.swap_remove(0), self.passing, self.launch.block);
-        Ok((Kernel { function, passing, shared, block_size, lanes, files }, self.interface))
+        let (function, passing, block_size) = (functions.remove(0), self.passing, self.launch.block);
+        Ok((
+            Kernel { function, callees: functions, passing, shared, block_size, lanes, files },
+            self.interface,
+        ))
     }
 
     /// Runs the whole pipeline, and returns the program as text at the start and after each pass that changed it.

@@ -10,24 +10,17 @@ use rspirv::spirv::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::faults::Fault;
 use crate::ir::*;
-use crate::{ENTRY_POINT, canonical};
+use crate::{ENTRY_POINT, Processor, Target, canonical};
 
-pub fn write(mut kernel: Kernel) -> Vec<Word> {
-    canonical::leave_ssa(&mut kernel.function);
-    let function = &kernel.function;
-    let mut w = Writer::new(function);
+pub fn write(mut kernel: Kernel, target: &Target) -> Vec<Word> {
+    kernel.callees.iter_mut().chain([&mut kernel.function]).for_each(canonical::leave_ssa);
+    let mut w = Writer::new(&kernel.function, target);
+    kernel.callees.iter().for_each(|callee| w.callee(callee));
+    w.enter(&kernel.function);
     let entry_point = w.begin(&kernel);
-    let labels: Vec<_> = function.blocks.iter().map(|_| w.b.id()).collect();
-    for (id, block) in function.blocks.iter().enumerate() {
-        w.b.begin_block(Some(labels[id])).expect("the last block has ended");
-        if id == 0 {
-            w.declare_variables();
-        }
-        block.insts.iter().for_each(|inst| w.instruction(inst));
-        w.terminator(&block.terminator, &labels);
-    }
-    w.b.end_function().expect("the function has begun");
+    w.body();
 
     let mut built_ins: Vec<_> = w.built_ins.values().copied().collect();
     built_ins.sort_unstable();
@@ -42,6 +35,8 @@ pub fn write(mut kernel: Kernel) -> Vec<Word> {
 struct Writer<'a> {
     b: dr::Builder,
     function: &'a Function,
+    target: &'a Target,
+    callees: Vec<Word>,
     opencl_std: Word,
     capabilities: FxHashSet<Capability>,
     types: FxHashMap<Type, Word>,
@@ -55,7 +50,7 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(function: &'a Function) -> Self {
+    fn new(function: &'a Function, target: &'a Target) -> Self {
         let mut b = dr::Builder::new();
         b.set_version(1, 2);
         b.memory_model(spv::AddressingModel::Physical64, spv::MemoryModel::OpenCL);
@@ -69,6 +64,8 @@ impl<'a> Writer<'a> {
         let mut writer = Self {
             b,
             function,
+            target,
+            callees: Vec::new(),
             opencl_std,
             capabilities,
             types,
@@ -126,6 +123,40 @@ impl<'a> Writer<'a> {
     fn array_type(&mut self, element: Type, count: u64) -> Word {
         let (element, count) = (self.ty(element), self.value(Value::i64(count as i64)));
         self.b.type_array(element, count)
+    }
+
+    fn enter(&mut self, function: &'a Function) {
+        (self.function, self.values, self.variables) = (function, FxHashMap::default(), FxHashMap::default());
+    }
+
+    fn callee(&mut self, function: &'a Function) {
+        self.enter(function);
+        let returned = function.blocks.iter().find_map(|block| match &block.terminator {
+            Terminator::Return(values) => values.first(),
+            _ => None,
+        });
+        let result = self.ty(function.type_of(*returned.expect("a callee returns a value")));
+        let types: Vec<_> = function.parameters.iter().map(|&reg| self.ty(function.type_of(reg))).collect();
+        let ty = self.b.type_function(result, types.iter().copied());
+        let control = spv::FunctionControl::DONT_INLINE | spv::FunctionControl::CONST;
+        self.callees.push(self.b.begin_function(result, None, control, ty).expect("no function is open"));
+        for (&reg, ty) in function.parameters.iter().zip(types) {
+            self.values.insert(reg, self.b.function_parameter(ty).expect("the function has begun"));
+        }
+        self.body();
+    }
+
+    fn body(&mut self) {
+        let labels: Vec<_> = self.function.blocks.iter().map(|_| self.b.id()).collect();
+        for (id, block) in self.function.blocks.iter().enumerate() {
+            self.b.begin_block(Some(labels[id])).expect("the last block has ended");
+            if id == 0 {
+                self.declare_variables();
+            }
+            block.insts.iter().for_each(|inst| self.instruction(inst));
+            self.terminator(&block.terminator, &labels);
+        }
+        self.b.end_function().expect("the function has begun");
     }
 
     /// Declares shared memory, and opens the function with its parameters.
@@ -267,6 +298,7 @@ impl<'a> Writer<'a> {
                     cases.iter().map(|&(case, target)| (literal(case), labels[target])),
                 )
             }
+            Terminator::Return(values) if !values.is_empty() => self.b.ret_value(value),
             Terminator::Return(_) | Terminator::Exit => self.b.ret(),
         }
         .expect("a block has begun");
@@ -347,7 +379,7 @@ impl<'a> Writer<'a> {
                     parts => parts.first().copied(),
                 };
                 let volatile =
-                    if access.volatile { spv::MemoryAccess::VOLATILE } else { spv::MemoryAccess::NONE };
+                    if access.volatile { self.volatile(inst.args[0]) } else { spv::MemoryAccess::NONE };
                 let tail = [
                     Operand::MemoryAccess(spv::MemoryAccess::ALIGNED | volatile),
                     Operand::LiteralBit32(access.align),
@@ -378,8 +410,20 @@ impl<'a> Writer<'a> {
                 let operands = [self.scope(Scope::Block), self.scope(Scope::Block), self.all_memory()];
                 self.raw(Spv::ControlBarrier, None, ids(&operands))
             }
+            Op::Call(callee) => {
+                self.compute(Spv::FunctionCall, ty, &[&[self.callees[callee - 1]], args].concat())
+            }
             op => unreachable!("the passes lower {op:?}"),
         }
+    }
+
+    /// The marks of a `volatile` access. An atomic would pass the caches too, but not all memory takes atomics.
+    fn volatile(&self, pointer: Value) -> spv::MemoryAccess {
+        let may_be_cached = self.target.has_fault(Fault::CachedVolatiles)
+            && self.target.processor != Processor::Cpu
+            && matches!(self.function.type_of(pointer), Type::Pointer(Space::Global) | POINTER);
+        spv::MemoryAccess::VOLATILE
+            | if may_be_cached { spv::MemoryAccess::NONTEMPORAL } else { spv::MemoryAccess::NONE }
     }
 
     fn typed_pointer(&mut self, pointer: Value, id: Word, pointee: Word) -> Word {

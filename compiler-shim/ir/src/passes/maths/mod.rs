@@ -37,7 +37,6 @@ pub fn expand(function: &mut Function, native: &Native) {
 pub fn replace_inaccurate(function: &mut Function, target: &Target) {
     use Library::*;
     let has = |name, ty| match (name, ty) {
-        _ if !target.fp64 => true,
         // This is the only one of NVIDIA's functions that misses a bound.
         (tgamma, Type::F32) => false,
         (erf | lgamma, Type::F32) | (pown, _) | (sin | cos | tan | cosh, Type::F64) => {
