@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use rosehip_ir::passes::Job;
-use rosehip_ir::{Code, Module, Specialization, Target};
+use rosehip_ir::{Module, Specialization, Target};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, input, folder] = &env::args_os().map(PathBuf::from).collect::<Vec<_>>()[..] else {
@@ -22,12 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
                 stages.iter().map(|(pass, text)| format!("; After {pass}\n{text}\n")).collect();
             fs::write(folder.join(format!("{number}.{name}.ir")), stages)?;
 
-            let (extension, bytes) = match module.translate(kernel, &target, &launch)?.code {
-                Code::SpirV(words) => ("spv", words.into_iter().flat_map(u32::to_le_bytes).collect()),
-                Code::OpenClC(source) => ("cl", source.into_bytes()),
-                Code::Ptx(source) => ("ptx", source.into_bytes()),
-            };
-            fs::write(folder.join(format!("{number}.{name}.{extension}")), bytes)?;
+            let code = module.translate(kernel, &target, &launch)?.code;
+            fs::write(folder.join(format!("{number}.{name}.{}", code.extension())), code.to_bytes())?;
         }
     }
     Ok(())

@@ -132,6 +132,24 @@ pub enum Code {
     Ptx(String),
 }
 
+impl Code {
+    /// The usual ending of a file that holds it.
+    pub fn extension(&self) -> &'static str {
+        match self {
+            Self::SpirV(_) => "spv",
+            Self::OpenClC(_) => "cl",
+            Self::Ptx(_) => "ptx",
+        }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        match self {
+            Self::SpirV(words) => words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+            Self::OpenClC(text) | Self::Ptx(text) => text.clone().into_bytes(),
+        }
+    }
+}
+
 /// One kernel, lowered for one [`crate::Target`].
 #[derive(Clone, Debug)]
 pub struct Translation {

@@ -167,11 +167,7 @@ pub(super) fn cache() -> Option<&'static Cache> {
 /// Leaves what the driver is given in the folder that `ROSEHIP_DUMP` names.
 fn dump(name: &str, key: u128, code: &Code) {
     let Some(folder) = &SETTINGS.dump_folder else { return };
-    let (extension, bytes) = match code {
-        Code::SpirV(words) => ("spv", words.iter().flat_map(|word| word.to_le_bytes()).collect()),
-        Code::Ptx(text) => ("ptx", text.clone().into_bytes()),
-        Code::OpenClC(text) => ("cl", text.clone().into_bytes()),
-    };
+    let (extension, bytes) = (code.extension(), code.to_bytes());
     let stem: String =
         name.chars().take(128).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let path = folder.join(format!("{stem}-{:08x}.{extension}", key as u32));
