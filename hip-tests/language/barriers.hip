@@ -176,7 +176,38 @@ __global__ void keeps_what_it_loaded(int* out) {
   out[threadIdx.x] = loaded + values[threadIdx.x / 2];
 }
 
+// Barriers on one side of a branch that all threads take, and a sum after it.
+__global__ void exchanges_in_a_branch(unsigned* out, int distance, int mode) {
+  __shared__ unsigned values[256];
+  const int t = threadIdx.y * blockDim.x + threadIdx.x, threads = blockDim.x * blockDim.y;
+  unsigned value = out[t] + t;
+  if (mode < 2) {
+    value = value * 31 + t + blockIdx.x;
+  } else {
+    value += __shfl_down(value, distance & 31);
+    values[t] = value;
+    __syncthreads();
+    value += values[(t + distance) % threads];
+    __syncthreads();
+  }
+  values[t] = value;
+  __syncthreads();
+  for (int half = threads / 2; half > 0; half /= 2) {
+    if (t < half) values[t] += values[t + half];
+    __syncthreads();
+  }
+  out[t] += value + values[0];
+}
+
 int main() {
+  const auto shuffled = [](int t) { return t + (t % 32 < 28 ? t + 4 : t); };
+  const auto exchanged = [&](int t) { return shuffled(t) + shuffled((t + 4) % 128); };
+  int total = 0;
+  for (int t = 0; t < 128; t++) total += exchanged(t);
+  Outputs<unsigned> branched(128);
+  exchanges_in_a_branch<<<1, 128>>>(branched.data, 4, 2);
+  branched.expect("branched", [&](int t) { return exchanged(t) + total; });
+
   Outputs<int> kept(64);
   keeps_what_it_loaded<<<1, 64>>>(kept.data);
   kept.expect("kept", [](int t) { return 1063 - t; });

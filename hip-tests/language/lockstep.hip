@@ -2,6 +2,8 @@
 // OPT: -O0 -O3
 #include "parts/outputs.h"
 
+#include <cassert>
+
 // Each warp transposes a tile through plain shared memory, with nothing but lockstep to order the steps.
 __global__ void transposes_in_lockstep(int* out, int tiles) {
   __shared__ int tile[3][32][32];
@@ -29,15 +31,44 @@ __global__ void swaps_rows(int* out) {
   out[16 * y + x] = rows[y ^ 1][x];
 }
 
-__global__ void scans(int* out, int width) {
+// An assertion, an atomic load and a lock elsewhere in the kernel change nothing.
+__global__ void scans(int* out, int width, int* lock) {
   __shared__ int sums[64];
   const int t = threadIdx.x;
   sums[t] = 1;
   __syncthreads();
   for (int distance = 1; distance < width; distance *= 2)
-    if (t % 32 >= distance) sums[t] += sums[t - distance];
+    if (t % 32 >= distance) {
+      assert(sums[t] > 0);
+      sums[t] += sums[t - distance];
+    }
+  while (atomicCAS(lock, 0, 1) != 0) continue;
+  atomicExch(lock, 0);
   __syncthreads();
-  out[t] = sums[t];
+  out[t] = sums[t] + __hip_atomic_load(lock + 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+__global__ void rotates_in_global_memory(volatile int* out) {
+  const int t = threadIdx.x;
+  out[t] = t;
+  for (int round = 0; round < 3; round++) out[t] = out[t / 32 * 32 + (t + 1) % 32];
+}
+
+// The first lane takes a lock for its warp, and nothing but lockstep holds the other lanes back.
+__global__ void locks_for_the_warp(volatile int* out, int* lock) {
+  const int lane = threadIdx.x % 32;
+  while (lane == 0 && atomicCAS(lock, 0, 1) != 0) continue;
+  __threadfence();
+  out[lane] += lane;
+  __threadfence();
+  if (lane == 0) atomicExch(lock, 0);
+}
+
+// It was written for 64 lanes, as its constants show.
+__global__ void sums_a_wave_of_64(int* out) {
+  int sum = threadIdx.x;
+  for (int offset = 32; offset > 0; offset /= 2) sum += __shfl_xor(sum, offset);
+  out[threadIdx.x] = sum;
 }
 
 // A warp that has the lock cannot wait for one that spins on it.
@@ -78,9 +109,21 @@ int main() {
   swaps_rows<<<1, dim3(16, 4)>>>(swapped.data);
   swapped.expect("swapped", [](int i) { return 100 * (i / 16 ^ 1) + i % 16; });
 
-  Outputs<int> sums(64);
-  scans<<<1, 64>>>(sums.data, 32);
+  Outputs<int> sums(64), words(2);
+  scans<<<1, 64>>>(sums.data, 32, words.data);
   sums.expect("sums", [](int t) { return t % 32 + 1; });
+
+  Outputs<int> rotated(64);
+  rotates_in_global_memory<<<1, 64>>>(rotated.data);
+  rotated.expect("rotated", [](int t) { return t / 32 * 32 + (t + 3) % 32; });
+
+  Outputs<int> added(32);
+  locks_for_the_warp<<<2, 96>>>(added.data, words.data);
+  added.expect("added", [](int lane) { return 6 * lane; });
+
+  Outputs<int> wide(128);
+  sums_a_wave_of_64<<<1, 128>>>(wide.data);
+  wide.expect("wide", [](int t) { return 2016 + t / 64 * 64 * 64; });
 
   Outputs<int> served(64), lock(2);
   takes_tickets<<<1, 64>>>(served.data, lock.data, 2);

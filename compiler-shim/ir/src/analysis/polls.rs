@@ -72,7 +72,7 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
     let shapes: Vec<_> = if threads.knows_indexes() { vec![block] } else { widths.map(Some).collect() };
     let sets = std::cell::LazyCell::new(|| {
         Vec::from_iter(
-            shapes.iter().map(|&shape| Threads::new(function, definitions, lanes, shape).in_blocks()),
+            shapes.iter().map(|&shape| Threads::new(function, definitions, lanes, shape).in_blocks),
         )
     });
 

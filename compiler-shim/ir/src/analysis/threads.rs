@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::definitions::Definitions;
 use crate::ir::*;
@@ -27,6 +28,10 @@ impl ThreadSet {
             .enumerate()
             .for_each(|(thread, is_in)| set.0[thread / 64] |= u64::from(is_in) << (thread % 64));
         set
+    }
+
+    fn has(&self, thread: usize) -> bool {
+        self.0[thread / 64] >> (thread % 64) & 1 != 0
     }
 
     pub fn union(self, other: Self) -> Self {
@@ -54,6 +59,9 @@ pub struct Threads<'a> {
     /// The shape is the block's own, and not just one that holds it.
     is_exact: bool,
     tables: RefCell<FxHashMap<Reg, Option<Table>>>,
+    predecessors: Vec<SmallVec<[BlockId; 2]>>,
+    /// For each block, the threads that may run it.
+    pub in_blocks: Vec<ThreadSet>,
 }
 
 impl<'a> Threads<'a> {
@@ -69,7 +77,20 @@ impl<'a> Threads<'a> {
         });
         let has_rows = function.has(|op| matches!(op, Op::Geometry(Geometry::ThreadIdx, 1..)));
         let shape = block.or((!has_rows).then_some([MOST_THREADS, 1, 1]));
-        Self { function, definitions, lanes, shape, is_exact: block.is_some(), tables: RefCell::default() }
+        let (predecessors, in_blocks) =
+            (function.predecessors(), vec![ThreadSet::default(); function.blocks.len()]);
+        let mut threads = Self {
+            function,
+            definitions,
+            lanes,
+            shape,
+            is_exact: block.is_some(),
+            tables: RefCell::default(),
+            predecessors,
+            in_blocks,
+        };
+        threads.follow_branches();
+        threads
     }
 
     pub fn knows_indexes(&self) -> bool {
@@ -97,10 +118,32 @@ impl<'a> Threads<'a> {
         if let Some(known) = self.tables.borrow().get(&reg) {
             return known.clone();
         }
-        let table =
-            self.definitions.inst(reg).filter(|_| depth > 0).and_then(|inst| self.compute(inst, depth - 1));
+        let table = match self.definitions.inst(reg) {
+            _ if depth == 0 => None,
+            Some(inst) => self.compute(inst, depth - 1),
+            None => self.choose(reg, depth - 1),
+        };
         self.tables.borrow_mut().insert(reg, table.clone());
         table
+    }
+
+    /// A parameter has a table if each thread can bring it only one value.
+    fn choose(&self, parameter: Reg, depth: u32) -> Option<Table> {
+        let id = self.definitions.block(parameter);
+        let from = Some(&self.predecessors[id]).filter(|from| from.last().is_some_and(|&last| last < id))?;
+        let mut chosen = vec![None; self.count() as usize];
+        for (&value, &from) in self.definitions.incoming(parameter).iter().zip(from) {
+            if self.definitions.is_undefined(value) {
+                continue;
+            }
+            let table = self.table_within(value, depth)?;
+            for thread in (0..chosen.len()).filter(|&thread| self.in_blocks[from].has(thread)) {
+                if *chosen[thread].get_or_insert(table[thread]) != table[thread] {
+                    return None;
+                }
+            }
+        }
+        Some(chosen.into_iter().map(Option::unwrap_or_default).collect())
     }
 
     fn compute(&self, inst: &Inst, depth: u32) -> Option<Table> {
@@ -132,13 +175,11 @@ impl<'a> Threads<'a> {
         }
     }
 
-    /// For each block, the threads that may run it.
-    pub fn in_blocks(&self) -> Vec<ThreadSet> {
-        let mut sets = vec![ThreadSet::default(); self.function.blocks.len()];
-        sets[0] = ThreadSet::of((0..self.count()).map(|_| true));
+    fn follow_branches(&mut self) {
+        self.in_blocks[0] = ThreadSet::of((0..self.count()).map(|_| true));
         for (id, block) in self.function.blocks.iter().enumerate() {
             for (way, to) in block.terminator.targets().into_iter().enumerate().filter(|&(_, to)| to > id) {
-                let mut threads = sets[id];
+                let mut threads = self.in_blocks[id];
                 if let Terminator::Branch(condition, _) = block.terminator {
                     for (part, holds) in implied(self.definitions, condition, way == 0) {
                         let having = self
@@ -147,10 +188,9 @@ impl<'a> Threads<'a> {
                         threads = having.map_or(threads, |having| threads.intersection(having));
                     }
                 }
-                sets[to] = sets[to].union(threads);
+                self.in_blocks[to] = self.in_blocks[to].union(threads);
             }
         }
-        sets
     }
 }
 

@@ -61,7 +61,6 @@ pub struct Conflicts<'a> {
     origins: &'a Origins,
     threads: Threads<'a>,
     addresses: Addresses,
-    in_blocks: Vec<ThreadSet>,
     lanes: u32,
     known: FxHashMap<Case, bool>,
     work: u64,
@@ -79,7 +78,6 @@ impl<'a> Conflicts<'a> {
     ) -> Self {
         let threads = Threads::new(function, definitions, lanes, block);
         let addresses = Addresses::new(function, nest, definitions, divergence, &threads);
-        let in_blocks = threads.in_blocks();
         Self {
             function,
             nest,
@@ -88,7 +86,6 @@ impl<'a> Conflicts<'a> {
             origins,
             threads,
             addresses,
-            in_blocks,
             lanes,
             known: FxHashMap::default(),
             work: 0,
@@ -132,7 +129,7 @@ impl<'a> Conflicts<'a> {
         let signals = second.role.releases
             && parted_at(blocks[1]).is_some()
             && parted_at(blocks[0]) != parted_at(blocks[1]);
-        let threads = || self.in_blocks[blocks[0]].union(self.in_blocks[blocks[1]]);
+        let threads = || self.threads.in_blocks[blocks[0]].union(self.threads.in_blocks[blocks[1]]);
         (signals || first.role.acquires_after.is_some_and(waits))
             && threads().warps(self.lanes).any(|lanes| lanes.count_ones() > 1)
     }
@@ -165,7 +162,8 @@ impl<'a> Conflicts<'a> {
         open.extend(difference.into_iter().filter(|&(_, factor)| factor != 0));
 
         let case = Case {
-            sides: [first, second].map(|touch| (touch.by_thread.clone(), self.in_blocks[touch.position.0])),
+            sides: [first, second]
+                .map(|touch| (touch.by_thread.clone(), self.threads.in_blocks[touch.position.0])),
             sizes: [first.size, second.size],
             distance: second.rest.constant.wrapping_sub(first.rest.constant),
             period: common_divisor(open.iter().map(|&(_, factor)| factor)),

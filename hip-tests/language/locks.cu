@@ -1,0 +1,100 @@
+// Locks and flags that work under CUDA: between lanes, between warps, and on earlier blocks.
+// OPT: -O0 -O3
+#include "parts/outputs.h"
+
+enum Kind { with_own_number, with_bit, tested_first, with_ticket };
+
+template <Kind kind> struct Lock {
+  int* words;
+
+  __device__ void acquire() {
+    if (kind == with_own_number)
+      while (atomicCAS(words, 0, threadIdx.x + 1) != 0) continue;
+    if (kind == with_bit)
+      while (atomicOr(words, 1) & 1) continue;
+    if (kind == tested_first) do {
+        while (*static_cast<volatile int*>(words) != 0) continue;
+      } while (atomicCAS(words, 0, 1) != 0);
+    if (kind == with_ticket)
+      for (const int ticket = atomicAdd(words + 1, 1); atomicAdd(words, 0) != ticket;) continue;
+    __threadfence();
+  }
+
+  __device__ void release() {
+    __threadfence();
+    kind == with_ticket ? atomicAdd(words, 1) : atomicExch(words, 0);
+  }
+};
+
+// First each thread takes a lock in shared memory, and then each warp one in global memory.
+template <Kind kind> __global__ void take_turns(int* out, int* lock_words) {
+  __shared__ int shared_words[2];
+  __shared__ volatile int total;
+  if (threadIdx.x == 0) shared_words[0] = shared_words[1] = total = 0;
+  __syncthreads();
+  Lock<kind> for_threads{shared_words}, for_warps{lock_words};
+  for_threads.acquire();
+  total = total + threadIdx.x;
+  for_threads.release();
+  __syncthreads();
+
+  const int lane = threadIdx.x % 32;
+  if (lane == 0) for_warps.acquire();
+  __syncwarp();
+  static_cast<volatile int*>(out)[lane] += total + lane;
+  __threadfence();
+  __syncwarp();
+  if (lane == 0) for_warps.release();
+}
+
+// Each row waits for the one before and for one further back.
+__global__ void solves(int* out, volatile int* ready) {
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  int depth = 0;
+  for (int step = 0; step < 2 && row > 0; step++) {
+    const int other = step ? row / 2 : row - 1;
+    while (!ready[other]) continue;
+    __threadfence();
+    depth = max(depth, static_cast<volatile int*>(out)[other] + 1);
+  }
+  out[row] = depth;
+  __threadfence();
+  ready[row] = 1;
+}
+
+// A lane waits for one of its own warp, which sets the flag only further down.
+__global__ void waits_for_a_lane(int* out) {
+  __shared__ volatile int flag, message;
+  if (threadIdx.x == 0) flag = 0;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    while (!flag) continue;
+    *out = message;
+  }
+  if (threadIdx.x == 5) {
+    message = 42;
+    __threadfence_block();
+    flag = 1;
+  }
+}
+
+template <Kind kind> void check_lock() {
+  Outputs<int> sums(32), words(2);
+  take_turns<kind><<<2, 96>>>(sums.data, words.data);
+  sums.expect("sums", [](int lane) { return 6 * (95 * 48 + lane); });
+}
+
+int main() {
+  check_lock<with_own_number>();
+  check_lock<with_bit>();
+  check_lock<tested_first>();
+  check_lock<with_ticket>();
+
+  Outputs<int> depths(192), ready(192);
+  solves<<<3, 64>>>(depths.data, ready.data);
+  depths.expect("depths", [](int row) { return row; });
+
+  Outputs<int> heard(1);
+  waits_for_a_lane<<<1, 32>>>(heard.data);
+  heard.expect("heard", [](int) { return 42; });
+}
