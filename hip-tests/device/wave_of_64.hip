@@ -11,6 +11,7 @@ __global__ void waves() {
   EXPECT(__shfl_xor(t, 1, 32) == (t ^ 1) && __reduce_add_sync(all, 1) == lanes);
   if (lane >= 30) EXPECT(__ballot(1) == (all & ~0ull << 30));
 
+  __syncthreads();
   __shared__ int sums[128];
   sums[t] = 1;
   for (int distance = 1; distance < warpSize; distance *= 2)
