@@ -33,6 +33,48 @@ __device__ Header header = {4};
 #pragma clang diagnostic ignored "-Wreturn-type"
 __device__ int forgets_result(int* value) { ++*value; }
 
+// The first member's padding is part of the second's data.
+union Overlay {
+  struct {
+    char tag;
+    int value;
+  } tagged;
+  int words[2];
+};
+
+__device__ __noinline__ Overlay overlay(int word) {
+  Overlay result;
+  result.words[0] = word, result.words[1] = 0;
+  return result;
+}
+
+struct Large {
+  int values[5000];
+};
+
+__device__ __noinline__ Large large(int last) {
+  Large result = {};
+  result.values[4999] = last;
+  return result;
+}
+
+struct Owner {
+  __device__ explicit Owner(int* count) : count(count) {}
+  __device__ Owner(Owner&& other) : count(other.count) { other.count = nullptr; }
+  __device__ ~Owner() {
+    if (count) ++*count;
+  }
+  int* count;
+  const Owner* self = this;
+};
+
+__device__ __noinline__ bool take(Owner owner) {
+  Owner taken(static_cast<Owner&&>(owner));
+  return owner.self == &owner;
+}
+
+__device__ __noinline__ int change_copy(Header copy) { return ++*static_cast<volatile int*>(&copy.size); }
+
 // Returns the line of the first wrong result.
 __global__ void report(int* out, int three, float half) {
   *out = 0;
@@ -80,6 +122,12 @@ __global__ void report(int* out, int three, float half) {
   expect(narrow < three - 2 && narrow != _BitInt(24)(half * 10) && narrow * half == -1.5f);
   const _BitInt(100) wide = _BitInt(100)(-three) << 70;
   expect(wide < three && wide + three > wide && wide != wide + three);
+
+  expect(overlay(three << 16).words[0] == 3 << 16 && large(three).values[4996 + three] == 3);
+  int releases = 0;
+  expect(take(Owner(&releases)));
+  expect(releases == 1);
+  expect(change_copy(header) == 5 && header.size == 4);
 
   expect(Counter(three).value == 3);
   forgets_result(&header.size);

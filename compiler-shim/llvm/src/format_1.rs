@@ -1,7 +1,7 @@
 //! Relocatable code of release 0.1, which clang compiled for its `spirv64` target.
 //!
-//! Its generic pointers have another address space, and it returns structs through memory. The writer gives all
-//! pointers one type and returns every struct through memory, so only the optimiser must not see calls that mix the two.
+//! Its generic pointers have another address space. The writer gives all pointers one type, so only the optimiser must
+//! not see calls that mix the two.
 
 use crate::api::{Convention, Module, Opcode, Value, ValueKind};
 use crate::writer::LAUNCH_BOUND;

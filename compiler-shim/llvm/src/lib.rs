@@ -3,6 +3,7 @@
 //! [`Job::run`] loads LLVM's library, so it runs only in the compiler's own process. A job can be sent there.
 
 mod api;
+mod convention;
 mod format_1;
 mod link;
 mod long_double;

@@ -13,9 +13,9 @@ pub fn optimize(session: &Session, module: Module, level: u8) {
     }
 }
 
-/// Leaves no arithmetic on vectors, and no division or conversion of an integer of more than 64 bits.
+/// Leaves no symbol without a name, no arithmetic on vectors, and no division or conversion of an integer of more than 64 bits.
 pub fn lower(session: &Session, module: Module) {
-    session.run(module, "function(lower-constant-intrinsics,expand-reductions,scalarizer)");
+    session.run(module, "function(lower-constant-intrinsics,expand-reductions,scalarizer),name-anon-globals");
     let is_wide = |ty: Type| ty.kind() == TypeKind::Integer && ty.int_bits() > 64;
     let mut expands = false;
     for instruction in module.instructions() {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::api::{Convention, Linkage, Module, Opcode, Session, Value, ValueKind};
-use crate::{Unit, format_1};
+use crate::api::{Convention, Linkage, Module, Opcode, Session, Slot, Value, ValueKind};
+use crate::{Unit, convention, format_1};
 
 /// With a number appended, a device variable that points to something whose symbol is wanted.
 pub const NAME_MARKER: &str = "__rosehip_name_";
@@ -17,6 +17,9 @@ pub fn after_front_end(session: &Session, module: Module, unit: &Unit) -> BTreeM
     // It may be a temporary path, and the output is to be the same each time.
     module.forget_source_name();
     mark_kernels(module, unit.architecture);
+    convention::pass_objects_in_place(module);
+    convention::return_through_memory(session, module);
+    inline_carries(module);
     join_static_variables(module);
     restore_textures(module);
     restore_scopes(module);
@@ -38,6 +41,20 @@ pub fn mark_kernels(module: Module, architecture: Option<u32>) {
         if let Some(number) = architecture {
             kernel.set(ARCHITECTURE, &number.to_string());
         }
+    }
+}
+
+/// PTX's carry passes from one `asm` to the next only within a function.
+pub fn inline_carries(module: Module) {
+    let has_carry = |(template, _): (String, String)| {
+        [".cc", "addc", "subc", "madc"].iter().any(|one| template.contains(one))
+    };
+    let calls = module.instructions().into_iter().filter(|one| one.is(Opcode::Call));
+    let holders =
+        calls.filter(|call| call.assembly().is_some_and(has_carry)).map(|call| call.block().function());
+    for function in holders.filter(|function| !function.is_kernel()) {
+        function.remove_attribute(Slot::Function, "noinline");
+        function.add_flag(Slot::Function, "alwaysinline");
     }
 }
 

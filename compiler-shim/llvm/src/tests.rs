@@ -9,13 +9,17 @@ fn each_rewrite_gives_what_its_file_shows() {
     for file in std::fs::read_dir("tests/rewrites").unwrap().map(|entry| entry.unwrap().path()) {
         let (session, text) = (Session::new(), std::fs::read_to_string(&file).unwrap());
         let (before, after) = text.split_once("; after\n").unwrap();
-        let [module, expected] = [before, after].map(|text| session.parse(text.as_bytes()).unwrap());
+        let (module, other) = (session.parse(before.as_bytes()).unwrap(), Session::new());
+        let expected = other.parse(after.as_bytes()).unwrap();
         match file.file_stem().unwrap().to_str().unwrap() {
             "bound_geometry" => rewrites::bound_geometry(module),
             "bridge_calls" => format_1::bridge_calls(module),
             "count_printed_arguments" => rewrites::count_printed_arguments(module),
             "export_static_variables" => rewrites::export_static_variables(module),
             "fence_barriers" => rewrites::fence_barriers(&session, module),
+            "inline_carries" => rewrites::inline_carries(module),
+            "pass_objects_in_place" => convention::pass_objects_in_place(module),
+            "return_through_memory" => convention::return_through_memory(&session, module),
             "internalize" => rewrites::internalize(module),
             "join_static_variables" => rewrites::join_static_variables(module),
             "mark_kernels" => rewrites::mark_kernels(module, Some(906)),

@@ -4,6 +4,7 @@
 
 #[macro_use]
 mod library;
+mod builder;
 mod kinds;
 mod value;
 
@@ -22,6 +23,8 @@ handles!(Attribute, Buffer, Diagnostic, Entries, Error, Machine, Metadata, PassO
 const TRIPLE: &CStr = c"spirv64";
 /// The host's sizes and alignments.
 const DATA_LAYOUT: &CStr = c"e-i64:64-i128:128-i256:256-v16:16-v32:32-n8:16:32:64";
+
+const NO_NAME: *const c_char = c"".as_ptr();
 
 /// Owns a context and all the modules in it.
 pub struct Session {
@@ -125,6 +128,9 @@ fn text<N: Default + TryInto<usize>>(get: impl FnOnce(*mut N) -> *const u8) -> S
 
 methods! { Context:
     pub fn int(bits: u32) -> Type = LLVMIntTypeInContext;
+    pub fn void() -> Type = LLVMVoidTypeInContext;
+    pub fn pointer(space: u32) -> Type = LLVMPointerTypeInContext;
+    fn flag_attribute(kind: u32, value: u64) -> Attribute = LLVMCreateEnumAttribute;
     fn new_builder() -> Builder = LLVMCreateBuilderInContext;
     fn parse(buffer: Buffer, module: *mut Option<Module>, message: *mut *mut c_char) -> bool = LLVMParseIRInContext2;
     fn scope_id(name: *const u8, length: usize) -> u32 = LLVMGetSyncScopeID;
@@ -157,6 +163,7 @@ methods! { Module:
     fn named_function(name: *const u8, length: usize) -> Option<Value> = LLVMGetNamedFunctionWithLength;
     fn named_variable(name: *const u8, length: usize) -> Option<Value> = LLVMGetNamedGlobalWithLength;
     fn declare_function(name: *const u8, length: usize, ty: Type) -> Value = LLVMGetOrInsertFunction;
+    fn new_function(name: *const c_char, ty: Type) -> Value = LLVMAddFunction;
     fn add_variable(ty: Type, name: *const c_char, space: u32) -> Value = LLVMAddGlobalInAddressSpace;
     fn metadata_count(name: *const c_char) -> u32 = LLVMGetNamedMetadataNumOperands;
     fn get_metadata(name: *const c_char, nodes: *mut Option<Value>) = LLVMGetNamedMetadataOperands;
@@ -184,6 +191,11 @@ impl Module {
 
     pub fn instructions(self) -> Vec<Value> {
         self.functions().into_iter().flat_map(Value::blocks).flat_map(Block::instructions).collect()
+    }
+
+    /// It has no name yet.
+    pub fn add_function(self, ty: Type) -> Value {
+        self.new_function(NO_NAME, ty)
     }
 
     pub fn declare(self, name: &str, ty: Type) -> Value {
@@ -216,6 +228,7 @@ impl Module {
 methods! { Block:
     pub fn terminator() -> Value = LLVMGetBasicBlockTerminator;
     pub fn function() -> Value = LLVMGetBasicBlockParent;
+    fn detach() = LLVMRemoveBasicBlockFromParent;
     fn first() -> Option<Value> = LLVMGetFirstInstruction;
     fn next() -> Option<Block> = LLVMGetNextBasicBlock;
 }
@@ -240,6 +253,7 @@ methods! { Type:
     pub fn is_variadic() -> bool = LLVMIsFunctionVarArg;
     pub fn constant(value: u64, is_signed: bool) -> Value = LLVMConstInt;
     pub fn array(length: u64) -> Type = LLVMArrayType2;
+    fn function_type(parameters: *const Type, count: u32, is_variadic: bool) -> Type = LLVMFunctionType;
     fn constant_array(elements: *const Value, length: u64) -> Value = LLVMConstArray2;
     fn context() -> Context = LLVMGetTypeContext;
     fn array_length() -> u64 = LLVMGetArrayLength2;
@@ -249,6 +263,11 @@ methods! { Type:
 }
 
 impl Type {
+    /// The type of a function that returns this one.
+    pub fn function(self, parameters: &[Type]) -> Type {
+        self.function_type(parameters.as_ptr(), parameters.len() as u32, false)
+    }
+
     pub fn array_of(self, elements: &[Value]) -> Value {
         self.constant_array(elements.as_ptr(), elements.len() as u64)
     }
@@ -289,23 +308,6 @@ impl Layout {
             TypeKind::Struct => self.field_offset(ty, index as u32),
             _ => index * self.size(ty.element()),
         }
-    }
-}
-
-methods! { Builder:
-    fn move_before(instruction: Value) = LLVMPositionBuilderBefore;
-    fn build_fence(ordering: Ordering, scope: u32, name: *const c_char) -> Value = LLVMBuildFenceSyncScope;
-    fn build_freeze(value: Value, name: *const c_char) -> Value = LLVMBuildFreeze;
-    fn dispose() = LLVMDisposeBuilder;
-}
-
-impl Builder {
-    pub fn fence(self, scope: u32) {
-        self.build_fence(Ordering::SequentiallyConsistent, scope, c"".as_ptr());
-    }
-
-    pub fn freeze(self, value: Value) -> Value {
-        self.build_freeze(value, c"".as_ptr())
     }
 }
 

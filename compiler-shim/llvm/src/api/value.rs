@@ -65,6 +65,14 @@ methods! { Value:
     fn module() -> Module = LLVMGetGlobalParent;
     fn set_name(name: *const u8, length: usize) = LLVMSetValueName2;
     pub fn set_externally_initialized(is: bool) = LLVMSetExternallyInitialized;
+    pub(super) fn set_alignment(align: u32) = LLVMSetAlignment;
+    fn comdat() -> *const () = LLVMGetComdat;
+    fn append_block(block: Block) = LLVMAppendExistingBasicBlock;
+    fn subprogram() -> Option<Metadata> = LLVMGetSubprogram;
+    fn set_subprogram(subprogram: Option<Metadata>) = LLVMSetSubprogram;
+    fn attribute_count(index: u32) -> u32 = LLVMGetAttributeCountAtIndex;
+    fn get_attributes(index: u32, all: *mut Option<Attribute>) = LLVMGetAttributesAtIndex;
+    fn remove_attribute_at(index: u32, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
     fn set_comdat(comdat: *const ()) = LLVMSetComdat;
     fn first_block() -> Option<Block> = LLVMGetFirstBasicBlock;
     fn parameter_count() -> u32 = LLVMCountParams;
@@ -108,6 +116,10 @@ methods! { Value:
     fn instruction_opcode() -> Opcode = LLVMGetInstructionOpcode;
     fn argument_count() -> u32 = LLVMGetNumArgOperands;
     fn call_attribute_at(index: u32, kind: u32) -> Option<Attribute> = LLVMGetCallSiteEnumAttribute;
+    fn call_attribute_count(index: u32) -> u32 = LLVMGetCallSiteAttributeCount;
+    fn get_call_attributes(index: u32, all: *mut Option<Attribute>) = LLVMGetCallSiteAttributes;
+    fn add_call_attribute(index: u32, attribute: Attribute) = LLVMAddCallSiteAttribute;
+    fn remove_call_attribute_at(index: u32, kind: u32) = LLVMRemoveCallSiteEnumAttribute;
     fn index_count() -> u32 = LLVMGetNumIndices;
     fn raw_indices() -> *const u32 = LLVMGetIndices;
     fn metadata_of(kind: u32) -> Option<Value> = LLVMGetMetadata;
@@ -152,7 +164,7 @@ fn attribute_kind(name: &str) -> u32 {
 }
 
 impl Value {
-    fn context(self) -> Context {
+    pub(super) fn context(self) -> Context {
         self.ty().context()
     }
 
@@ -254,6 +266,47 @@ impl Value {
             ValueKind::Function => self.attribute_at(slot.index(), attribute_kind(name)),
             _ => self.call_attribute_at(slot.index(), attribute_kind(name)),
         }
+    }
+
+    pub fn remove_attribute(self, slot: Slot, name: &str) {
+        match self.kind() {
+            ValueKind::Function => self.remove_attribute_at(slot.index(), attribute_kind(name)),
+            _ => self.remove_call_attribute_at(slot.index(), attribute_kind(name)),
+        }
+    }
+
+    /// Gives a function an attribute that has no value.
+    pub fn add_flag(self, slot: Slot, name: &str) {
+        self.add_attribute(slot.index(), self.context().flag_attribute(attribute_kind(name), 0));
+    }
+
+    /// From a function to a function, or from a call to a call.
+    pub fn copy_attributes(self, from: Slot, other: Value, to: Slot) {
+        let (from, to) = (from.index(), to.index());
+        if self.kind() == ValueKind::Function {
+            let mut all = vec![None; self.attribute_count(from) as usize];
+            self.get_attributes(from, all.as_mut_ptr());
+            all.into_iter().flatten().for_each(|attribute| other.add_attribute(to, attribute));
+        } else {
+            let mut all = vec![None; self.call_attribute_count(from) as usize];
+            self.get_call_attributes(from, all.as_mut_ptr());
+            all.into_iter().flatten().for_each(|attribute| other.add_call_attribute(to, attribute));
+        }
+    }
+
+    /// Deletes a function, whose name, linkage, body and uses go to `new`.
+    pub fn move_function_to(self, new: Value) {
+        new.set_linkage(self.linkage());
+        new.set_comdat(self.comdat());
+        new.set_subprogram(self.subprogram());
+        for block in self.blocks().collect::<Vec<_>>() {
+            block.detach();
+            new.append_block(block);
+        }
+        let name = self.name();
+        self.replace_with(new);
+        self.delete_function();
+        new.rename(&name);
     }
 
     pub fn has_attribute(self, slot: Slot, name: &str) -> bool {

@@ -96,7 +96,7 @@ impl FunctionWriter<'_, '_> {
         if let Some(intrinsic) = name.strip_prefix("llvm.") {
             return self.intrinsic(call, intrinsic, ty);
         }
-        let (mut signature, mut arguments) = self.typed_arguments(call)?;
+        let (signature, mut arguments) = self.typed_arguments(call)?;
         if name == "printf" {
             self.module.out.extend_with("SPV_EXT_relaxed_printf_string_address_space");
             return Ok(self.library(Library::printf, ty, &arguments));
@@ -105,21 +105,18 @@ impl FunctionWriter<'_, '_> {
             return Err(unsupported("a function with a `...` parameter"));
         }
 
-        // Our own functions return a struct or an array through memory.
-        let is_ours = name.is_empty() || name.starts_with(crate::format_1::BRIDGE);
-        let (result, layout) = (call.ty(), self.module.layout);
-        let memory = (is_ours && result.is_aggregate())
-            .then(|| self.allocate(layout.size(result), layout.alignment(result)));
-        if let Some(address) = memory {
-            signature.splice(..1, [self.module.out.void(), self.module.out.pointer()]);
-            arguments.insert(0, address);
+        for (index, argument) in (0..).zip(&mut arguments) {
+            if let Some((size, align)) = self.copied(call, index) {
+                let (copy, size) = (self.allocate(size, align), self.module.out.number(64, size.into()));
+                self.copy(copy, *argument, size, align);
+                *argument = copy;
+            }
         }
         let (op, target) = match is_direct {
             true => (Op::FunctionCall, self.module.function(callee, &signature)?),
             false => (Op::FunctionPointerCallINTEL, self.function_pointer(callee, &signature)?),
         };
-        let value = self.emit(op, signature[0], &[vec![target], arguments].concat());
-        memory.map_or(Ok(value), |address| self.load(result, address, layout.alignment(result), false))
+        Ok(self.emit(op, ty, &[vec![target], arguments].concat()))
     }
 
     fn function_pointer(&mut self, callee: Value, signature: &[Id]) -> Result<Id> {

@@ -21,16 +21,13 @@ pub struct FunctionWriter<'w, 'a> {
     pub body: Section,
     /// The words of `body` that wait for a phi's operand, with that phi.
     pending: Vec<(usize, Value, Value)>,
-    /// Where a struct or an array is returned.
-    result_address: Option<Id>,
 }
 
 pub fn write(module: &mut Writer, function: Value) -> Result<()> {
     let blocks = reverse_post_order(function);
     let labels = blocks.iter().map(|&block| (block, module.out.id())).collect();
     let (values, variables, prologue, body, pending) = Default::default();
-    let mut writer =
-        FunctionWriter { module, values, labels, variables, prologue, body, pending, result_address: None };
+    let mut writer = FunctionWriter { module, values, labels, variables, prologue, body, pending };
     let head = writer.head(function)?;
     writer.prologue = mem::take(&mut writer.body);
     blocks.iter().for_each(|&block| writer.block(block));
@@ -82,18 +79,13 @@ impl FunctionWriter<'_, '_> {
     }
 
     fn head(&mut self, function: Value) -> Result<Section> {
-        let (result, mut parameters) = (function.content_type().result(), Vec::new());
-        let mut signature =
-            vec![if result.is_aggregate() { self.module.out.void() } else { self.module.ty(result)? }];
-        if result.is_aggregate() {
-            self.result_address = Some(self.module.out.id());
-            parameters.extend(self.result_address.map(|id| [self.module.out.pointer(), id]));
-        }
+        let (mut signature, mut parameters) =
+            (vec![self.module.ty(function.content_type().result())?], Vec::new());
         for (index, parameter) in (0..).zip(function.parameters()) {
             let id = self.module.out.id();
             let (ty, value) = match function.is_kernel() {
                 true => self.kernel_parameter(function, index, parameter.ty(), id)?,
-                false => (self.module.ty(parameter.ty())?, self.own_copy(function, index, id)),
+                false => (self.module.ty(parameter.ty())?, id),
             };
             parameters.push([ty, id]);
             self.values.insert(parameter, value);
@@ -110,17 +102,10 @@ impl FunctionWriter<'_, '_> {
         Ok(head)
     }
 
-    /// The size and alignment of what a parameter points to, if the function gets its own copy of that.
-    fn copied(&self, function: Value, index: u32) -> Option<(u64, u32)> {
-        let (ty, layout) = (function.copied_type(index)?, self.module.layout);
-        Some((layout.size(ty), function.stated_alignment(index).unwrap_or_else(|| layout.alignment(ty))))
-    }
-
-    fn own_copy(&mut self, function: Value, index: u32, parameter: Id) -> Id {
-        let Some((size, align)) = self.copied(function, index) else { return parameter };
-        let (copy, size) = (self.allocate(size, align), self.module.out.number(64, size.into()));
-        self.copy(copy, parameter, size, align);
-        copy
+    /// The size and alignment of what a function's or a call's parameter points to, if the callee gets a copy of that.
+    pub fn copied(&self, owner: Value, index: u32) -> Option<(u64, u32)> {
+        let (ty, layout) = (owner.copied_type(index)?, self.module.layout);
+        Some((layout.size(ty), owner.stated_alignment(index).unwrap_or_else(|| layout.alignment(ty))))
     }
 
     /// The type in which a kernel takes the parameter `id`, and its value.
@@ -220,7 +205,10 @@ impl FunctionWriter<'_, '_> {
             }
             Opcode::Switch => self.switch(instruction)?,
             Opcode::Unreachable => self.body.push(Op::Unreachable, &[]),
-            Opcode::Ret => self.leave(instruction.operands().next())?,
+            Opcode::Ret => {
+                let result = self.all(instruction.operands())?;
+                self.body.push(if result.is_empty() { Op::Return } else { Op::ReturnValue }, &[&result]);
+            }
             Opcode::Phi => return Ok(self.phi(instruction, ty)),
             Opcode::Call => return self.call(instruction, ty),
             Opcode::Alloca
@@ -233,18 +221,6 @@ impl FunctionWriter<'_, '_> {
             _ => return self.arithmetic(instruction, opcode, ty),
         }
         Ok(0)
-    }
-
-    fn leave(&mut self, result: Option<Value>) -> Result<()> {
-        match (result, self.all(result)?.pop(), self.result_address) {
-            (Some(result), Some(value), Some(address)) => {
-                self.store(result.ty(), address, value, self.module.layout.alignment(result.ty()), false)?;
-                self.body.push(Op::Return, &[]);
-            }
-            (_, Some(value), _) => self.body.push(Op::ReturnValue, &[&[value]]),
-            _ => self.body.push(Op::Return, &[]),
-        }
-        Ok(())
     }
 
     fn phi(&mut self, phi: Value, ty: Id) -> Id {

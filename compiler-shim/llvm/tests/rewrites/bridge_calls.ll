@@ -1,14 +1,14 @@
-define { i32 } @new() { ret { i32 } zeroinitializer }
-define void @old(ptr %result) {
-  call void @new(ptr sret({ i32 }) %result)
-  %direct = call { i32 } @new()
+define void @new(ptr %p) { ret void }
+define void @old(ptr addrspace(4) %p) {
+  call void @new(ptr addrspace(4) %p)
+  call void @new(ptr null)
   ret void
 }
 ; after
-define { i32 } @new() { ret { i32 } zeroinitializer }
-define void @old(ptr %result) {
-  call void @rosehip.bridge.new(ptr sret({ i32 }) %result)
-  %direct = call { i32 } @new()
+define void @new(ptr %p) { ret void }
+define void @old(ptr addrspace(4) %p) {
+  call void @rosehip.bridge.new(ptr addrspace(4) %p)
+  call void @new(ptr null)
   ret void
 }
-declare void @rosehip.bridge.new(ptr)
+declare void @rosehip.bridge.new(ptr addrspace(4))
