@@ -8,6 +8,11 @@ __global__ void store(long* out) { *out = 42; }
 
 __global__ void follow(long** pointer) { **pointer = 42; }
 
+__global__ void scale_and_add(float* to, const float* from, float factor, int size) {
+  const int index = blockIdx.x * blockDim.x + threadIdx.x;
+  if (index < size) to[index] = factor * to[index] + from[index];
+}
+
 static GPU(Stream_t) stream;
 static long* word;
 
@@ -95,15 +100,32 @@ static void call_beside_a_wait() {
   waiter.join();
 }
 
-static void graph() {
-  const int nodes = 100;
+template <class Launch> static GPU(GraphExec_t) chain_of(int nodes, Launch launch) {
   GPU(Graph_t) graph;
   GPU(GraphExec_t) executable;
   CALL(StreamBeginCapture, stream, GPU(StreamCaptureModeGlobal));
   for (int node = 0; node < nodes; node++) launch();
   CALL(StreamEndCapture, stream, &graph);
   CALL(GraphInstantiateWithFlags, &executable, graph, 0);
-  row("graph, a node (us)", each(20, [&] { CALL(GraphLaunch, executable, stream); }, wait) / nodes);
+  return executable;
+}
+
+static void graph() {
+  const int nodes = 100, size = 16000;
+  GPU(GraphExec_t) executable = chain_of(nodes, launch);
+  auto replay = [&] { CALL(GraphLaunch, executable, stream); };
+  row("graph, a node (us)", each(20, replay, wait) / nodes);
+
+  float* arrays[2];
+  for (float*& array : arrays)
+    CALL(Malloc, &array, size * sizeof(float)), CALL(Memset, array, 0, size * sizeof(float));
+  executable = chain_of(nodes, [&] {
+    scale_and_add<<<(size + 255) / 256, 256, 0, stream>>>(arrays[0], arrays[1], 0.5f, size);
+    std::swap(arrays[0], arrays[1]);
+  });
+  // The row is for a graph that has been running for a while.
+  for (double spent = 0; spent < 1e6;) spent += microseconds([&] { replay(), wait(); });
+  row("graph of 100 element-wise kernels (us)", each(20, replay, wait));
 }
 
 int main(int argc, char**) {

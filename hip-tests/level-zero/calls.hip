@@ -1,6 +1,6 @@
 // Steady work costs the fewest driver calls that will do, and creates nothing.
 // DEVICES: level-zero level-zero-old
-// ENV: XDG_CACHE_HOME=${TMPDIR}
+// ENV: XDG_CACHE_HOME=${TMPDIR} ROSEHIP_VARIANTS=0
 // RUN:
 // RUN: [level-zero] TEST_LEVEL_ZERO_AGE=old
 

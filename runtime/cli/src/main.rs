@@ -51,6 +51,9 @@ enum CacheAction {
         /// Programs, shared libraries or code objects
         #[arg(required = true)]
         files: Vec<PathBuf>,
+        /// Block sizes for the kernels that are built for each size, such as 256,16x16
+        #[arg(long, value_delimiter = ',', default_value = "256", value_parser = warm::parse_block)]
+        block: Vec<[u32; 3]>,
     },
 }
 
@@ -62,7 +65,7 @@ fn main() -> ExitCode {
         Command::Doctor { test: true } => self_test::run(out),
         Command::Cache { action: None } => cache::show(out),
         Command::Cache { action: Some(CacheAction::Clear) } => cache::clear(out),
-        Command::Cache { action: Some(CacheAction::Warm { files }) } => warm::run(out, &files),
+        Command::Cache { action: Some(CacheAction::Warm { files, block }) } => warm::run(out, &files, &block),
     };
     let Err(error) = result.and_then(|()| Ok(out.flush()?)) else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {

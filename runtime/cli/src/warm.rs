@@ -29,7 +29,19 @@ fn modules(path: &Path) -> Result<Vec<Vec<u8>>> {
     Ok(modules)
 }
 
-pub fn run(out: &mut impl Write, paths: &[PathBuf]) -> Result<()> {
+/// A block's size in threads, such as `256` or `16x16`.
+pub fn parse_block(text: &str) -> Result<[u32; 3]> {
+    let mut sides = text.split('x').map(str::parse).collect::<Result<Vec<u32>, _>>()?;
+    let threads = sides.iter().fold(1, |threads: u32, &side| threads.saturating_mul(side));
+    ensure!(
+        sides.len() <= 3 && (1..=1024).contains(&threads),
+        "a block has up to 3 sides, and 1 to 1024 threads"
+    );
+    sides.resize(3, 1);
+    Ok([sides[0], sides[1], sides[2]])
+}
+
+pub fn run(out: &mut impl Write, paths: &[PathBuf], blocks: &[[u32; 3]]) -> Result<()> {
     let read = |path: &PathBuf| modules(path).with_context(|| format!("cannot use {}", path.display()));
     let modules = paths.iter().map(read).collect::<Result<Vec<_>>>()?.concat();
     ensure!(
@@ -42,9 +54,15 @@ pub fn run(out: &mut impl Write, paths: &[PathBuf]) -> Result<()> {
     for device in devices {
         let sources = modules.iter().cloned().map(|spirv| Box::new(move || Ok(spirv.clone())) as Source);
         let name = &device.info().name;
-        let Warmed { built, found, failed } =
-            code::warm(device, sources.collect()).map_err(|error| anyhow!("{name}: {error:?}"))?;
+        let Warmed { built, found, by_block, failed } =
+            code::warm(device, sources.collect(), blocks).map_err(|error| anyhow!("{name}: {error:?}"))?;
         writeln!(out, "{name}: {built} built, {found} already in the cache")?;
+        if by_block > 0 {
+            writeln!(
+                out,
+                "  {by_block} of them need a build for each block size: name the sizes with --block"
+            )?;
+        }
         for (kernel, cause) in &failed {
             writeln!(out, "  cannot build `{kernel}`: {cause}")?;
         }

@@ -7,6 +7,7 @@ mod coarsen;
 mod constants;
 mod contract;
 mod division;
+pub mod fusion;
 mod inline;
 mod intrinsics;
 mod invariants;

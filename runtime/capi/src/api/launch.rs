@@ -68,7 +68,8 @@ fn launch(
     let build = || {
         let function = function()?;
         shape.check(stream.context.device)?;
-        stream.context.kernel(&function).inspect_err(|&error| {
+        let kernel = stream.context.kernel(&function);
+        kernel.and_then(|kernel| kernel.build_for_shape(shape).map(|()| kernel)).inspect_err(|&error| {
             if is_configured {
                 unnoticed::keep(error);
             }

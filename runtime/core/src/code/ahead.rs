@@ -12,8 +12,8 @@ use rosehip_abi::*;
 use rosehip_host::os;
 use rosehip_ir::Hidden;
 use std::ffi::CString;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 /// A process builds at most this many kernels ahead. A code object with more is a library, of which few get used.
@@ -30,14 +30,22 @@ static KERNELS_LEFT: AtomicUsize = AtomicUsize::new(MOST_KERNELS);
 #[derive(Default)]
 pub(super) struct Claim {
     is_asked_for: AtomicBool,
+    /// Held while a build ahead is under way, whose key starts with `key`.
     building: Mutex<rank::BuildingAhead, ()>,
+    key: AtomicU64,
 }
 
 impl Claim {
-    /// The program needs the kernel now.
-    pub fn take_over(&self) {
+    /// The program needs the kernel now, so no build ahead is to start.
+    pub fn close(&self) {
         self.is_asked_for.store(true, Ordering::SeqCst);
-        drop(self.building.try_lock_for(LAUNCH_PATIENCE));
+    }
+
+    /// Waits for a build ahead with this key, if one is under way.
+    pub fn take_over(&self, key: u128) {
+        if self.key.load(Ordering::SeqCst) == key as u64 {
+            drop(self.building.try_lock_for(LAUNCH_PATIENCE));
+        }
     }
 }
 
@@ -65,23 +73,48 @@ fn start(device: &'static Device, images: Vec<usize>, stack: usize) {
         KERNELS_LEFT.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(count)).is_ok()
     };
     let chosen: Vec<_> = images.into_iter().filter_map(|id| registry::functions_once(id, afford)).collect();
-    if !chosen.is_empty() {
-        let deadline = Instant::now() + TIME_LIMIT;
-        let plan_and_work = move || {
-            let jobs = chosen.iter().flat_map(|functions| plan(device, functions, stack));
-            work(device, jobs.collect(), deadline);
-        };
-        // A thread's first large stack needs the dynamic loader's lock, so it is taken while no other lock is held.
-        let _only_slower = os::spawn("rosehip-ahead", || os::on_big_stack(plan_and_work));
+    for functions in &chosen {
+        *functions[0].image.awaiting_block.lock() = functions.iter().map(Arc::downgrade).collect();
     }
+    if !chosen.is_empty() {
+        spawn(device, move || chosen.iter().flat_map(|functions| plan(device, functions, stack)).collect());
+    }
+}
+
+/// A kernel that is built for each block size needs this one. Its neighbours are likely to be launched alike.
+pub(super) fn start_for_block(function: &Function, context: &Context, block: [u32; 3]) {
+    let neighbours = std::mem::take(&mut *function.image.awaiting_block.lock());
+    let (device, stack) = (context.device, context.limits().stack);
+    if neighbours.len() > 1 && device.info().capabilities.parallel_builds > 1 {
+        let job = move |function: Arc<Function>| {
+            let recipe = Recipe::general(device, &function, stack).ok()?;
+            Some(Job { recipe, kind: Kind::Block(block) })
+        };
+        spawn(device, move || neighbours.iter().filter_map(Weak::upgrade).filter_map(job).collect());
+    }
+}
+
+fn spawn(device: &'static Device, plan: impl FnOnce() -> Vec<Job> + Send + 'static) {
+    let deadline = Instant::now() + TIME_LIMIT;
+    // A thread's first large stack needs the dynamic loader's lock, so it is taken while no other lock is held.
+    let _only_slower =
+        os::spawn("rosehip-ahead", move || os::on_big_stack(|| work(device, plan(), deadline)));
 }
 
 struct Job {
     recipe: Recipe,
-    /// The general build, which a launch would wait for.
-    is_general: bool,
-    /// It is compiled if the disk cache lacks it.
-    may_compile: bool,
+    kind: Kind,
+}
+
+/// In the order of their urgency.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    General,
+    /// The build for this block size, if the general one turns out to be deferred.
+    Block([u32; 3]),
+    Variant,
+    /// A general build that is not compiled if the disk cache lacks it.
+    LoadOnly,
 }
 
 /// The builds that are worth having for the functions of one code object.
@@ -98,45 +131,70 @@ fn plan(device: &'static Device, functions: &[Arc<Function>], stack: usize) -> V
     let mut jobs = Vec::new();
     for recipe in recipes {
         let variants = variants::wanted(&recipe);
-        jobs.extend(variants.map(|recipe| Job { recipe, is_general: false, may_compile: true }));
-        jobs.push(Job { recipe, is_general: true, may_compile: is_first_run });
+        jobs.extend(variants.map(|recipe| Job { recipe, kind: Kind::Variant }));
+        jobs.push(Job { recipe, kind: if is_first_run { Kind::General } else { Kind::LoadOnly } });
     }
     jobs
 }
 
 fn work(device: &'static Device, mut jobs: Vec<Job>, deadline: Instant) {
-    jobs.sort_by_key(|job| !job.is_general);
-    let loads_ahead = device.info().capabilities.loading_waits_for_kernels;
-    let missing = jobs.iter().filter(|job| job.may_compile && !job.is_stored()).count();
-    let threads = missing.min(device.info().capabilities.parallel_builds as usize);
-    side_by_side(&jobs, threads, |job| {
-        let claim = &job.recipe.function.claim;
-        let _building = job.is_general.then(|| claim.building.lock());
-        let is_late = claim.is_asked_for.load(Ordering::SeqCst) || Instant::now() > deadline;
-        if job.may_compile && !is_late && !job.is_stored() && job.recipe.function.image.parse_ahead() {
-            // A driver that cannot compile apart does it while loading.
-            let compiled = job.recipe.compile().ok().filter(|compiled| !compiled.is_binary());
-            compiled.inspect(|compiled| job.load(compiled));
+    jobs.sort_by_key(|job| job.kind);
+    let capabilities = &device.info().capabilities;
+    let is_missing = |job: &&Job| match job.kind {
+        Kind::General | Kind::Variant => !job.recipe.is_stored(),
+        Kind::Block(_) => true,
+        Kind::LoadOnly => false,
+    };
+    let missing: Vec<_> = jobs.iter().filter(is_missing).collect();
+    // One core is left to the program, which may be building a kernel itself.
+    let threads = missing.len().min(capabilities.parallel_builds.saturating_sub(1) as usize);
+    side_by_side(&missing, threads, |job| {
+        if Instant::now() < deadline {
+            job.compile();
         }
     });
-    for job in jobs.iter().filter(|_| loads_ahead) {
-        job.recipe.stored().inspect(|compiled| job.load(compiled));
+    for job in jobs.iter().filter(|_| capabilities.loading_waits_for_kernels) {
+        job.recipe.stored().inspect(|compiled| job.recipe.preload(compiled));
     }
 }
 
 impl Job {
-    fn is_stored(&self) -> bool {
-        cache().is_some_and(|cache| cache.contains(self.recipe.key))
+    fn compile(&self) {
+        let general = self.recipe.compile_ahead();
+        if let Kind::Block(block) = self.kind
+            && general.or_else(|| self.recipe.stored()).is_some_and(|compiled| compiled.is_deferred())
+        {
+            self.recipe.for_block(block).compile_ahead();
+        }
+    }
+}
+
+impl Recipe {
+    /// Compiles it, unless the disk cache has it or the program has come to ask for the kernel.
+    fn compile_ahead(&self) -> Option<Compiled> {
+        let claim = &self.function.claim;
+        let _building = claim.building.lock();
+        claim.key.store(self.key as u64, Ordering::SeqCst);
+        if claim.is_asked_for.load(Ordering::SeqCst) || self.is_stored() || !self.function.image.parse_ahead()
+        {
+            return None;
+        }
+        let compiled = self.compile().ok()?;
+        if !compiled.is_binary() {
+            // A driver that cannot compile apart does it while loading.
+            self.preload(&compiled);
+        }
+        Some(compiled)
     }
 
     /// Leaves the build in the context, once that has started. Where loading holds up launches, it is done only
     /// before the program's first, and while the device is idle.
-    fn load(&self, compiled: &Compiled) {
-        let Some(context) = self.recipe.device.open_context() else { return };
-        if context.loaded().has_preloaded(self.recipe.key) {
+    fn preload(&self, compiled: &Compiled) {
+        let Some(context) = self.device.open_context() else { return };
+        if context.loaded().has_preloaded(self.key) {
             return;
         }
-        let load = || self.recipe.load(&context, compiled).ok();
+        let load = || self.load(&context, compiled).ok();
         let build = match context.info().capabilities.loading_waits_for_kernels {
             true if context.loaded().has_kernels() => None,
             true => context.if_idle(load).flatten(),
@@ -144,10 +202,10 @@ impl Job {
         };
         let Some(build) = build else { return };
         let has_variables = build.uses(Hidden::Variables);
-        context.keep_preloaded(self.recipe.key, build);
+        context.keep_preloaded(self.key, build);
         if has_variables {
             // The first launch needs their layout.
-            self.recipe.function.image.parse_ahead();
+            self.function.image.parse_ahead();
         }
     }
 }
@@ -170,36 +228,50 @@ pub struct Warmed {
     pub built: usize,
     /// The kernels that were in the cache already.
     pub found: usize,
+    /// Of both, the kernels that have a build for each block size.
+    pub by_block: usize,
     /// The name of each kernel that could not be built or kept, and why.
     pub failed: Vec<(String, String)>,
 }
 
-/// Builds every kernel of the code objects into the disk cache. Fails if one cannot be read, or the cache is off.
-pub fn warm(device: &'static Device, sources: Vec<Source>) -> Result<Warmed> {
-    let (cache, context) = (cache().ok_or(hipErrorNotSupported)?, device.context()?);
+/// Builds every kernel of the code objects into the disk cache, for each of `blocks` if its block size matters. Fails
+/// if a code object cannot be read, or the cache is off.
+pub fn warm(device: &'static Device, sources: Vec<Source>, blocks: &[[u32; 3]]) -> Result<Warmed> {
+    let context = cache().ok_or(hipErrorNotSupported).and_then(|_| device.context())?;
     let mut recipes = Vec::new();
     for image in sources.into_iter().map(Image::new) {
         for name in image.module()?.kernel_names().flat_map(CString::new) {
-            let function = Function::new(image.clone(), name, None);
+            let function = Arc::new(Function::new(image.clone(), name, None));
             recipes.push(Recipe::general(device, &function, Limits::default().stack)?);
         }
     }
-    let build = |recipe: &Recipe| {
+    let build = |recipe: &Recipe, is_new: &mut bool| -> Result<Compiled, Refusal> {
+        if let Some(stored) = recipe.stored() {
+            return Ok(stored);
+        }
         let compiled = recipe.compile()?;
         if !compiled.is_binary() {
             recipe.load(&context, &compiled)?;
         }
+        *is_new = true;
         let cause = Some("the cache cannot be written, or is too small".into());
-        cache.contains(recipe.key).then_some(()).ok_or(Refusal { status: hipErrorUnknown, cause })
+        recipe.is_stored().then_some(compiled).ok_or(Refusal { status: hipErrorUnknown, cause })
     };
     let warmed = Mutex::<rank::Leaf, Warmed>::default();
     side_by_side(&recipes, std::thread::available_parallelism().map_or(1, usize::from), |recipe| {
-        let outcome = recipe.stored().is_none().then(|| build(recipe));
+        let mut is_new = false;
+        let outcome = build(recipe, &mut is_new).and_then(|general| {
+            let mut wanted = blocks.iter().filter(|_| general.is_deferred());
+            wanted.try_for_each(|&block| build(&recipe.for_block(block), &mut is_new).map(drop))?;
+            Ok(general.is_deferred())
+        });
         let mut warmed = warmed.lock();
         match outcome {
-            None => warmed.found += 1,
-            Some(Ok(())) => warmed.built += 1,
-            Some(Err(Refusal { status, cause })) => warmed.failed.push((
+            Ok(is_by_block) => {
+                *if is_new { &mut warmed.built } else { &mut warmed.found } += 1;
+                warmed.by_block += usize::from(is_by_block);
+            }
+            Err(Refusal { status, cause }) => warmed.failed.push((
                 rosehip_trace::demangled(&recipe.function.name.to_string_lossy()),
                 cause.unwrap_or_else(|| format!("{status:?}")),
             )),

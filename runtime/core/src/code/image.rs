@@ -11,7 +11,7 @@ use rosehip_hal as hal;
 use rosehip_ir as ir;
 use std::ffi::CString;
 use std::sync::atomic::AtomicI32;
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, Once, OnceLock, Weak};
 
 /// Gives the SPIR-V of a code object.
 pub type Source = Box<dyn Fn() -> bundle::Result<Vec<u8>> + Send + Sync>;
@@ -23,6 +23,8 @@ pub struct Image {
     module: OnceLock<Result<ir::Module, Damage>>,
     /// The library that holds it may be unmapped at any moment. Held while it is read ahead.
     is_retired: Mutex<rank::Leaf, bool>,
+    /// Its kernels, if they are built ahead and no launch has shown a block size for them yet.
+    pub(super) awaiting_block: Mutex<rank::Leaf, Vec<Weak<Function>>>,
     /// The storage of each `__managed__` variable, by the name of the device's pointer to it.
     managed: Mutex<rank::Managed, Vec<(String, Arc<Buffer>)>>,
 }
@@ -63,6 +65,14 @@ pub struct Function {
     /// Locked while the kernel is built. It remembers a failure that another try would only repeat.
     pub(super) refusal: Mutex<rank::Building, Option<hipError_t>>,
     pub(super) claim: Claim,
+    /// The code of a kernel that the runtime has made from several. The image is that of the first.
+    pub(super) fused: Option<Box<Fused>>,
+}
+
+pub(super) struct Fused {
+    pub program: ir::ir::Program,
+    /// The hash of all that it was made from.
+    pub key: u128,
 }
 
 /// One variable of an image.
@@ -106,6 +116,7 @@ impl Image {
             spirv: OnceLock::new(),
             module: OnceLock::new(),
             is_retired: Mutex::default(),
+            awaiting_block: Mutex::default(),
             managed: Mutex::default(),
         })
     }
@@ -239,19 +250,34 @@ impl Image {
 }
 
 impl Function {
-    pub(super) fn new(image: Arc<Image>, name: CString, key: Option<usize>) -> Arc<Self> {
-        let (id, unset) = (new_id(), || AtomicI32::new(-1));
-        let (key, refusal) = (key.unwrap_or(id), Mutex::default());
-        Arc::new(Self {
+    pub(super) fn new(image: Arc<Image>, name: CString, key: Option<usize>) -> Self {
+        let id = new_id();
+        Self {
             id,
             image,
             name,
-            key,
-            max_dynamic_shared: unset(),
-            shared_carveout: unset(),
-            refusal,
+            key: key.unwrap_or(id),
+            max_dynamic_shared: AtomicI32::new(-1),
+            shared_carveout: AtomicI32::new(-1),
+            refusal: Mutex::default(),
             claim: Claim::default(),
-        })
+            fused: None,
+        }
+    }
+
+    pub(super) fn fused(first: &Self, fused: Fused) -> Arc<Self> {
+        let name = CString::new([first.name.as_bytes(), b".fused"].concat()).unwrap_or_default();
+        Arc::new(Self { fused: Some(Box::new(fused)), ..Self::new(first.image.clone(), name, None) })
+    }
+
+    /// The kernel and all that it reaches.
+    pub(super) fn program(&self) -> Result<ir::Result<ir::ir::Program>> {
+        match &self.fused {
+            Some(fused) => Ok(Ok(fused.program.clone())),
+            None => {
+                self.image.module().and_then(|module| compile(|| module.read(&self.name.to_string_lossy())))
+            }
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! A function as one context runs it, with each of its builds.
 
 use super::build::{Build, Recipe};
+use super::fitted::Fitted;
 use super::image::Variables;
 use super::variants::Variants;
 use super::{Function, Image, ahead};
@@ -9,7 +10,7 @@ use crate::settings::SETTINGS;
 use crate::{Context, Result};
 use rosehip_abi::*;
 use rosehip_hal as hal;
-use rosehip_ir::{Interface, Specialization};
+use rosehip_ir::Interface;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -59,21 +60,24 @@ impl Loaded {
     }
 }
 
-/// A block size, and the build for it.
-type Fitted = ([u32; 3], Arc<Build>);
-
 pub struct Kernel {
     pub function: Arc<Function>,
     pub context: Arc<Context>,
     /// The build that assumes nothing about a launch.
     pub(super) general: Arc<Build>,
     pub(super) recipe: Recipe,
-    /// Builds for block sizes at which the driver refuses the general one.
-    for_block: RwLock<rank::Kernels, Vec<Fitted>>,
-    /// `for_block` is not empty. Most launches see that it is, and need not lock it.
-    has_fitted_builds: AtomicBool,
+    pub(super) fitted: Fitted,
+    /// The context has it among its kernels.
     is_loaded: AtomicBool,
     pub(super) variants: Variants,
+}
+
+/// The error of a build, if another try would repeat it. Another device may take what this one cannot, and memory may
+/// become free.
+pub(super) fn lasting(error: hipError_t) -> Option<hipError_t> {
+    let is_lasting = matches!(error, hipErrorSharedObjectSymbolNotFound | hipErrorInvalidDeviceFunction)
+        || matches!(error, hipErrorInvalidImage | hipErrorNotSupported) && crate::device::all().len() == 1;
+    is_lasting.then_some(error)
 }
 
 impl Context {
@@ -94,7 +98,7 @@ impl Context {
         if let Some(kernel) = known() {
             return Ok(kernel);
         }
-        function.claim.take_over();
+        function.claim.close();
         ahead::start_beside(function, self);
         let mut refusal = function.refusal.lock();
         if let Some(outcome) = known().map(Ok).or(refusal.map(Err)) {
@@ -102,23 +106,8 @@ impl Context {
         }
         self.check()?;
         let recipe = Recipe::general(self.device, function, self.limits().stack)?;
-        let general = recipe.build(self).inspect_err(|&error| {
-            // Another device may take what this one cannot, and memory may become free.
-            let lasting = matches!(error, hipErrorSharedObjectSymbolNotFound | hipErrorInvalidDeviceFunction)
-                || matches!(error, hipErrorInvalidImage | hipErrorNotSupported)
-                    && crate::device::all().len() == 1;
-            *refusal = lasting.then_some(error);
-        })?;
-        let kernel = Kernel {
-            variants: Variants::new(&recipe),
-            recipe,
-            function: function.clone(),
-            context: self.clone(),
-            general,
-            for_block: RwLock::default(),
-            has_fitted_builds: false.into(),
-            is_loaded: true.into(),
-        };
+        let general = recipe.build(self).inspect_err(|&error| *refusal = lasting(error))?;
+        let kernel = Kernel { is_loaded: true.into(), ..Kernel::new(self, recipe, general) };
         kernel.restore_variants();
         if SETTINGS.variants {
             // The program expects a wait for running kernels here, but not from the launch that is first timed.
@@ -131,6 +120,18 @@ impl Context {
 }
 
 impl Kernel {
+    pub(super) fn new(context: &Arc<Context>, recipe: Recipe, general: Arc<Build>) -> Self {
+        Self {
+            function: recipe.function.clone(),
+            context: context.clone(),
+            general,
+            variants: Variants::new(&recipe),
+            recipe,
+            fitted: Fitted::default(),
+            is_loaded: false.into(),
+        }
+    }
+
     /// It is what [`Context::kernel`] would give for its function.
     #[inline]
     pub fn is_current_in(&self, context: &Arc<Context>) -> bool {
@@ -143,24 +144,5 @@ impl Kernel {
 
     pub fn info(&self) -> hal::KernelInfo {
         self.general.kernel.info()
-    }
-
-    #[inline]
-    pub(super) fn known_for_block(&self, block: [u32; 3]) -> Option<Arc<Build>> {
-        let builds = self.has_fitted_builds.load(Ordering::Acquire).then(|| self.for_block.read())?;
-        builds.iter().find(|entry| entry.0 == block).map(|entry| entry.1.clone())
-    }
-
-    /// A build whose registers the driver has fitted to one block size.
-    pub(super) fn build_for_block(&self, block: [u32; 3]) -> Result<Arc<Build>> {
-        let _building = self.function.refusal.lock();
-        if let Some(known) = self.known_for_block(block) {
-            return Ok(known);
-        }
-        let fitted = Specialization { block: Some(block), ..Default::default() };
-        let built = self.recipe.specialized(&fitted).build(&self.context)?;
-        self.for_block.write().push((block, built.clone()));
-        self.has_fitted_builds.store(true, Ordering::Release);
-        Ok(built)
     }
 }

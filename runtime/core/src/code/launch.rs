@@ -133,13 +133,15 @@ impl Kernel {
 
     #[inline]
     fn run_alone(self: &Arc<Self>, stream: &Arc<Stream>, shape: Shape, arguments: Arguments) -> Result {
-        let fitted = self.known_for_block(shape.block);
-        if fitted.is_none() && self.run_tuned(stream, shape, arguments)? {
+        let base = self.base_build(shape.block)?;
+        if self.run_tuned(base, stream, shape, arguments)? {
             return Ok(());
         }
-        let mut outcome = self.queue(fitted.as_ref().unwrap_or(&self.general), stream, shape, arguments)?;
-        if fitted.is_none() && outcome == Err(hal::Error::BlockSize) {
-            outcome = self.queue(&*self.build_for_block(shape.block)?, stream, shape, arguments)?;
+        let mut outcome = self.queue(base, stream, shape, arguments)?;
+        if matches!(outcome, Err(hal::Error::BlockSize))
+            && let Some(fitted) = self.refit(shape.block, base)?
+        {
+            outcome = self.queue(fitted, stream, shape, arguments)?;
         }
         self.context.status(outcome)
     }
@@ -206,6 +208,7 @@ impl Build {
 impl Launch {
     pub fn new(kernel: Arc<Kernel>, shape: Shape, given: Arguments) -> Result<Arc<Self>> {
         kernel.check(&shape)?;
+        kernel.base_build(shape.block)?;
         let signature = &kernel.interface().signature;
         let mut arguments = vec![0; signature.size as usize].into_boxed_slice();
         given.pack(signature, &mut arguments)?;
@@ -227,6 +230,11 @@ impl Launch {
 
     pub(super) fn arguments(&self) -> Arguments<'_> {
         Arguments::Packed(&self.arguments)
+    }
+
+    /// The bytes of one argument.
+    pub(super) fn argument(&self, parameter: &Parameter) -> &[u8] {
+        &self.arguments[parameter.offset as usize..][..parameter.size as usize]
     }
 
     pub(crate) fn run(&self, stream: &Arc<Stream>) -> Result {

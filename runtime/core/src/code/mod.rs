@@ -1,8 +1,10 @@
 //! Device code: images as programs carry them, and the kernels and variables that a context makes of them.
 
 mod ahead;
-mod background;
+pub(crate) mod background;
 mod build;
+mod fitted;
+mod fusion;
 mod image;
 mod kernel;
 mod kernel_heap;
@@ -15,6 +17,7 @@ mod variants;
 
 pub use crate::stream::Attributes;
 pub use ahead::{Warmed, warm};
+pub(crate) use fusion::{Chain, Fusion};
 pub use image::{Function, Image, Source, Symbol};
 pub use kernel::Kernel;
 pub use launch::{Arguments, Launch, Shape};

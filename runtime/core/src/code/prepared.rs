@@ -31,10 +31,9 @@ impl Launch {
     }
 
     pub(crate) fn prepare(self: &Arc<Self>) -> PreparedLaunch {
-        let (build, is_tuning) = match self.kernel.known_for_block(self.shape.block) {
-            Some(fitted) => (fitted, false),
-            None => self.kernel.best_build(self.shape, self.arguments()),
-        };
+        // The launch got a build for its block when it was made.
+        let base = self.kernel.known_build(self.shape.block).unwrap_or(&self.kernel.general);
+        let (build, is_tuning) = self.kernel.best_build(base, self.shape, self.arguments());
         PreparedLaunch { launch: self.clone(), build, arguments: Vec::new(), is_tuning }
     }
 }

@@ -128,7 +128,7 @@ pub(super) fn functions_once(id: usize, accept: impl FnOnce(usize) -> bool) -> O
 pub fn add_function(binary: usize, key: Option<usize>, name: &CStr) -> Option<Arc<Function>> {
     let mut binaries = BINARIES.lock();
     let binary = binaries.get_mut(&binary)?;
-    let function = Function::new(binary.image.clone(), name.into(), key);
+    let function = Arc::new(Function::new(binary.image.clone(), name.into(), key));
     binary.keys.push(function.key);
     binary.functions.extend(key.map(|_| function.clone()));
     FUNCTIONS.add(function.key, function.clone());

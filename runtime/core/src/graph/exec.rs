@@ -2,6 +2,7 @@
 
 use super::Graph;
 use super::batch::Batch;
+use super::fuser::Fuser;
 use super::plan::{Plan, Step, UpdateFailure};
 use super::user_object::References;
 use crate::lock::{Mutex, rank};
@@ -32,6 +33,7 @@ struct State {
 struct Schedule {
     batches: Vec<Batch>,
     steps: Vec<Step>,
+    fuser: Fuser,
     /// The context of that launch's stream.
     context: Weak<Context>,
     /// The plan has not changed since.
@@ -43,8 +45,14 @@ impl Schedule {
         if self.context.as_ptr() != Arc::as_ptr(&stream.context) {
             *self = Self { context: Arc::downgrade(&stream.context), ..Self::default() };
         }
-        if !std::mem::replace(&mut self.is_current, true) {
-            self.steps = plan.steps();
+        let steps = if std::mem::replace(&mut self.is_current, true) {
+            self.fuser.advance(&self.steps, &stream.context)
+        } else {
+            self.fuser.restart();
+            Some(plan.steps())
+        };
+        if let Some(steps) = steps {
+            self.steps = steps;
             self.batches = Batch::find_all(&self.steps, stream, std::mem::take(&mut self.batches));
         }
     }

@@ -4,6 +4,7 @@ mod batch;
 mod command;
 mod dot;
 mod exec;
+mod fuser;
 mod plan;
 mod submit;
 mod table;

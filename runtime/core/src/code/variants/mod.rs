@@ -75,10 +75,12 @@ impl Kernel {
         }
     }
 
-    /// Queues a launch through a variant, or timed, if that is called for. Returns whether it did.
+    /// Queues a launch through a variant, or timed, if that is called for. Returns whether it did. `base` is the build
+    /// that the launch would otherwise take.
     #[inline]
     pub(super) fn run_tuned(
         self: &Arc<Self>,
+        base: &Arc<Build>,
         stream: &Arc<Stream>,
         shape: Shape,
         arguments: Arguments,
@@ -90,9 +92,12 @@ impl Kernel {
             self.variants.state.lock().launch(Facts { interface: self.interface(), shape, arguments });
         match action {
             Action::RunGeneral => {}
-            Action::RunVariant => return self.queue_variant(number, stream, shape, arguments),
+            Action::RunVariant => return self.queue_variant(number, base, stream, shape, arguments),
             Action::Time { as_variant } => {
-                return self.run_timed(number, as_variant, stream, shape, arguments);
+                return self.run_timed(number, as_variant, stream, || match as_variant {
+                    true => self.queue_variant(number, base, stream, shape, arguments),
+                    false => Ok(self.queue(base, stream, shape, arguments)?.is_ok()),
+                });
             }
             Action::Build => self.start_variant(number),
             Action::Load => self.load_variant(number),
@@ -101,27 +106,34 @@ impl Kernel {
     }
 
     /// The fastest build known for a launch, and whether more launches may find a faster one.
-    pub(super) fn best_build(&self, shape: Shape, arguments: Arguments) -> (Arc<Build>, bool) {
+    pub(super) fn best_build(
+        &self,
+        base: &Arc<Build>,
+        shape: Shape,
+        arguments: Arguments,
+    ) -> (Arc<Build>, bool) {
         let facts = Facts { interface: self.interface(), shape, arguments };
         let (number, is_tuning) =
             if is_worth_tuning(shape) { self.variants.state.lock().best(facts) } else { (None, false) };
-        (number.map_or(&self.general, |number| self.variant_for(number, shape)).clone(), is_tuning)
+        (number.and_then(|number| self.variant_for(number, shape)).unwrap_or(base).clone(), is_tuning)
     }
 
-    fn variant_for(&self, number: usize, shape: Shape) -> &Arc<Build> {
+    fn variant_for(&self, number: usize, shape: Shape) -> Option<&Arc<Build>> {
         let loaded = self.variants.loaded[number].get();
-        loaded.filter(|it| !it.crowded.contains(&shape.blocks())).map_or(&self.general, |it| &it.build)
+        loaded.filter(|it| !it.crowded.contains(&shape.blocks())).map(|it| &it.build)
     }
 
     /// Returns whether the driver took the launch.
     fn queue_variant(
         &self,
         number: usize,
+        base: &Arc<Build>,
         stream: &Arc<Stream>,
         shape: Shape,
         arguments: Arguments,
     ) -> Result<bool> {
-        let outcome = self.queue(self.variant_for(number, shape), stream, shape, arguments)?;
+        let outcome =
+            self.queue(self.variant_for(number, shape).unwrap_or(base), stream, shape, arguments)?;
         Ok(outcome.inspect_err(|_| self.variants.state.lock().reject(number)).is_ok())
     }
 
@@ -130,14 +142,9 @@ impl Kernel {
         number: usize,
         as_variant: bool,
         stream: &Arc<Stream>,
-        shape: Shape,
-        arguments: Arguments,
+        queue: impl FnOnce() -> Result<bool>,
     ) -> Result<bool> {
-        let start = stream.record(true)?;
-        let is_queued = match as_variant {
-            true => self.queue_variant(number, stream, shape, arguments)?,
-            false => self.queue(&self.general, stream, shape, arguments)?.is_ok(),
-        };
+        let (start, is_queued) = (stream.record(true)?, queue()?);
         // The launch may be queued, so a failure now is for the next call to report.
         match stream.record(true) {
             Ok(end) if is_queued => {
