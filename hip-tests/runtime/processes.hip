@@ -14,7 +14,9 @@ struct Handles {
 
 const auto descriptor_kind = hipMemHandleTypePosixFileDescriptor;
 
-static bool shares_memory() {
+static bool shares_memory() { return attribute(hipDeviceAttributeVirtualMemoryManagementSupported); }
+
+static bool shares_pools() {
   return attribute(hipDeviceAttributeMemoryPoolSupportedHandleTypes) & descriptor_kind;
 }
 
@@ -56,13 +58,15 @@ static void importer(int socket) {
     CHECK_HIP(hipIpcOpenMemHandle((void**)&memory, message.handles.memory, hipIpcMemLazyEnablePeerAccess));
     CHECK_HIP(hipIpcOpenMemHandle((void**)&again, message.handles.memory, hipIpcMemLazyEnablePeerAccess));
     CHECK_EQ(again, memory);
-    CHECK_HIP(
-        hipMemPoolImportFromShareableHandle(&pool, (void*)(size_t)*message.descriptor(), descriptor_kind, 0));
-    CHECK_HIP(hipMemPoolImportPointer((void**)&pooled, pool, &message.handles.pooled));
     append_digit<<<1, 1>>>(memory, 3);
-    CHECK_HIP(hipMemcpyAsync(pooled, memory, 4, hipMemcpyDeviceToDevice));
     CHECK_ERROR(hipMemset(memory, 0, 5), hipErrorInvalidValue);
-    CHECK_HIP(hipFreeAsync(pooled, 0));
+    if (shares_pools()) {
+      CHECK_HIP(hipMemPoolImportFromShareableHandle(&pool, (void*)(size_t)*message.descriptor(),
+                                                    descriptor_kind, 0));
+      CHECK_HIP(hipMemPoolImportPointer((void**)&pooled, pool, &message.handles.pooled));
+      CHECK_HIP(hipMemcpyAsync(pooled, memory, 4, hipMemcpyDeviceToDevice));
+      CHECK_HIP(hipFreeAsync(pooled, 0));
+    }
     CHECK_HIP(hipIpcCloseMemHandle(memory));
     CHECK_HIP(hipIpcCloseMemHandle(memory));
     CHECK_ERROR(hipIpcCloseMemHandle(memory), hipErrorInvalidValue);
@@ -83,6 +87,10 @@ static void exporter(int socket) {
   if (shares_memory()) {
     CHECK_HIP(hipIpcGetMemHandle(&message.handles.memory, memory));
     CHECK_ERROR(hipIpcOpenMemHandle((void**)&pooled, message.handles.memory, 0), hipErrorInvalidContext);
+  } else {
+    CHECK_ERROR(hipIpcGetMemHandle(&message.handles.memory, memory), hipErrorNotSupported);
+  }
+  if (shares_pools()) {
     CHECK_HIP(create_pool(&pool));
     CHECK_HIP(hipMallocFromPoolAsync(&pooled, 4, pool, 0));
     CHECK_HIP(hipMemPoolExportToShareableHandle(message.descriptor(), pool, descriptor_kind, 0));
@@ -96,7 +104,6 @@ static void exporter(int socket) {
     CHECK_HIP(hipMemset(alias, 1, 4));
     CHECK_EQ(fetch(pooled), 0x01010101);
   } else {
-    CHECK_ERROR(hipIpcGetMemHandle(&message.handles.memory, memory), hipErrorNotSupported);
     CHECK_ERROR(create_pool(&pool), hipErrorNotSupported);
     message.header.msg_controllen = 0;
   }
@@ -112,7 +119,8 @@ static void exporter(int socket) {
   gate.open();
   CHECK_HIP(hipEventSynchronize(event));
   CHECK_EQ(fetch(neighbour), 7);
-  CHECK(pooled ? fetch(memory) == 123 && fetch(pooled) == 123 : fetch(memory) == 12);
+  CHECK_EQ(fetch(memory), shares_memory() ? 123 : 12);
+  CHECK(!pooled || fetch(pooled) == 123);
 }
 
 int main() {

@@ -1,5 +1,6 @@
 //! Streams and events.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
@@ -67,6 +68,7 @@ exports! {
                 point.set(Instant::now()).unwrap();
             }
         };
+        let serve = || catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(|_| std::process::abort());
         rosehip_host::os::spawn("stand-in", serve).or(Err(OUT_OF_MEMORY))?;
         Ok(add(Stream(sender)))
     }
