@@ -13,6 +13,7 @@ use crate::{device, files, process, setup};
 const AMD_RUNTIME: &[&str] = &["hip-runtime-amd=6.3.3"];
 const PYTHON: &[&str] = &["hip-python==10.0.0.0.1.2", "cupy-rocm-7-0==14.2.0", "numpy~=2.0"];
 const RUFF: &[&str] = &["ruff~=0.17.8"];
+const PTXAS: &[&str] = &["--no-deps", "nvidia-cuda-nvcc==13.0.88"];
 const MPI: &[setup::Package] =
     &[("openmpi-bin", "mpirun"), ("libopenmpi-dev", "/usr/include/x86_64-linux-gnu/mpi")];
 const OPENGL: &[setup::Package] = &[
@@ -31,6 +32,8 @@ pub enum Client {
     Mpi,
     /// Mesa's OpenGL, and an X server with no screen
     Opengl,
+    /// NVIDIA's assembler for PTX
+    Ptxas,
     /// Python's linter
     Ruff,
 }
@@ -55,6 +58,7 @@ impl Client {
             Self::Opengl => return setup::require(OPENGL),
             Self::AmdRuntime => AMD_RUNTIME,
             Self::Python => PYTHON,
+            Self::Ptxas => PTXAS,
             Self::Ruff => RUFF,
         };
         let lock = File::create(files::folder(device::store()?)?.join("lock"))?;

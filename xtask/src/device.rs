@@ -8,8 +8,8 @@ use std::{env, io};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
-use crate::install::{Profile, Tree};
-use crate::{cards, files, level_zero, process, setup};
+use crate::install::Tree;
+use crate::{cards, files, level_zero, nvidia, process, setup};
 
 const INTEL_PACKAGES: [&str; 2] = ["intel-opencl-rt~=2026.2", "intel-cmplr-lib-rt~=2026.2"];
 const POCL_PACKAGE: &str = "pocl-cpu=7.1";
@@ -86,12 +86,7 @@ impl Driver {
     pub fn set_up(self) -> Result<Device> {
         let variables = match self {
             Self::System => Vec::new(),
-            Self::Nvidia => {
-                let driver =
-                    Profile::default().build(["rosehip-test-nvidia"])?.join("librosehip_test_nvidia.so");
-                let driver = driver.display().to_string();
-                vec![("ROSEHIP_BACKEND".into(), "nvidia".into()), ("ROSEHIP_NVIDIA_DRIVER".into(), driver)]
-            }
+            Self::Nvidia => nvidia::variables()?,
             Self::LevelZero => level_zero::variables(self.install()?.parent().context("no folder")?, false)?,
             Self::LevelZeroOld => level_zero::variables(&level_zero::Debian::set_up()?.lib, true)?,
             _ if cards::all().contains(&self) => cards::variables(self)?,

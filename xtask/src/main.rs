@@ -9,6 +9,7 @@ mod files;
 mod install;
 mod level_zero;
 mod lint;
+mod nvidia;
 mod pack;
 mod process;
 mod setup;

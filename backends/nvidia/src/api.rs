@@ -123,8 +123,7 @@ functions! {
     cuFuncGetAttribute(&mut i32, i32, Handle);
     cuFuncSetAttribute(Handle, i32, i32);
     cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut i32, Handle, i32, usize);
-    cuLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const u8, *const c_void);
-    cuLaunchCooperativeKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const u8);
+    cuLaunchKernelEx(&LaunchConfig, Handle, *const *const u8, *const c_void);
 
     cuGraphCreate(&mut Handle, u32);
     cuGraphDestroy(Handle);

@@ -5,14 +5,14 @@ use std::ffi::{CStr, CString};
 use std::sync::Arc;
 use std::{ptr, slice};
 
-use rosehip_hal::support::Shape;
+use rosehip_hal::support::{MAX_THREADS_PER_BLOCK, Shape};
 use rosehip_hal::{Error, KernelInfo, Launch, Result, Source};
-use rosehip_ir::{Code, ENTRY_POINT, Interface};
+use rosehip_ir::{Code, ENTRY_POINT, Interface, scratch_size};
 
 use crate::api::Api;
 use crate::context::{Context, Primary};
 use crate::sys::function_attribute::*;
-use crate::sys::{Handle, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, JIT_INPUT_PTX};
+use crate::sys::*;
 
 /// Has the driver turn PTX into machine code. Unlike loading it, this runs on several threads at once.
 pub fn compile(primary: &Primary, code: &Code) -> Result<Vec<u8>> {
@@ -47,7 +47,9 @@ pub struct Kernel {
     argument_size: usize,
     /// The bytes of fixed shared memory that lead the dynamic kind: see [`rosehip_ir::undeclared_shared`].
     undeclared_shared: u32,
+    scratch_per_thread: u32,
     dynamic_shared_limit: u32,
+    awaits_predecessor: bool,
     binary: Vec<u8>,
     module: Module,
 }
@@ -62,6 +64,7 @@ struct Module {
 pub struct Call {
     pub function: Handle,
     pub shape: Shape,
+    awaits_predecessor: bool,
 }
 
 impl Kernel {
@@ -91,12 +94,21 @@ impl Kernel {
                 registers: ask(REGISTERS)?,
                 argument_size: interface.argument_bytes as usize,
                 undeclared_shared: rosehip_ir::undeclared_shared(interface.static_shared),
+                scratch_per_thread: interface.scratch_per_thread().unwrap_or(0),
                 dynamic_shared_limit,
+                awaits_predecessor: interface.awaits_predecessor,
                 binary,
                 module,
             })
         });
         kernel.map_err(|error| error.in_build(""))
+    }
+
+    /// All the dynamic shared memory of a block for which the program asks for `dynamic_shared` bytes.
+    #[inline]
+    fn with_own_shared(&self, threads: u32, dynamic_shared: u32) -> u32 {
+        let scratch = scratch_size(self.scratch_per_thread, threads.min(MAX_THREADS_PER_BLOCK)) as u32;
+        dynamic_shared.saturating_add(self.undeclared_shared + scratch)
     }
 
     /// Checks all that the driver would, since a launch may be submitted later. Returns it and its arguments.
@@ -107,7 +119,7 @@ impl Kernel {
         let kernel = kernel.ok_or(Error::Invalid("a kernel of another context"))?;
         let arguments =
             launch.arguments.get(..kernel.argument_size).ok_or(Error::Invalid("a short argument block"))?;
-        let dynamic_shared = launch.dynamic_shared.saturating_add(kernel.undeclared_shared);
+        let dynamic_shared = kernel.with_own_shared(Shape::of(launch).threads(), launch.dynamic_shared);
         let shape = Shape { dynamic_shared, ..Shape::of(launch) };
         if shape.grid.contains(&0) || shape.block.contains(&0) {
             Err(Error::Invalid("an empty launch"))
@@ -116,7 +128,10 @@ impl Kernel {
         } else if dynamic_shared > kernel.dynamic_shared_limit {
             Err(Error::LaunchResources)
         } else {
-            Ok((Call { function: kernel.function, shape }, arguments))
+            Ok((
+                Call { function: kernel.function, shape, awaits_predecessor: kernel.awaits_predecessor },
+                arguments,
+            ))
         }
     }
 }
@@ -128,22 +143,14 @@ impl Call {
     /// The kernel and the stream are live in the current context, and `arguments` came with the call.
     #[inline]
     pub unsafe fn launch(self, api: &Api, stream: Handle, arguments: &[u8], together: bool) -> Result<()> {
-        let Shape { grid: [gx, gy, gz], block: [bx, by, bz], dynamic_shared: shared } = self.shape;
-        let (function, parameters) = (self.function, &arguments.as_ptr());
+        let Shape { grid, block, dynamic_shared } = self.shape;
+        // Starting while the kernel before it ends saves a microsecond between the two, and some of the host's time.
+        let kind = if together { LAUNCH_COOPERATIVE } else { LAUNCH_BEFORE_PREDECESSOR_ENDS };
+        let (attributes, count) =
+            (&LaunchAttribute { kind, value: [1, 0, 0, 0, 0, 0, 0, 0] }, together || self.awaits_predecessor);
+        let config = LaunchConfig { grid, block, dynamic_shared, stream, attributes, count: count.into() };
         // SAFETY: passed on to the caller. The driver copies the arguments.
-        unsafe {
-            if together {
-                call!(
-                    api,
-                    cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, parameters)
-                )
-            } else {
-                call!(
-                    api,
-                    cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, parameters, ptr::null())
-                )
-            }
-        }
+        unsafe { call!(api, cuLaunchKernelEx(&config, self.function, &arguments.as_ptr(), ptr::null())) }
     }
 }
 
@@ -157,7 +164,7 @@ impl rosehip_hal::Kernel for Kernel {
     }
 
     fn resident_blocks(&self, threads: u32, dynamic_shared: u32) -> Option<u32> {
-        let shared = dynamic_shared as usize + self.undeclared_shared as usize;
+        let shared = self.with_own_shared(threads, dynamic_shared) as usize;
         // SAFETY: the function is live.
         let blocks = self.module.context.primary.enter(|api| unsafe {
             create!(api, cuOccupancyMaxActiveBlocksPerMultiprocessor(self.function, threads as i32, shared))

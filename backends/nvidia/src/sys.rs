@@ -140,6 +140,26 @@ pub struct Fill2d {
     pub rows: usize,
 }
 
+pub const LAUNCH_COOPERATIVE: u32 = 2;
+/// NVIDIA calls it programmatic stream serialisation.
+pub const LAUNCH_BEFORE_PREDECESSOR_ENDS: u32 = 6;
+
+#[repr(C)]
+pub struct LaunchAttribute {
+    pub kind: u32,
+    pub value: [u64; 8],
+}
+
+#[repr(C)]
+pub struct LaunchConfig<'a> {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared: u32,
+    pub stream: Handle,
+    pub attributes: &'a LaunchAttribute,
+    pub count: u32,
+}
+
 #[repr(C)]
 pub struct KernelNode {
     pub function: Handle,

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use rosehip_hal::{Error, Protection, Result, VirtualMemory, fits};
 
-use crate::api::is_refusal;
 use crate::context::{Context, SharedContext};
 use crate::device::Device;
 use crate::sys::*;
@@ -38,7 +37,7 @@ fn properties(context: &Context, is_shareable: bool) -> AllocationProperties {
 
 /// These calls pass the program's own numbers on, so a refusal is the program's mistake.
 fn blame_caller<T>(result: Result<T>) -> Result<T> {
-    if is_refusal(&result) {
+    if matches!(result, Err(Error::Driver { .. })) {
         Err(Error::Invalid("a size, address or handle that the driver refuses"))
     } else {
         result

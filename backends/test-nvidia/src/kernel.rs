@@ -1,9 +1,9 @@
 //! Modules and launches. The "machine code" of a kernel is its PTX.
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::slice;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::{ptr, slice};
 
 use rosehip_nvidia::sys::function_attribute::*;
 use rosehip_nvidia::sys::status::*;
@@ -125,19 +125,12 @@ exports! {
         valid(threads > 0).map(|()| find::<Module>(function).resident_blocks(threads as u32, dynamic_shared) as i32)
     }
 
-    fn cuLaunchKernel(
-        function: Handle, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, dynamic_shared: u32, stream: Handle,
-        parameters: *const *const u8, extra: *const c_void
-    ) {
-        let node = KernelNode { function, grid: [gx, gy, gz], block: [bx, by, bz], dynamic_shared, parameters, extra };
-        stream::submit(stream, launch(&node, false)?)
-    }
-
-    fn cuLaunchCooperativeKernel(
-        function: Handle, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, dynamic_shared: u32, stream: Handle,
-        parameters: *const *const u8
-    ) {
-        let (grid, block, extra) = ([gx, gy, gz], [bx, by, bz], ptr::null());
-        stream::submit(stream, launch(&KernelNode { function, grid, block, dynamic_shared, parameters, extra }, true)?)
+    fn cuLaunchKernelEx(config: &LaunchConfig, function: Handle, parameters: *const *const u8, extra: *const c_void) {
+        let &LaunchConfig { grid, block, dynamic_shared, stream, attributes, count } = config;
+        let has = |kind| count == 1 && attributes.kind == kind && attributes.value[0] == 1;
+        let first = &find::<Module>(function).program.instructions[0];
+        assert!(!has(LAUNCH_BEFORE_PREDECESSOR_ENDS) || first.opcode == "griddepcontrol", "a kernel may start too early");
+        let node = KernelNode { function, grid, block, dynamic_shared, parameters, extra };
+        stream::submit(stream, launch(&node, has(LAUNCH_COOPERATIVE))?)
     }
 }

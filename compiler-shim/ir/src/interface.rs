@@ -68,9 +68,12 @@ pub enum Slot {
     Scratch { bytes_per_thread: u32 },
 }
 
+/// [`Slot::Scratch`] has room for a multiple of this many threads.
+pub const SCRATCH_THREADS: u32 = 64;
+
 /// The size of a [`Slot::Scratch`] argument for a block of `threads`.
 pub fn scratch_size(bytes_per_thread: u32, threads: u32) -> usize {
-    bytes_per_thread as usize * threads.next_multiple_of(64) as usize
+    bytes_per_thread as usize * threads.next_multiple_of(SCRATCH_THREADS) as usize
 }
 
 /// PTX can declare only 48 KiB of shared memory. A kernel with more has it all at the start of its dynamic shared
@@ -98,11 +101,23 @@ pub struct Interface {
     pub private_size: u32,
     /// The kernel may reach memory through an address that is not a [`Slot::Pointer`].
     pub indirect_access: bool,
+    /// The kernel itself waits for the one before it in its queue, so a driver may start it while that one ends.
+    pub awaits_predecessor: bool,
     pub opportunities: Opportunities,
     /// Each block does the work of this many along x, so the launch takes that many times fewer, rounded up.
     pub blocks_in_one: Option<u32>,
     /// It has costly sync points, which a translation for one block size can often prove needless.
     pub gains_from_block_size: bool,
+}
+
+impl Interface {
+    /// The bytes for each thread of its [`Slot::Scratch`], if it has one.
+    pub fn scratch_per_thread(&self) -> Option<u32> {
+        self.slots.iter().find_map(|slot| match *slot {
+            Slot::Scratch { bytes_per_thread } => Some(bytes_per_thread),
+            _ => None,
+        })
+    }
 }
 
 /// The parameters about which a [`crate::Specialization`] can usefully say something, by index.
@@ -128,7 +143,8 @@ pub enum Code {
     SpirV(Vec<u32>),
     /// To be built as the [`crate::Language`] that it was written for.
     OpenClC(String),
-    /// Its one parameter is the whole argument block.
+    /// Its one parameter is the whole argument block. A launch adds [`undeclared_shared`] and [`Slot::Scratch`] to its
+    /// dynamic shared memory.
     Ptx(String),
 }
 

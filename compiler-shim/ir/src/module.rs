@@ -66,10 +66,10 @@ impl Module {
 
 /// Lowers a well-typed program, and writes it in the target's language.
 pub fn translate(program: Program, target: &Target, launch: &Specialization) -> Result<Translation> {
-    let (kernel, interface) = Job::new(program, target, launch)?.lower()?;
+    let (kernel, mut interface) = Job::new(program, target, launch)?.lower()?;
     let code = match target.language {
         Language::SpirV => Code::SpirV(writers::spirv::write(kernel, target)),
-        Language::Ptx => return Err(crate::Error::Unsupported("writing PTX".into())),
+        Language::Ptx => Code::Ptx(writers::ptx::write(&kernel, &mut interface, target)),
         Language::OpenClC2 | Language::OpenClC1Flat => {
             Code::OpenClC(writers::opencl_c::write(kernel, target))
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Driver;
-use crate::ir::{Arithmetic, Intrinsic, Narrow, Rounding, Type};
+use crate::ir::{Arithmetic, Intrinsic, Library, Narrow, Rounding, Type};
 
 /// The form in which a driver takes kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -114,6 +114,7 @@ impl Target {
                 "nvidia",
                 target(Language::OpenClC2, Processor::Nvidia { sm: 90 }, Warps::Hardware, Driver::Nvidia),
             ),
+            ("ptx", Self::nvidia(90)),
         ]
     }
 
@@ -143,6 +144,17 @@ impl Target {
             WaveSize => false,
             BitReverse => operand.size() >= 4,
             ToNarrow(_) | HalfToFloat | BytePerm | LaneId | ActiveMask | Clock | WallClock => true,
+        }
+    }
+
+    /// Whether PTX has an instruction for a maths function, within HIP's bounds, for operands of this type.
+    pub(crate) fn ptx_has_function(function: Library, ty: Type) -> bool {
+        use Library::*;
+        match function {
+            fma | fabs | fmin | fmax | copysign | floor | ceil | trunc | rint => true,
+            sqrt | rsqrt | native_sqrt | native_rsqrt | native_divide => true,
+            exp2 | native_exp2 | native_log2 | native_sin | native_cos => ty == Type::F32,
+            _ => false,
         }
     }
 

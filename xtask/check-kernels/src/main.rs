@@ -1,5 +1,5 @@
 //! `check-kernels PROGRAM`: translates every kernel of a built program for a GPU. `spirv-val` must accept the
-//! SPIR-V, and clang must compile the OpenCL C for an AMD card.
+//! SPIR-V, clang must compile the OpenCL C for an AMD card, and the program that `PTXAS` names must assemble the PTX.
 //!
 //! `check-kernels PROGRAM OCLOC` has Intel's compiler build the SPIR-V instead, as the Level Zero back end would.
 
@@ -8,10 +8,10 @@ mod intel;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
-use rosehip_ir::{Code, Error, Language, Module, Specialization, Target};
+use rosehip_ir::{Code, Error, Module, Specialization, Target};
 
 const BUNDLE_ALIGNMENT: usize = 4096;
 
@@ -29,8 +29,8 @@ fn main() -> Result<()> {
                     intel::check(ocloc, &module, kernel).context(kernel.to_owned())?;
                     continue;
                 }
-                for language in [Language::SpirV, Language::OpenClC2] {
-                    check(&module, kernel, language).with_context(|| format!("{kernel} as {language:?}"))?;
+                for target in ["intel-gpu", "amd", "ptx"] {
+                    check(&module, kernel, target).with_context(|| format!("{kernel} for {target}"))?;
                 }
             }
         }
@@ -39,20 +39,20 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn check(module: &Module, kernel: &str, language: Language) -> Result<()> {
-    let name = if language == Language::SpirV { "intel-gpu" } else { "amd" };
-    let target = Target::example(name).expect("these are examples");
+fn check(module: &Module, kernel: &str, target: &str) -> Result<()> {
+    let target = Target::example(target).expect("these are examples");
     let code = match module.translate(kernel, &target, &Specialization::default()) {
         // Some tests hold kernels that are refused on purpose. Those that are launched are judged by their tests.
         Err(Error::Unsupported(_) | Error::Undefined(_)) => return Ok(()),
         translation => translation?.code,
     };
+    let ptxas = env::var("PTXAS").unwrap_or("ptxas".into());
     let (contents, judge): (Vec<u8>, &[&str]) = match code {
         Code::SpirV(words) => (
             words.iter().flat_map(|word| word.to_le_bytes()).collect(),
             &["spirv-val", "--target-env", "spv1.2"],
         ),
-        Code::Ptx(_) => bail!("no language asks for PTX"),
+        Code::Ptx(source) => (source.into(), &[&ptxas, "-arch=sm_90", "-O0", "-o", "/dev/null"]),
         Code::OpenClC(source) => (
             source.into(),
             &[
@@ -70,7 +70,7 @@ fn check(module: &Module, kernel: &str, language: Language) -> Result<()> {
     };
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, contents)?;
-    let verdict = Command::new(judge[0]).args(&judge[1..]).arg(file.path()).output().context(judge[0])?;
+    let verdict = Command::new(judge[0]).args(&judge[1..]).arg(file.path()).output().context(judge[0].to_owned())?;
     ensure!(verdict.status.success(), "{}", String::from_utf8_lossy(&verdict.stderr));
     Ok(())
 }

@@ -14,10 +14,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use program::Program;
 
+use crate::client::Client;
 use crate::device::{self, Device, Driver};
 use crate::install::{self, Profile, Tree};
 use crate::level_zero::Debian;
-use crate::{cards, dist, files, process, setup};
+use crate::{cards, dist, files, nvidia, process, setup};
 
 /// Packages with this prefix are libraries that only tests load.
 const FIXTURE_PREFIX: &str = "rosehip-test-";
@@ -126,6 +127,7 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
         (drivers, left_out) = Driver::DEFAULT
             .into_iter()
             .chain(cards::all())
+            .chain([Driver::Nvidia])
             .partition(|driver| is_ci || driver.is_obtainable());
     }
     let devices = set_up(&drivers)?;
@@ -134,8 +136,9 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     let checker = (is_everything || selection.check_kernels).then(|| profile.build([CHECKER])).transpose()?;
     if is_everything {
         report.check("the Rust tests", || rust_tests(&layout));
-        for driver in
-            [Driver::LevelZero, Driver::LevelZeroOld].into_iter().filter(|driver| !left_out.contains(driver))
+        for driver in [Driver::LevelZero, Driver::LevelZeroOld, Driver::Nvidia]
+            .into_iter()
+            .filter(|driver| !left_out.contains(driver))
         {
             report.check(&format!("the hal's conformance suite [{}]", driver.name()), || {
                 conform(driver, &layout)
@@ -153,8 +156,10 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     process::in_parallel(&programs, selection.jobs, |program| {
         let built = program.build(&layout, &toolchain);
         if built.is_ok() && !program.expects_compile_error() {
-            let is_chosen = |device: &&Device| {
-                !selection.drivers.is_empty() || cards::is_in_full_run(device.driver, &program.name)
+            let is_chosen = |device: &&Device| match device.driver {
+                _ if !selection.drivers.is_empty() => true,
+                Driver::Nvidia => nvidia::is_in_full_run(&program.name),
+                driver => cards::is_in_full_run(driver, &program.name),
             };
             run_program(program, &Vec::from_iter(devices.iter().filter(is_chosen)), &layout, &report);
             if let Some(folder) = &checker {
@@ -212,7 +217,11 @@ fn conform(driver: Driver, layout: &Layout) -> Result<()> {
 fn check_kernels(checker: &Path, program: &Program, layout: &Layout, report: &Report) {
     if program.has_kernels() {
         report.check(&format!("{} (emitted code)", program.name), || {
-            process::output(Command::new(checker).arg(program.executable(layout))).map(drop)
+            Client::Ptxas.set_up()?;
+            let ptxas = files::below(&Client::Ptxas.folder()).find(|file| file.ends_with("bin/ptxas"));
+            let mut command = Command::new(checker);
+            command.arg(program.executable(layout)).env("PTXAS", ptxas.context("ptxas is missing")?);
+            process::output(&mut command).map(drop)
         });
     }
     if program.has_kernels() && OCLOC_AREAS.iter().any(|area| program.name.starts_with(area)) {

@@ -158,6 +158,7 @@ fn whole(instruction: &Instruction, ty: Type, args: [u64; 3]) -> i128 {
         "min" => x.min(y),
         "max" => x.max(y),
         "abs" => x.abs(),
+        "neg" => -x,
         "and" => x & y,
         "or" => x | y,
         "xor" => x ^ y,

@@ -173,6 +173,7 @@ impl<'a> Block<'a> {
                 "ntid" => self.launch.block[*axis].into(),
                 "ctaid" => self.index[*axis],
                 "nctaid" => self.launch.grid[*axis].into(),
+                "dynamic_smem_size" => self.launch.dynamic_shared as u64,
                 "laneid" => thread as u64 % 32,
                 "clock64" | "globaltimer" => START.elapsed().as_nanos() as u64,
                 _ => panic!("cannot read %{name}"),

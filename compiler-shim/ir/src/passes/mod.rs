@@ -1,5 +1,6 @@
 //! The pipeline: named passes that lower a program to one function that a writer can spell for the target.
 
+mod accumulators;
 mod arguments;
 mod atomics;
 mod bulk_memory;
@@ -98,6 +99,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("early_exits", Always(warps::early_exits::run)),
     pass("linearize", Always(warps::linearize::run)),
     pass("warp_operations", Always(warps::operations::run)),
+    pass("accumulators", Always(accumulators::run)),
     // What the device has no instruction for.
     pass("intrinsics", MayFail(intrinsics::expand)),
     pass("maths", Always(|job| maths::replace_inaccurate(&mut job.program.functions[0], job.target))),

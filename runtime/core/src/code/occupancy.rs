@@ -23,7 +23,9 @@ impl Kernel {
     /// The blocks that a multiprocessor has room for, going by threads and shared memory.
     fn room(&self, threads: u32, dynamic_shared: usize) -> u32 {
         let device = &self.context.device.properties;
-        if threads > self.thread_limit() || self.dynamic_shared_limit().is_none_or(|limit| dynamic_shared > limit) {
+        if threads > self.thread_limit()
+            || self.dynamic_shared_limit().is_none_or(|limit| dynamic_shared > limit)
+        {
             return 0;
         }
         let shared = dynamic_shared.saturating_add(self.interface().static_shared as usize);

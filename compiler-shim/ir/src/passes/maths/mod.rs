@@ -12,8 +12,8 @@ mod logarithm;
 mod real;
 mod special;
 
-use crate::Target;
 use crate::ir::{Builder, Function, Library, Op, Outcome, Type, Value};
+use crate::{Language, Target};
 use real::Real;
 
 /// What a target computes by itself.
@@ -33,9 +33,12 @@ pub fn expand(function: &mut Function, native: &Native) {
 }
 
 /// Expands the functions that a driver's library computes less accurately than HIP promises. OpenCL allows them
-/// 4 to 16 ULP.
+/// 4 to 16 ULP. PTX has no library at all.
 pub fn replace_inaccurate(function: &mut Function, target: &Target) {
     use Library::*;
+    if target.language == Language::Ptx {
+        return expand(function, &Native { has: &Target::ptx_has_function, calls_c_library: false });
+    }
     let has = |name, ty| match (name, ty) {
         // This is the only one of NVIDIA's functions that misses a bound.
         (tgamma, Type::F32) => false,

@@ -1,4 +1,12 @@
-//! The PTX instructions that NVIDIA's OpenCL C takes inline. `%0` is the result, and the arguments follow.
+//! PTX: whole kernels for NVIDIA's own driver, and the instructions that its OpenCL C takes inline too.
+//!
+//! Those are spelt here for both. `%0` is the result, and the arguments follow.
+
+mod arithmetic;
+mod kernel;
+mod memory;
+
+pub use kernel::write;
 
 use crate::ir::{
     Arithmetic, AtomicOp, Function, Geometry, Inst, Intrinsic, Narrow, Op, Rounding, Scope, Shuffle, Space,
