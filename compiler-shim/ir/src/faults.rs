@@ -24,6 +24,9 @@ pub(crate) enum Fault {
     PrivatizedLocals,
     /// In OpenCL C 1.2, `mem_fence` orders nothing.
     EmptyFences,
+    /// Once it has saved a pointer into a shared array across a barrier, it forgets that stores through that pointer
+    /// change the array.
+    LostSharedPointers,
     /// It cannot build an atomic on a generic pointer for a CPU.
     GenericAtomics,
     /// It cuts a 64-bit integer into its words too late to load those as a vector.
@@ -35,6 +38,7 @@ pub(crate) enum Fault {
 const FAULTS: &[(Driver, Fault)] = &[
     (Driver::Intel, Fault::GenericAtomics),
     (Driver::Intel, Fault::CachedVolatiles),
+    (Driver::Intel, Fault::LostSharedPointers),
     (Driver::Nvidia, Fault::JoinedPairs),
     (Driver::Pocl, Fault::BarriersInBranches),
     (Driver::Pocl, Fault::UnsetVariables),

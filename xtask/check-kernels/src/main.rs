@@ -70,7 +70,8 @@ fn check(module: &Module, kernel: &str, target: &str) -> Result<()> {
     };
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, contents)?;
-    let verdict = Command::new(judge[0]).args(&judge[1..]).arg(file.path()).output().context(judge[0].to_owned())?;
+    let verdict =
+        Command::new(judge[0]).args(&judge[1..]).arg(file.path()).output().context(judge[0].to_owned())?;
     ensure!(verdict.status.success(), "{}", String::from_utf8_lossy(&verdict.stderr));
     Ok(())
 }

@@ -343,6 +343,9 @@ impl Generator<'_> {
         if self.below(4) == 0 {
             return self.mix(b.emit(Op::BarrierCount, Type::I32, &[self.condition(place, Uniform::Nowhere)]));
         }
+        if !self.returns && self.below(3) == 0 {
+            return self.tree_sum(place);
+        }
         let pass = || {
             b.store(shared(b, Shared::Exchange, self.thread), self.any_value(place));
             b.effect(Op::Barrier, &[]);
@@ -356,6 +359,24 @@ impl Generator<'_> {
         } else {
             pass()
         }
+        b.effect(Op::Barrier, &[]);
+    }
+
+    fn tree_sum(&self, place: &Place) {
+        let (b, own) = (self.b, shared(self.b, Shared::Exchange, self.thread));
+        b.store(own, self.any_value(place));
+        b.effect(Op::Barrier, &[]);
+        let half = b.variable(b.lshr(b.thread_count(), 1));
+        b.do_while(|| {
+            b.when(b.ult(self.thread, half), || {
+                let other = b.load(Type::I32, shared(b, Shared::Exchange, b.add(self.thread, half)));
+                b.store(own, b.add(b.load(Type::I32, own), other));
+            });
+            b.effect(Op::Barrier, &[]);
+            b.set(half, b.lshr(half, 1));
+            b.ne(half, 0)
+        });
+        self.mix(b.load(Type::I32, shared(b, Shared::Exchange, Value::i32(0))));
         b.effect(Op::Barrier, &[]);
     }
 

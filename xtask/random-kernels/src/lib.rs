@@ -61,7 +61,7 @@ impl Case {
         let expected = self.expected()?;
         for (name, target) in targets() {
             let mut job = Job::new(self.program.clone(), &target, &self.assumed)?;
-            PIPELINE.iter().filter(|pass| pass.name != "bind").try_for_each(|pass| job.run(pass))?;
+            PIPELINE.iter().take_while(|pass| pass.name != "bind").try_for_each(|pass| job.run(pass))?;
             let trusts_hardware =
                 job.program.functions[0].has(|op| op == Op::Intrinsic(Intrinsic::ActiveMask));
             let machine = match (target.warps, job.warps()) {

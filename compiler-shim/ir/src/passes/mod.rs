@@ -9,6 +9,7 @@ mod constants;
 mod contract;
 mod division;
 pub mod fusion;
+mod hide_shared;
 mod inline;
 mod intrinsics;
 mod invariants;
@@ -117,6 +118,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("vectors", Always(vectors::run)),
     pass("tagged_pointers", Always(tagged_pointers::run)),
     pass("bind", MayFail(arguments::bind)),
+    pass("hide_shared", Always(hide_shared::run)),
 ];
 
 impl<'a> Job<'a> {
