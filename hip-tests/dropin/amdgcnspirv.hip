@@ -4,7 +4,7 @@
 // COMPILER: clang++-22
 // FLAGS: --offload-arch=amdgcnspirv -use-spirv-backend -nogpulib -nogpuinc -no-hip-rt -fvisibility=default
 // FLAGS: --offload-compress ${TEST_AMD}/lib/libamdhip64.so -L${TEST_AMD}/lib -Wl,-rpath,${TEST_AMD}/lib
-// RUN: [cpu] LD_LIBRARY_PATH= LD_PRELOAD=${TEST_ROOT}/lib/libamdhip64.so.6
+// RUN: [cpu,opencl] LD_LIBRARY_PATH= LD_PRELOAD=${TEST_ROOT}/lib/libamdhip64.so.6
 // STDOUT: 7 seven  2.50 -9000000000 [ab] 1 2 3 4 5 6 7 8
 // RUN: [intel,level-zero,system]
 // STDOUT-HAS: 7 seven

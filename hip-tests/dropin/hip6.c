@@ -3,7 +3,7 @@
 // COMPILER: cc
 // FLAGS: ${TEST_AMD}/lib/libamdhip64.so -L${TEST_AMD}/lib -Wl,-rpath,${TEST_AMD}/lib
 // ENV: LD_LIBRARY_PATH= LD_PRELOAD=${TEST_ROOT}/lib/libamdhip64.so.6
-// DEVICES: cpu system once
+// DEVICES: opencl system once
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 #include <string.h>

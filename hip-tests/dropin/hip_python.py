@@ -1,7 +1,7 @@
 # AMD's Python bindings, unchanged: compile a kernel at run time and launch it on a stream between two events.
 # NEEDS: python
 # ENV: ROCM_PATH=${TEST_ROOT} LD_LIBRARY_PATH=
-# DEVICES: cpu once
+# DEVICES: opencl once
 # INSTALLS: all
 import ctypes
 from typing import Any

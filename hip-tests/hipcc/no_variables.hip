@@ -1,6 +1,6 @@
 // A program finds the runtime with no variable set, and the tools answer as build systems expect.
 // NEEDS: compiler
-// DEVICES: cpu system once
+// DEVICES: opencl system once
 // INSTALLS: all
 // RUN: LD_LIBRARY_PATH=
 #include <hip/hip_runtime.h>

@@ -1,5 +1,5 @@
 // After a fence, a kernel reads what the host has stored meanwhile, however often it is launched.
-// DEVICES: cpu system
+// DEVICES: cpu opencl system
 #include "parts/outputs.h"
 
 #include <thread>

@@ -5,7 +5,7 @@
 // FLAGS: -I. -w
 // OPT: -O0 -O3
 // TIMEOUT: 180
-// RUN: [cpu,system]
+// RUN: [cpu,opencl,system]
 // RUN: [level-zero,level-zero-old] 11
 #include "parts/outputs.h"
 

@@ -2,7 +2,7 @@
 // BUILD: cc -shared -fPIC ${SRC}/parts/bad_driver.c -o bad_driver.so
 // COMPILER: c++
 // FLAGS: -lamdhip64
-// DEVICES: cpu system once
+// DEVICES: opencl system once
 // ENV: XDG_CACHE_HOME=${TMPDIR}/cache BAD_DRIVER_LOG=${TMPDIR}/loads ROSEHIP_PROBE_TIMEOUT=4
 
 #include "process.h"

@@ -1,8 +1,8 @@
 // Every call, the very first included, works on a 64 KiB stack that moves from thread to thread.
 // FLAGS: -pthread
 // RUN:
-// RUN: [intel] large-frame
-// RUN: [intel] XDG_CACHE_HOME=${TMPDIR}
+// RUN: [cpu,intel] large-frame
+// RUN: [cpu,intel] XDG_CACHE_HOME=${TMPDIR}
 
 #include "work.h"
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 // With each driver call failing in turn, a program gets an error code or the right result, and after a reset
 // the driver has every object back.
-// DEVICES: cpu level-zero level-zero-old
+// DEVICES: opencl level-zero level-zero-old
 // TIMEOUT: 240
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
 // RUN: [intel]

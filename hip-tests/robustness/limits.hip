@@ -1,5 +1,5 @@
 // Limits on the process, and a cache that cannot be made, cost at most an error, and nothing in later runs.
-// DEVICES: cpu
+// DEVICES: cpu opencl
 // ENV: XDG_CACHE_HOME=${TMPDIR}/cache
 #include "process.h"
 #include "work.h"

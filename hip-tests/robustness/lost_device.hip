@@ -1,7 +1,7 @@
 // A device that fails wakes every waiter with an error, once the callbacks that it waited for have returned,
 // on whichever stream.
 // FLAGS: -pthread
-// DEVICES: cpu level-zero level-zero-old
+// DEVICES: opencl level-zero level-zero-old
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
 
 #include "test_driver.h"

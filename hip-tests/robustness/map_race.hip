@@ -2,7 +2,7 @@
 // allocation must pass between the host and the device by the rules, which the strict driver enforces.
 // FLAGS: -pthread
 // RUN:
-// RUN: [cpu] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=coarse-svm TEST_DRIVER_SCAN=1 coarse
+// RUN: [opencl] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=coarse-svm TEST_DRIVER_SCAN=1 coarse
 // RUN: [intel] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=usm TEST_DRIVER_SCAN=1
 
 #include "test_driver.h"

@@ -1,6 +1,6 @@
 // OpenMP threads share the default stream, and make the process's first call all at once.
 // FLAGS: -fopenmp
-// DEVICES: cpu
+// DEVICES: cpu opencl
 
 #include "work.h"
 

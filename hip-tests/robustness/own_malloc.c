@@ -3,7 +3,7 @@
 // COMPILER: cc
 // FLAGS: -rdynamic -fno-builtin -fno-pie -no-pie
 // RUN:
-// RUN: [intel] XDG_CACHE_HOME=${TMPDIR}
+// RUN: [cpu,intel] XDG_CACHE_HOME=${TMPDIR}
 
 #include "plugin_host.h"
 #include <errno.h>

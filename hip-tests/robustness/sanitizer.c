@@ -2,13 +2,13 @@
 // BUILD: hipcc -shared -fPIC -I${SRC}/../support ${SRC}/parts/plugin.hip -o libplugin.so
 // COMPILER: cc
 // FLAGS: -fsanitize=address
-// DEVICES: cpu
+// DEVICES: cpu opencl
 // RUN:
-// RUN: [intel] XDG_CACHE_HOME=${TMPDIR}
+// RUN: [cpu,intel] XDG_CACHE_HOME=${TMPDIR}
 // RUN: [pocl-debian] crash
 // STATUS: 1
 // STDERR-HAS: AddressSanitizer: SEGV
-// RUN: [intel] leak
+// RUN: [cpu,intel] leak
 // STATUS: 1
 // STDERR-HAS: 1234 byte(s) leaked in 1 allocation(s)
 

@@ -1,7 +1,7 @@
 // The host's signal handlers, mask and alternate stack stay as they were, and its signals stay with its
 // threads. So do its places in `rand` and `strtok`.
 // RUN:
-// RUN: [intel,pocl-debian] XDG_CACHE_HOME=${TMPDIR}
+// RUN: [cpu,intel,pocl-debian] XDG_CACHE_HOME=${TMPDIR}
 
 #include "work.h"
 #include <csignal>

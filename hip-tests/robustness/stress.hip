@@ -3,7 +3,7 @@
 // FLAGS: -pthread
 // RUN: 2
 // RUN: [intel] ROSEHIP_MEMORY=buffers 1
-// RUN: [cpu] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=coarse-svm 1
+// RUN: [opencl] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=coarse-svm 1
 // RUN: [intel] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=usm 1
 
 #include "check.h"

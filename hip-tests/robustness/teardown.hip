@@ -6,7 +6,7 @@
 // RUN: SCENARIO=static_buffer
 // RUN: SCENARIO=no_kernels
 // RUN: SCENARIO=first_launch_at_exit
-// RUN: [intel,pocl-debian] SCENARIO=first_launch_at_exit XDG_CACHE_HOME=${TMPDIR}
+// RUN: [cpu,intel,pocl-debian] SCENARIO=first_launch_at_exit XDG_CACHE_HOME=${TMPDIR}
 // RUN: SCENARIO=first_use_at_exit
 // RUN: SCENARIO=thread_local
 // RUN: SCENARIO=library_destructor

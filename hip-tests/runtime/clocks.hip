@@ -1,5 +1,5 @@
 // A kernel that waits on its clocks waits in real time, at the rates that the device reports.
-// DEVICES: intel pocl pocl-debian
+// DEVICES: cpu intel pocl pocl-debian
 #include "support.h"
 
 __global__ void spin(bool wall, long long ticks, int* went_back) {

@@ -1,6 +1,6 @@
 // Stream-ordered allocation: nothing waits, and memory is reused only where that is safe.
 // RUN:
-// RUN: [intel] exhaust
+// RUN: [cpu,intel] exhaust
 // RUN: [intel] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=buffers
 // RUN: [intel] OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so ROSEHIP_MEMORY=coarse-svm
 #include "support.h"

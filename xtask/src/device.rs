@@ -17,6 +17,8 @@ const DEBIAN_POCL: &str = "/usr/lib/x86_64-linux-gnu/libpocl.so.2";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Driver {
+    /// Our own CPU device
+    Cpu,
     /// Intel's OpenCL for CPUs, from PyPI
     Intel,
     /// PoCL 7.1, from conda-forge
@@ -70,7 +72,7 @@ impl Driver {
     /// The driver asked for, or else the machine's own if one works.
     pub fn choose(asked: Option<Self>, tree: &Tree) -> Self {
         let has_own = || process::output(Command::new(tree.program("rosehip")).arg("devices")).is_ok();
-        asked.unwrap_or_else(|| if has_own() { Self::System } else { Self::Intel })
+        asked.unwrap_or_else(|| if has_own() { Self::System } else { Self::Cpu })
     }
 
     /// Whether it is set up, or can be with the tools at hand.
@@ -87,6 +89,7 @@ impl Driver {
         let variables = match self {
             Self::System => Vec::new(),
             Self::Nvidia => nvidia::variables()?,
+            Self::Cpu => vec![("ROSEHIP_BACKEND".into(), "cpu".into())],
             Self::LevelZero => level_zero::variables(self.install()?.parent().context("no folder")?, false)?,
             Self::LevelZeroOld => level_zero::variables(&level_zero::Debian::set_up()?.lib, true)?,
             _ if cards::all().contains(&self) => cards::variables(self)?,

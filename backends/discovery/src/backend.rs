@@ -9,6 +9,8 @@ use rosehip_opencl::Strategy;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
+    /// Our own, which needs no driver.
+    Cpu,
     /// Its loader stands for all its drivers.
     LevelZero,
     Nvidia,
@@ -20,10 +22,11 @@ impl FromStr for Backend {
 
     fn from_str(name: &str) -> Result<Self, String> {
         match name {
+            "cpu" => Ok(Self::Cpu),
             "level-zero" => Ok(Self::LevelZero),
             "nvidia" => Ok(Self::Nvidia),
             "opencl" => Ok(Self::OpenCl),
-            _ => Err(format!("`{name}` is none of `opencl`, `level-zero` and `nvidia`")),
+            _ => Err(format!("`{name}` is none of `cpu`, `opencl`, `level-zero` and `nvidia`")),
         }
     }
 }
@@ -57,6 +60,7 @@ impl Backend {
     pub(crate) fn load(self, library: &Path, strategy: Option<Strategy>) -> Result<Vec<Offer>, String> {
         match self {
             Self::LevelZero => rosehip_level_zero::load(library),
+            Self::Cpu => Ok(vec![rosehip_cpu::offer(true)]),
             Self::Nvidia => rosehip_nvidia::load(library),
             Self::OpenCl => rosehip_opencl::load(library, strategy),
         }
@@ -66,7 +70,7 @@ impl Backend {
     pub(crate) fn parts(self) -> Vec<PathBuf> {
         match self {
             Self::LevelZero => rosehip_level_zero::drivers(),
-            Self::Nvidia | Self::OpenCl => Vec::new(),
+            Self::Cpu | Self::Nvidia | Self::OpenCl => Vec::new(),
         }
     }
 }

@@ -78,6 +78,8 @@ impl Settings {
 #[derive(Default)]
 pub struct Survey {
     pub drivers: Vec<Driver>,
+    /// Our own CPU device, unless another back end is asked for.
+    pub cpu: Option<Offer>,
     /// The devices that a program sees, best first.
     pub devices: Vec<Arc<dyn Device>>,
 }
@@ -110,7 +112,11 @@ pub fn survey(settings: &Settings) -> Survey {
         };
         candidates.sort_by_key(|(verdict, _)| cpu_rank(verdict));
 
-        let mut survey = Survey::default();
+        // Coming first, it is preferred to a driver for the same processor.
+        let is_asked_for = settings.backend == Some(Backend::Cpu);
+        let cpu = is_asked_for.then(|| rosehip_cpu::offer(is_asked_for));
+        let mut survey =
+            Survey { devices: cpu.iter().flatten().cloned().collect(), cpu, drivers: Vec::new() };
         for (verdict, library) in candidates {
             let is_served = |rank| {
                 let mut devices = survey.devices.iter().map(|device| device.info());

@@ -187,6 +187,9 @@ pub trait Kernel: Any + Send + Sync {
         None
     }
 
+    /// Tells the host's profilers what it is called, where its code runs in this process.
+    fn label(&self, _name: &str) {}
+
     /// The driver's own form of the kernel, for the disk cache. `None` where loading one would save no time.
     fn binary(&self) -> Result<Option<Vec<u8>>>;
 }

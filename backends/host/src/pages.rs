@@ -132,6 +132,72 @@ impl Pages {
     }
 }
 
+/// Zeroed pages of this process's own.
+pub struct Anonymous {
+    start: usize,
+    size: usize,
+    /// With the slack.
+    whole: (usize, usize),
+}
+
+impl Anonymous {
+    /// For a device's memory: in huge pages where it is large enough.
+    pub fn new(size: usize) -> io::Result<Self> {
+        const HUGE_PAGE_SIZE: usize = 2 << 20;
+        let align = if size >= HUGE_PAGE_SIZE { HUGE_PAGE_SIZE } else { os::page_size() };
+        let pages = Self::aligned(size, align, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS)?;
+        if align == HUGE_PAGE_SIZE {
+            // SAFETY: the range lies inside the mapping, and the advice changes no contents.
+            unsafe { libc::madvise(pages.start as *mut c_void, size, libc::MADV_HUGEPAGE) };
+        }
+        Ok(pages)
+    }
+
+    /// For memory of which little may ever be touched.
+    pub fn sparse(size: usize) -> io::Result<Self> {
+        Self::aligned(size, os::page_size(), UNBACKED)
+    }
+
+    /// A copy of `code` that can be run, and not changed.
+    pub fn executable(code: &[u8]) -> io::Result<Self> {
+        let pages = Self::sparse(code.len())?;
+        // SAFETY: the pages are new, and large enough.
+        unsafe {
+            HostRange::new(pages.start as *mut u8, code.len()).write(code);
+            checked(libc::mprotect(
+                pages.start as *mut c_void,
+                pages.whole.1,
+                libc::PROT_READ | libc::PROT_EXEC,
+            ))?;
+        }
+        Ok(pages)
+    }
+
+    fn aligned(size: usize, align: usize, flags: i32) -> io::Result<Self> {
+        // The slack also forgives a kernel that reads just past the end, as a GPU would.
+        let padded = size.checked_next_multiple_of(os::page_size()).and_then(|size| size.checked_add(align));
+        let padded = padded.ok_or(io::ErrorKind::OutOfMemory)?;
+        // SAFETY: without `MAP_FIXED`, this touches nothing that exists.
+        let first = unsafe { map(0, padded, READ_WRITE, flags, -1, 0) }?;
+        Ok(Self { start: first.next_multiple_of(align), size, whole: (first, padded) })
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+impl Drop for Anonymous {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `aligned` made.
+        unsafe { libc::munmap(self.whole.0 as *mut c_void, self.whole.1) };
+    }
+}
+
 /// Addresses that are kept from other use until it is dropped. They fault until [`Pages`] are put there.
 pub struct Addresses {
     start: usize,

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use opencl_sys::*;
 use rosehip_hal::support::{Charge, Managed};
 use rosehip_hal::{ALIGNMENT, Error, HostRange, MemoryKind, Result};
-use rosehip_host::os::{self, in_drop};
+use rosehip_host::os::in_drop;
+use rosehip_host::pages::Anonymous;
 use rosehip_ir::Processor;
 
 use crate::allocations::Allocation;
@@ -23,8 +24,6 @@ const CL_MEM_LOCATION_HOST_NV: cl_bitfield = 1;
 /// Lifts the limit of 4 GiB that Intel's GPUs have for one allocation.
 const CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL: cl_bitfield = 1 << 23;
 
-const HUGE_PAGE_SIZE: usize = 2 << 20;
-
 pub struct Memory {
     address: u64,
     size: usize,
@@ -37,7 +36,7 @@ pub struct Memory {
 enum Backing {
     Registered,
     Pages {
-        _pages: Pages,
+        _pages: Anonymous,
     },
     /// SVM or USM.
     Driver {
@@ -46,7 +45,7 @@ enum Backing {
     /// It is mapped for good if the host can see it, and may lie in pages of our own.
     Buffer {
         buffer: Handle,
-        _pages: Option<Pages>,
+        _pages: Option<Anonymous>,
     },
 }
 
@@ -180,43 +179,12 @@ impl Pinned {
     }
 }
 
-/// Anonymous memory, in huge pages where it is large enough.
-struct Pages {
-    start: usize,
-    mapping: usize,
-    mapped: usize,
-}
-
-impl Pages {
-    fn new(size: usize) -> Result<Self> {
-        let align = if size >= HUGE_PAGE_SIZE { HUGE_PAGE_SIZE } else { os::page_size() };
-        // The slack also forgives a kernel that reads just past the end, as a GPU would.
-        let mapped = size.next_multiple_of(os::page_size()) + align;
-        let (protection, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping touches nothing that exists.
-        let mapping = unsafe { libc::mmap(ptr::null_mut(), mapped, protection, flags, -1, 0) };
-        if mapping == libc::MAP_FAILED {
-            return Err(Error::OutOfMemory);
-        }
-        let start = (mapping as usize).next_multiple_of(align);
-        if align == HUGE_PAGE_SIZE {
-            // SAFETY: the range lies inside the mapping, and the advice changes no contents.
-            unsafe { libc::madvise(start as *mut c_void, size, libc::MADV_HUGEPAGE) };
-        }
-        Ok(Self { start, mapping: mapping as usize, mapped })
-    }
-}
-
-impl Drop for Pages {
-    fn drop(&mut self) {
-        // SAFETY: this is the mapping that `new` made.
-        unsafe { libc::munmap(self.mapping as *mut c_void, self.mapped) };
-    }
+fn new_pages(size: usize) -> Result<Anonymous> {
+    Anonymous::new(size).map_err(|_| Error::OutOfMemory)
 }
 
 fn allocate_pages(size: usize) -> Result<(u64, Backing)> {
-    Pages::new(size).map(|pages| (pages.start as u64, Backing::Pages { _pages: pages }))
+    new_pages(size).map(|pages| (pages.start() as u64, Backing::Pages { _pages: pages }))
 }
 
 /// Makes an allocation that lasts as long as the context. No kernel's list is then empty, which not every driver
@@ -285,7 +253,7 @@ pub fn create_buffer(context: &Context, size: usize, host: *mut c_void) -> Resul
 fn allocate_buffer(context: &Context, host_visible: bool, size: usize) -> Result<(u64, Backing)> {
     let api = context.api;
     let is_cpu = context.device.info.target.processor == Processor::Cpu;
-    let pages = is_cpu.then(|| Pages::new(size)).transpose()?;
+    let pages = is_cpu.then(|| new_pages(size)).transpose()?;
     let buffer = if host_visible && !is_cpu {
         let (raw, location) = (context.handle.raw, CL_MEM_LOCATION_HOST_NV);
         // SAFETY: the context is live.
@@ -297,7 +265,7 @@ fn allocate_buffer(context: &Context, host_visible: bool, size: usize) -> Result
         create_buffer(
             context,
             size,
-            pages.as_ref().map_or(ptr::null_mut(), |pages| pages.start as *mut c_void),
+            pages.as_ref().map_or(ptr::null_mut(), |pages| pages.start() as *mut c_void),
         )?
     };
     let address = boxes::address_of(context, &buffer)?;

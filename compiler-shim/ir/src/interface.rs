@@ -146,6 +146,8 @@ pub enum Code {
     /// Its one parameter is the whole argument block. A launch adds [`undeclared_shared`] and [`Slot::Scratch`] to its
     /// dynamic shared memory.
     Ptx(String),
+    /// LLVM IR for our CPU device: see [`crate::cpu`]. It is empty unless the block size is known.
+    Llvm(String),
 }
 
 impl Code {
@@ -155,13 +157,14 @@ impl Code {
             Self::SpirV(_) => "spv",
             Self::OpenClC(_) => "cl",
             Self::Ptx(_) => "ptx",
+            Self::Llvm(_) => "ll",
         }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         match self {
             Self::SpirV(words) => words.iter().flat_map(|word| word.to_le_bytes()).collect(),
-            Self::OpenClC(text) | Self::Ptx(text) => text.clone().into_bytes(),
+            Self::OpenClC(text) | Self::Ptx(text) | Self::Llvm(text) => text.clone().into_bytes(),
         }
     }
 }

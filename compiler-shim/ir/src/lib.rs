@@ -5,6 +5,7 @@
 pub mod analysis;
 pub mod canonical;
 pub mod clock;
+pub mod cpu;
 mod error;
 mod faults;
 mod interface;

@@ -68,6 +68,7 @@ impl Module {
 pub fn translate(program: Program, target: &Target, launch: &Specialization) -> Result<Translation> {
     let (kernel, mut interface) = Job::new(program, target, launch)?.lower()?;
     let code = match target.language {
+        Language::Llvm { vector_bits } => Code::Llvm(writers::llvm::write(&kernel, &interface, vector_bits)?),
         Language::SpirV => Code::SpirV(writers::spirv::write(kernel, target)),
         Language::Ptx => Code::Ptx(writers::ptx::write(&kernel, &mut interface, target)),
         Language::OpenClC2 | Language::OpenClC1Flat => {

@@ -16,6 +16,8 @@ pub enum Language {
     OpenClC1Flat,
     /// PTX, for NVIDIA's own driver.
     Ptx,
+    /// LLVM IR for an x86-64 processor whose vectors have 128, 256 or 512 bits.
+    Llvm { vector_bits: u32 },
 }
 
 /// The kind of processor, which decides the instructions that are native.
@@ -92,6 +94,21 @@ impl Target {
         }
     }
 
+    /// Our CPU device. With vectors of 256 bits it must also have FMA and F16C.
+    pub fn cpu(vector_bits: u32) -> Self {
+        Self {
+            language: Language::Llvm { vector_bits },
+            processor: Processor::Cpu,
+            pointer_arguments: true,
+            generic_pointers: true,
+            fp16: vector_bits >= 256,
+            fp64: true,
+            exact_divide_sqrt: true,
+            warps: Warps::Vector,
+            driver: Driver::Other,
+        }
+    }
+
     /// One of each kind, by name, for tests and tools.
     pub fn examples() -> Vec<(&'static str, Self)> {
         let target = |language, processor, warps, driver| Self {
@@ -106,6 +123,7 @@ impl Target {
             driver,
         };
         vec![
+            ("cpu", Self::cpu(512)),
             ("intel-cpu", target(Language::SpirV, Processor::Cpu, Warps::Emulated, Driver::Intel)),
             ("intel-gpu", target(Language::SpirV, Processor::OtherGpu, Warps::Emulated, Driver::Intel)),
             ("pocl", target(Language::OpenClC1Flat, Processor::Cpu, Warps::Emulated, Driver::Pocl)),
@@ -131,7 +149,7 @@ impl Target {
                 HalfToFloat => self.fp16,
                 ToNarrow(self::Narrow::Half) => self.fp16 && operand == Type::F32,
                 LaneId | ActiveMask => self.warps != Warps::Emulated,
-                Clock | WallClock => self.warps == Warps::Vector,
+                Clock | WallClock | BitReverse | FunnelLeft | FunnelRight => self.warps == Warps::Vector,
                 _ => false,
             };
         };

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Error, Result, ensure};
 use rosehip_discovery::{Backend, Driver, Outcome, Settings, Survey};
-use rosehip_hal::{Device, DeviceKind, MemoryKind, Place, Priority};
+use rosehip_hal::{Device, DeviceKind, MemoryKind, Offer, Place, Priority};
 
 use crate::{cache, devices, hardware};
 
@@ -27,13 +27,20 @@ pub fn examine(out: &mut impl Write) -> Result<()> {
             writeln!(out, "  {name} is set to {}", value.display())?;
         }
     }
-    if survey.drivers.is_empty() {
-        writeln!(
-            out,
-            "  None is installed. Install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU."
-        )?;
+    if survey.drivers.is_empty() && settings.backend != Some(Backend::Cpu) {
+        writeln!(out, "  None is installed. A GPU needs its maker's driver.")?;
     }
     let mut has_device = false;
+    if let Some(offer) = &survey.cpu {
+        writeln!(out, "  rosehip's own CPU device")?;
+        has_device |= report_offers(out, std::slice::from_ref(offer), &survey)?;
+        if offer.is_err() {
+            writeln!(
+                out,
+                "    The processor is left to an OpenCL driver, such as pocl-opencl-icd, which is slower."
+            )?;
+        }
+    }
     for driver in &survey.drivers {
         has_device |= report_driver(out, driver, &survey)?;
     }
@@ -76,7 +83,7 @@ fn report_driver(out: &mut impl Write, driver: &Driver, survey: &Survey) -> Resu
     }
     let removal = match Backend::of(&driver.library) {
         Backend::LevelZero | Backend::Nvidia => "set ROSEHIP_BACKEND=opencl",
-        Backend::OpenCl => "delete the .icd file that names it",
+        Backend::Cpu | Backend::OpenCl => "delete the .icd file that names it",
     };
     let offers = match &driver.outcome {
         Outcome::Loaded(offers) => offers,
@@ -101,6 +108,11 @@ fn report_driver(out: &mut impl Write, driver: &Driver, survey: &Survey) -> Resu
             "    rejected: it finds no device. Its hardware is absent, hidden or not open to you."
         )?;
     }
+    report_offers(out, offers, survey)
+}
+
+/// Returns whether one of the devices is in use and works.
+fn report_offers(out: &mut impl Write, offers: &[Offer], survey: &Survey) -> Result<bool> {
     let mut works = false;
     for offer in offers {
         let device = match offer {

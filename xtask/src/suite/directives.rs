@@ -24,7 +24,7 @@ impl Drivers {
             match word {
                 "once" => drivers.once = true,
                 "cards" => drivers.allowed.extend(crate::cards::all()),
-                "cpu" => drivers.allowed.extend(Driver::CPU),
+                "opencl" => drivers.allowed.extend(Driver::CPU),
                 _ => drivers.allowed.push(Driver::from_str(word, false).map_err(anyhow::Error::msg)?),
             }
         }

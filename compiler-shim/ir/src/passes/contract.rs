@@ -2,9 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{FloatOp, Freedom, Function, Library, Op, Outcome, Value};
+use crate::ir::{FloatOp, Freedom, Library, Op, Outcome, Value};
 
-pub fn run(function: &mut Function) {
+pub fn run(job: &mut super::Job) {
+    // Such a processor has no instruction for it.
+    if job.target.language == (crate::Language::Llvm { vector_bits: 128 }) {
+        return;
+    }
+    let function = job.kernel_mut();
     // Each product's factors, by its block and result.
     let mut products = FxHashMap::default();
     function.rewrite(|b, inst| {

@@ -14,6 +14,7 @@ pub fn run(job: &mut Job) {
     function.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
         (Op::Int(op @ (IntOp::UDiv | IntOp::URem | IntOp::SDiv | IntOp::SRem)), &[x, y])
             if target.processor == Processor::Cpu
+                && target.warps != crate::Warps::Vector
                 && y.constant().is_none_or(|divisor| may_trap(divisor, b.type_of(y))) =>
         {
             let by_doubles = target.fp64 && y.constant().is_none();

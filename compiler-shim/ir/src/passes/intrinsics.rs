@@ -18,7 +18,8 @@ pub fn expand(job: &mut Job) -> Result<()> {
         Op::Convert(Convert::FloatToInt { signed }) => {
             let x = inst.args[0];
             let narrow = b.type_of(x) == Type::F32 && b.type_of(inst.results[0]) == Type::I32;
-            if !(if target.ptx().is_some() { narrow } else { signed }) {
+            if target.warps != crate::Warps::Vector && !(if target.ptx().is_some() { narrow } else { signed })
+            {
                 inst.args[0] = b.select(b.feq(x, x), x, 0);
             }
             Outcome::Keep

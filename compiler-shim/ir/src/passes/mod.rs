@@ -16,6 +16,7 @@ mod invariants;
 mod maths;
 mod narrow_floats;
 mod pairs;
+mod private_layout;
 mod ranges;
 mod restrict;
 mod rounding;
@@ -82,7 +83,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("copy_aggregates", Always(arguments::copy_changed_aggregates)),
     SROA,
     // What must not depend on the launch, so that every variant gives the same results.
-    pass("contract", EachFunction(contract::run)),
+    pass("contract", Always(contract::run)),
     CONSTANTS,
     pass("wave_size", Always(|job| warps::wave_size::run(&mut job.program))),
     pass("restrict", Always(restrict::run)),
@@ -105,6 +106,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("intrinsics", MayFail(intrinsics::expand)),
     pass("maths", Always(|job| maths::replace_inaccurate(&mut job.program.functions[0], job.target))),
     pass("atomics", Always(atomics::expand)),
+    pass("private_layout", Always(private_layout::run)),
     pass("pairs", Always(pairs::split)),
     pass("geometry", Always(specialize::fold_geometry)),
     CONSTANTS,
@@ -125,7 +127,10 @@ impl<'a> Job<'a> {
     /// The program must be well typed.
     pub fn new(mut program: Program, target: &'a Target, launch: &'a Specialization) -> Result<Self> {
         program.functions.iter_mut().try_for_each(canonical::restore)?;
-        let interface = Interface { signature: program.signature.clone(), ..Interface::default() };
+        // A vector has no code without it.
+        let gains_from_block_size = target.warps == Warps::Vector;
+        let interface =
+            Interface { gains_from_block_size, signature: program.signature.clone(), ..Interface::default() };
         Ok(Self { program, target, launch, interface, scratch_per_thread: 0, passing: Vec::new() })
     }
 

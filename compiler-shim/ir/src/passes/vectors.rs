@@ -13,8 +13,8 @@ const WINDOW: usize = 64;
 type Offsets = FxHashMap<Value, (Value, u64)>;
 
 pub fn run(job: &mut Job) {
-    // A CPU's vectors run across threads. But there too, a `volatile` vector is one access.
-    let only_volatile = job.target.processor == Processor::Cpu;
+    // A CPU driver's vectors run across threads. But there too, a `volatile` vector is one access.
+    let only_volatile = job.target.processor == Processor::Cpu && job.warps() != crate::Warps::Vector;
     let function = job.kernel_mut();
     let mut offsets = Offsets::default();
     for inst in function.insts() {

@@ -207,6 +207,7 @@ impl Recipe {
         let built = os::writing_files(|| context.driver.build(source, interface));
         let cause = built.as_ref().err().map(ToString::to_string);
         let kernel = context.status(built).map_err(|status| Refusal { status, cause })?;
+        kernel.label(&self.function.name.to_string_lossy());
         rosehip_trace::name_kernel(&*kernel, &self.function.name.to_string_lossy());
         Ok(kernel)
     }

@@ -33,11 +33,17 @@ pub fn expand(function: &mut Function, native: &Native) {
 }
 
 /// Expands the functions that a driver's library computes less accurately than HIP promises. OpenCL allows them
-/// 4 to 16 ULP. PTX has no library at all.
+/// 4 to 16 ULP. PTX and our CPU device have no library at all.
 pub fn replace_inaccurate(function: &mut Function, target: &Target) {
     use Library::*;
     if target.language == Language::Ptx {
         return expand(function, &Native { has: &Target::ptx_has_function, calls_c_library: false });
+    }
+    if let Language::Llvm { vector_bits } = target.language {
+        return expand(
+            function,
+            &Native { has: &|name, _| name == ldexp && vector_bits == 512, calls_c_library: true },
+        );
     }
     let has = |name, ty| match (name, ty) {
         // This is the only one of NVIDIA's functions that misses a bound.

@@ -12,7 +12,7 @@ const SCRATCH_PER_THREAD: u32 = 9;
 pub fn run(job: &mut Job) {
     let lanes = Lanes(job.program.lanes);
     match job.warps() {
-        Warps::Vector => {}
+        Warps::Vector => name_sources(job.kernel_mut(), lanes),
         Warps::Hardware => name_lanes(job, lanes),
         Warps::Emulated => {
             job.scratch_per_thread = job.scratch_per_thread.max(SCRATCH_PER_THREAD);
@@ -26,6 +26,25 @@ pub fn run(job: &mut Job) {
             _ => Outcome::Keep,
         });
     }
+}
+
+/// Leaves shuffles that name the lane to read, and no masks: a vector has the lanes that are active.
+fn name_sources(function: &mut Function, lanes: Lanes) {
+    function.rewrite(|b, inst| {
+        let unmasked =
+            |op, args: &[Value]| b.emit(Op::Warp { op, masked: false }, b.type_of(inst.results[0]), args);
+        Outcome::Replace(match inst.op {
+            Op::Warp { op: WarpOp::Ballot, masked: true } => {
+                b.and(unmasked(WarpOp::Ballot, &inst.args[..1]), inst.args[1])
+            }
+            Op::Warp { op: WarpOp::Shuffle(mode), .. } => {
+                let is_whole = mode == Shuffle::Index && inst.args[2] == Value::i32(lanes.0.into());
+                let source = if is_whole { inst.args[1] } else { lanes.source(b, mode, &inst.args) };
+                unmasked(WarpOp::Shuffle(Shuffle::Index), &[inst.args[0], source, Value::i32(lanes.0.into())])
+            }
+            _ => return Outcome::Keep,
+        })
+    });
 }
 
 /// Gives each operation its mask.

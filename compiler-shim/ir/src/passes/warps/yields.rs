@@ -4,10 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::{Lanes, lane_id};
 use crate::Warps;
+use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
+use crate::analysis::origins::Origins;
 use crate::analysis::polls;
-use crate::analysis::reach::positions;
-use crate::ir::{Inst, Op, Outcome, Value, WarpOp};
+use crate::analysis::reach::{Position, positions};
+use crate::ir::{AtomicOp, Function, Inst, Op, Outcome, Space, Value, WarpOp};
 use crate::passes::Job;
 
 pub fn run(job: &mut Job) {
@@ -27,16 +29,46 @@ pub fn run(job: &mut Job) {
     if warps != Warps::Hardware {
         add(function, &polls);
     }
+    if warps == Warps::Vector {
+        add_for_other_blocks(function, &nest, &polls);
+    }
     function.rewrite(|b, inst| match inst.result() {
         Some(mask) if alone.contains(&mask) => Outcome::Replace(Lanes(lanes).only(b, lane_id(b))),
         _ => Outcome::Keep,
     });
 }
 
-pub(super) fn add(function: &mut crate::ir::Function, polls: &[polls::Poll]) {
+pub(super) fn add(function: &mut Function, polls: &[polls::Poll]) {
     for poll in polls.iter().filter(|poll| !poll.releases.is_empty()) {
         function.blocks[poll.spin.latch].insts.push(Inst::new(Op::Yield, &[], &[]));
     }
+}
+
+/// A CPU runs few blocks at a time, so one that waits for another, or for the host, must give up its core.
+fn add_for_other_blocks(function: &mut Function, nest: &Nest, polls: &[polls::Poll]) {
+    let (definitions, origins) = (Definitions::new(function), Origins::new(function));
+    let is_global = |inst: &Inst| matches!(origins.space(inst.args[0]), Space::Global | Space::Generic);
+    let watches_outside = |&(id, index): &Position| is_global(&function.blocks[id].insts[index]);
+    let alone =
+        polls.iter().filter(|poll| poll.releases.is_empty() && poll.watchers.iter().any(watches_outside));
+
+    // The whole block may wait too, with a barrier in each round.
+    let is_test = |inst: &Inst| match inst.op {
+        Op::Load(access) => access.volatile,
+        Op::Atomic(op, _) => {
+            matches!(op, AtomicOp::CompareExchange | AtomicOp::Exchange) || !polls::writes(inst)
+        }
+        _ => false,
+    };
+    let together = nest.loops.iter().filter(|spin| {
+        let is_watcher =
+            |inst: &Inst| is_test(inst) && is_global(inst) && !spin.contains(definitions.block(inst.args[0]));
+        let mut own = spin.blocks().filter(|&id| nest.loop_of[id] == nest.loop_of[spin.latch]);
+        own.any(|id| function.blocks[id].insts.iter().any(is_watcher))
+            && spin.insts(function).any(|inst| inst.op.is_barrier())
+    });
+    let latches: Vec<_> = alone.map(|poll| poll.spin.latch).chain(together.map(|spin| spin.latch)).collect();
+    latches.into_iter().for_each(|latch| function.blocks[latch].insts.push(Inst::new(Op::Yield, &[], &[])));
 }
 
 pub(super) fn is_active_mask(inst: &Inst) -> bool {

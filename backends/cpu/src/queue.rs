@@ -1,0 +1,142 @@
+//! Queues, markers and gates.
+
+use std::any::Any;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rosehip_hal::support::repeat_pattern;
+use rosehip_hal::{self as hal, Error, Extent, HostRange, Launch, Place, Result, Strided};
+use rosehip_host::bulk::HostBox;
+use rosehip_host::os;
+
+use crate::imports;
+use crate::kernel::{Grid, Kernel};
+use crate::sequence::{Command, Sequence};
+use crate::work::{PIECE, Work};
+
+/// A launch of at most this many instructions of a warp runs sooner than another thread could be told of it.
+const BRIEF: u64 = 4000;
+
+pub struct Queue(pub Arc<Sequence>);
+
+fn host_box(side: Strided, extent: Extent) -> Result<HostBox<'static>> {
+    let span = side.check(extent)?;
+    let start = match side.place {
+        Place::Memory(memory, offset) => memory.address() + offset as u64,
+        Place::Host(range) => range.address(),
+    };
+    // SAFETY: all memory is the host's, and the caller keeps a command's memory until it has completed.
+    Ok(HostBox { range: unsafe { HostRange::new(start as *mut u8, span) }, pitch: side.pitch })
+}
+
+impl Queue {
+    fn transfer(&self, work: Work, extent: Extent) -> Result<()> {
+        self.0.check()?;
+        let at_once = (extent.volume() <= PIECE).then(|| self.0.run_if_idle(|| work.run(0..1, ptr::null())));
+        at_once.flatten().unwrap_or_else(|| {
+            self.0.push(Command::Work(work));
+            Ok(())
+        })
+    }
+}
+
+impl hal::Queue for Queue {
+    fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+        self.0.check()?;
+        let kernel: &Kernel =
+            (launch.kernel as &dyn Any).downcast_ref().ok_or(Error::Invalid("a foreign kernel"))?;
+        let code = kernel
+            .code
+            .as_ref()
+            .filter(|code| code.image.needs.block == launch.block)
+            .ok_or(Error::BlockSize)?;
+        let Launch { arguments, grid: size, .. } = *launch;
+        let grid = Grid { code, arguments, size };
+        if code.image.needs.longest_path.is_some_and(|length| length.saturating_mul(grid.blocks()) <= BRIEF)
+            && let Some(outcome) =
+                self.0.run_if_idle(|| os::on_big_stack(|| grid.run(0..grid.blocks(), ptr::null())))
+        {
+            return outcome?;
+        }
+        let grid = Grid { code: code.clone(), arguments: arguments.into(), size };
+        self.0.push(Command::Work(Work::Launch(grid)));
+        Ok(())
+    }
+
+    fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
+        self.transfer(Work::Copy { to: host_box(to, extent)?, from: host_box(from, extent)?, extent }, extent)
+    }
+
+    fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
+        let pattern = repeat_pattern(pattern, extent.width)?;
+        self.transfer(Work::Fill { to: host_box(to, extent)?, pattern, extent }, extent)
+    }
+
+    fn marker(&self, timed: bool) -> Result<Arc<dyn hal::Marker>> {
+        self.0.check()?;
+        let time = timed.then(Arc::<AtomicU64>::default);
+        let count = match &time {
+            Some(time) => {
+                match self.0.run_if_idle(|| time.store(imports::nanoseconds(), Ordering::Relaxed)) {
+                    Some(()) => 0,
+                    None => self.0.push(Command::Stamp(time.clone())),
+                }
+            }
+            None => self.0.submitted(),
+        };
+        Ok(Arc::new(Marker { sequence: self.0.clone(), count, time }))
+    }
+
+    fn wait_for(&self, marker: &dyn hal::Marker) -> Result<()> {
+        let marker: &Marker =
+            (marker as &dyn Any).downcast_ref().ok_or(Error::Invalid("a foreign marker"))?;
+        if !marker.sequence.has_completed(marker.count) {
+            self.0.push(Command::Follow(marker.sequence.clone(), marker.count));
+        }
+        self.0.check()
+    }
+
+    fn gate(&self) -> Result<Box<dyn hal::Gate>> {
+        let held = Sequence::held();
+        self.0.push(Command::Follow(held.clone(), 1));
+        Ok(Box::new(Gate(held)))
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.0.wait(self.0.submitted())
+    }
+}
+
+struct Marker {
+    sequence: Arc<Sequence>,
+    /// How many of its commands come before.
+    count: u64,
+    time: Option<Arc<AtomicU64>>,
+}
+
+impl hal::Marker for Marker {
+    fn is_complete(&self) -> Result<bool> {
+        let is_complete = self.sequence.has_completed(self.count);
+        self.sequence.check().map(|()| is_complete)
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.sequence.wait(self.count)
+    }
+
+    fn timestamp(&self) -> Result<u64> {
+        let time = self.time.as_ref().filter(|_| self.sequence.has_completed(self.count));
+        time.map(|time| time.load(Ordering::Relaxed)).ok_or(Error::Invalid("a marker that has no time"))
+    }
+}
+
+struct Gate(Arc<Sequence>);
+
+impl hal::Gate for Gate {}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        self.0.finish_command();
+    }
+}
