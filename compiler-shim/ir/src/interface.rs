@@ -50,6 +50,8 @@ pub enum Hidden {
     Clock,
     /// A copy of the user's arguments, where they do not fit in [`crate::Specialization::argument_space`].
     Arguments,
+    /// No memory: in place of an address, the size of the launch's dynamic shared memory.
+    DynamicSharedBytes,
 }
 
 /// The size of the [`Hidden::Counters`] block.

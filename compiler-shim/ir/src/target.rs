@@ -159,7 +159,7 @@ impl Target {
             Narrow(_, format) => sm >= if format == self::Narrow::Half { 53 } else { 90 },
             ToNarrow(self::Narrow::BFloat) => operand == Type::F32 && sm >= 80,
             FunnelLeft | FunnelRight => operand == Type::I32,
-            WaveSize => false,
+            WaveSize | InSpace(_) | SharedPointer => false,
             BitReverse => operand.size() >= 4,
             ToNarrow(_) | HalfToFloat | BytePerm | LaneId | ActiveMask | Clock | WallClock => true,
         }

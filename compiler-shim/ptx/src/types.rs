@@ -70,6 +70,7 @@ pub enum Special {
     GridSize(usize),
     Lane,
     Warp,
+    DynamicSharedBytes,
     /// The lanes below this one, the lane itself, and those above it, as far as each is chosen.
     LaneMask {
         below: bool,
@@ -95,6 +96,7 @@ impl Special {
             _ if !axis.is_empty() => return None,
             ("laneid", _) => Self::Lane,
             ("warpid", _) => Self::Warp,
+            ("dynamic_smem_size", _) => Self::DynamicSharedBytes,
             ("lanemask_eq", _) => mask(false, true, false),
             ("lanemask_lt", _) => mask(true, false, false),
             ("lanemask_le", _) => mask(true, true, false),
@@ -113,7 +115,7 @@ impl Special {
         let is_family = |start: &&str| name.starts_with(start);
         ["%smid", "%nsmid", "%gridid", "%is_explicit_cluster", "%current_graph_exec"].contains(&name)
             || ["%cluster", "%ncluster", "%envreg", "%reserved_smem"].iter().any(is_family)
-            || name.starts_with('%') && name.ends_with("_smem_size")
+            || matches!(name, "%total_smem_size" | "%aggr_smem_size")
             || name.strip_prefix("%pm").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     }
 }

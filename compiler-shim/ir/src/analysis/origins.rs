@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Convert, Function, Inst, Object, Op, Space, Terminator, Type, Value};
+use crate::ir::{Convert, Function, Inst, Intrinsic, Object, Op, Space, Terminator, Type, Value};
 
 /// What is known of every value that a register ever holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,6 +116,7 @@ impl Origins {
         match (inst.op, inst.args.first().map(|&arg| self.of(arg))) {
             (Op::Address(object), _) => Origin::Object(object, Some(0)),
             (Op::Undefined, _) => Origin::Unset,
+            (Op::Intrinsic(Intrinsic::SharedPointer), _) => Origin::Space(Space::Shared),
             (Op::Select, _) => self.of(inst.args[1]).join(self.of(inst.args[2])),
             (Op::Offset, Some(Origin::Object(object, start))) => Origin::Object(
                 object,

@@ -171,6 +171,10 @@ pub enum Intrinsic {
     FunnelLeft,
     /// The lower half of the pair after a right shift.
     FunnelRight,
+    /// Whether a pointer points into shared or private memory.
+    InSpace(Space),
+    /// The pointer into shared memory whose generic address has these low 32 bits.
+    SharedPointer,
     LaneId,
     /// The lanes of a warp, which the pass `wave_size` fills in.
     WaveSize,

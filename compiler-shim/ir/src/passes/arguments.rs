@@ -106,6 +106,10 @@ impl Binder<'_> {
                     offset
                 },
             );
+        if hidden == Hidden::DynamicSharedBytes {
+            return b
+                .cast(self.parameter(b, Slot::Value { offset, size: 8 }, Type::I64, Passing::Plain), GLOBAL);
+        }
         self.global(b, offset, restrict)
     }
 

@@ -90,6 +90,7 @@ impl Expander<'_> {
                 b.or(b.lshr(args[1], shift), b.shl(b.shl(args[0], 1), b.xor(shift, last_bit)))
             }
             Intrinsic::LaneId | Intrinsic::WaveSize | Intrinsic::ActiveMask => return None,
+            Intrinsic::InSpace(_) | Intrinsic::SharedPointer => return None,
             Intrinsic::Clock => self.read_clock(clock::CYCLES),
             Intrinsic::WallClock => self.read_clock(clock::NANOSECONDS),
         })

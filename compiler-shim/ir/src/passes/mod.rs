@@ -1,6 +1,7 @@
 //! The pipeline: named passes that lower a program to one function that a writer can spell for the target.
 
 mod accumulators;
+mod address_queries;
 mod arguments;
 mod atomics;
 mod bulk_memory;
@@ -82,6 +83,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("inline", MayFail(inline::run)),
     pass("copy_aggregates", Always(arguments::copy_changed_aggregates)),
     SROA,
+    pass("address_queries", Always(address_queries::run)),
     // What must not depend on the launch, so that every variant gives the same results.
     pass("contract", Always(contract::run)),
     CONSTANTS,

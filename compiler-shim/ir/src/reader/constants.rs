@@ -79,6 +79,7 @@ impl Source {
         limits::NESTING.check(*steps)?;
         let inst = self.index.definition(id)?;
         Ok(match inst.op {
+            _ if let Some(answer) = self.answer(id) => Constant::number(answer.into()),
             Op::ConstantNull | Op::Undef | Op::ConstantFalse | Op::SpecConstantFalse => Constant::number(0),
             Op::ConstantTrue | Op::SpecConstantTrue => Constant::number(1),
             Op::Constant | Op::SpecConstant => Constant::number(literal(inst.operands)),
@@ -87,7 +88,10 @@ impl Source {
             Op::SpecConstantOp => {
                 let op =
                     Op::from_u32(inst.operand(0)?).ok_or_else(|| malformed("unknown constant operation"))?;
-                self.constant_operation(Instruction { op, operands: inst.operands_from(1), ..inst }, steps)?
+                self.constant_operation(
+                    Instruction { op, operands: inst.operands_from(1), ..inst }.typed()?,
+                    steps,
+                )?
             }
             // The same operations inside a function are constant too, if their operands are.
             _ => self.constant_operation(inst, steps)?,
@@ -117,7 +121,7 @@ impl Source {
     }
 
     fn constant_chain(&self, inst: Instruction) -> Result<i64> {
-        let base = self.types.pointee(self.type_of(inst.operand(0)?)?)?;
+        let base = self.types.pointee_for(inst, self.type_of(inst.operand(0)?)?)?;
         let chain = self.types.chain(&self.index, inst.op, base, inst.operands_from(1))?;
         chain
             .scaled

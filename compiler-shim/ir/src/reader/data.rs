@@ -74,7 +74,7 @@ impl Layout {
 
 /// The memory that a variable, or a parameter passed by value, takes.
 pub fn allocation(index: &Index, types: &Types, inst: Instruction) -> Result<Allocation> {
-    let info = types.get(types.pointee(inst.ty)?)?;
+    let info = types.get(types.pointee_for(inst, inst.ty)?)?;
     let stated = index.decorations(inst.id).align;
     Ok(Allocation { size: info.size, align: if stated == 0 { info.align } else { stated } })
 }

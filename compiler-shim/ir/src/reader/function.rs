@@ -108,6 +108,14 @@ impl<'a> FunctionReader<'a> {
             body.push(inst);
             start = inst.end;
         }
+        if !source.answers.is_empty() {
+            let (live, mut is_live) = (source.live_labels(&body), true);
+            self.blocks.retain(|label, _| live.contains(label));
+            body.retain(|inst| {
+                is_live = if inst.op == Op::Label { live.contains(&inst.id) } else { is_live };
+                is_live
+            });
+        }
         let Some(entry) = body.iter().find(|inst| inst.op == Op::Label) else {
             return Err(Error::Undefined(source.index.name(self.function.id).into()));
         };
@@ -160,6 +168,9 @@ impl<'a> FunctionReader<'a> {
     fn terminator(&mut self, inst: Instruction) -> Result<Option<Terminator>> {
         Ok(Some(match inst.op {
             Op::Branch => Terminator::jump(self.block(inst.operand(0)?)?),
+            Op::BranchConditional if let Some(holds) = self.source.decided(inst.operand(0)?) => {
+                Terminator::jump(self.block(inst.operand(if holds { 1 } else { 2 })?)?)
+            }
             Op::BranchConditional => Terminator::Branch(
                 self.value(inst.operand(0)?, Type::Bool)?,
                 [self.block(inst.operand(1)?)?, self.block(inst.operand(2)?)?],
@@ -229,8 +240,8 @@ impl<'a> FunctionReader<'a> {
     fn feed_phis(&mut self) -> Result<()> {
         for (incoming, operands) in std::mem::take(&mut self.phis) {
             for &[value, label] in operands.as_chunks().0 {
-                self.block(label)?;
-                if self.source.index.definition(value)?.op != Op::Undef {
+                // An answer about the GPU may have cut the predecessor off.
+                if self.blocks.contains_key(&label) && self.source.index.definition(value)?.op != Op::Undef {
                     self.b.move_to(self.blocks[&label].1);
                     for (&reg, value) in incoming.iter().zip(self.values(value)?) {
                         self.b.set(reg, self.b.cast(value, self.b.type_of(reg)));

@@ -31,6 +31,8 @@ pub struct Instruction<'m> {
     /// The result, or 0.
     pub id: Id,
     pub operands: &'m [u32],
+    /// The type that a variable or an access chain names because its pointer has none.
+    pub pointee: Option<Id>,
     /// Where the next instruction starts.
     pub end: usize,
 }
@@ -46,7 +48,18 @@ impl<'m> Instruction<'m> {
             .ok_or_else(|| malformed(format!("the instruction at word {start} is cut short")))?;
         let ty = if typed { words[start + 1] } else { 0 };
         let id = if named { words[start + 1 + usize::from(typed)] } else { 0 };
-        Ok(Self { op, ty, id, operands, end })
+        Self { op, ty, id, operands, pointee: None, end }.typed()
+    }
+
+    /// An instruction on untyped pointers reads as the typed one, with its type set aside.
+    pub fn typed(self) -> Result<Self> {
+        let op = match self.op {
+            Op::UntypedVariableKHR => Op::Variable,
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => Op::AccessChain,
+            Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => Op::PtrAccessChain,
+            _ => return Ok(self),
+        };
+        Ok(Self { op, operands: self.operands_from(1), pointee: Some(self.operand(0)?), ..self })
     }
 
     pub fn operand(&self, index: usize) -> Result<u32> {
@@ -80,6 +93,7 @@ pub struct Decorations {
     pub approximate: bool,
     /// The value at which an atomic increment or decrement wraps, in modules from ROCm's translator.
     pub wraps_at: Option<Id>,
+    pub spec_id: Option<u32>,
     /// The most threads in a kernel's block.
     pub launch_bound: Option<u32>,
     /// The lanes of a kernel's warps, if it asks for 64.
@@ -102,7 +116,7 @@ impl Index {
     pub fn new(bytes: &[u8]) -> Result<Self> {
         limits::MODULE_BYTES.check(bytes.len() as u64)?;
         let (chunks, rest) = bytes.as_chunks();
-        let words: Vec<u32> = chunks.iter().copied().map(u32::from_le_bytes).collect();
+        let mut words: Vec<u32> = chunks.iter().copied().map(u32::from_le_bytes).collect();
         if words.len() < HEADER_WORDS || words[0] != spirv::MAGIC_NUMBER || !rest.is_empty() {
             return Err(malformed("it does not start with a SPIR-V header, or is not whole words"));
         }
@@ -114,6 +128,13 @@ impl Index {
         let mut index = Self { definitions: vec![0; bound], ..Self::default() };
         let (mut start, mut in_function, mut has_model) = (HEADER_WORDS, false, false);
         while start < words.len() {
+            // This puts a variable's type first among its operands, where an access chain has it.
+            if words[start] as u16 == Op::UntypedVariableKHR as u16
+                && start + 4 < words.len()
+                && words[start] >> 16 > 4
+            {
+                words.swap(start + 3, start + 4);
+            }
             let inst = Instruction::decode(&words, start)?;
             if inst.id != 0 {
                 let slot = index.definitions.get_mut(inst.id as usize).filter(|slot| **slot == 0);
@@ -155,6 +176,7 @@ impl Index {
         let entry = self.decorations.entry(target).or_default();
         match Decoration::from_u32(inst.operand(1)?) {
             Some(Decoration::Alignment) => entry.align = alignment(inst.operand(2)?),
+            Some(Decoration::SpecId) => entry.spec_id = Some(inst.operand(2)?),
             Some(Decoration::CPacked) => entry.packed = true,
             Some(Decoration::Constant) => entry.constant = true,
             Some(Decoration::NoSignedWrap) => entry.no_signed_wrap = true,

@@ -50,7 +50,7 @@ impl FunctionReader<'_> {
 
     fn access_chain(&mut self, inst: Instruction) -> Result<Value> {
         let (b, source, base) = (self.b, self.source, inst.operand(0)?);
-        let pointee = source.types.pointee(source.type_of(base)?)?;
+        let pointee = source.types.pointee_for(inst, source.type_of(base)?)?;
         let chain = source.types.chain(&source.index, inst.op, pointee, inst.operands_from(1))?;
         let mut pointer = self.pointer(base)?;
         for (index, stride) in chain.scaled {

@@ -12,6 +12,7 @@ mod data;
 mod function;
 mod imports;
 mod index;
+mod lanes;
 mod library;
 mod llvm_intrinsics;
 mod memory;
@@ -41,6 +42,8 @@ pub struct Source {
     pub layout: Layout,
     /// The functions whose address is taken.
     pointed_to: Vec<Id>,
+    /// The values that we give to specialisation constants, by their `SpecId`.
+    answers: FxHashMap<u32, bool>,
 }
 
 impl Source {
@@ -57,7 +60,8 @@ impl Source {
         }
         pointed_to.sort_unstable();
         pointed_to.dedup();
-        Ok(Self { index, types, layout, pointed_to })
+        let source = Self { index, types, layout, pointed_to, answers: FxHashMap::default() };
+        Ok(Self { answers: source.answer_questions()?, ..source })
     }
 
     fn type_of(&self, id: Id) -> Result<Id> {

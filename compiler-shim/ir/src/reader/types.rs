@@ -134,6 +134,7 @@ impl Types {
             (Op::TypeFloat, [32]) => TypeInfo::scalar(Scalar::F32),
             (Op::TypeFloat, [64]) => TypeInfo::scalar(Scalar::F64),
             (Op::TypePointer, &[_, pointee]) => TypeInfo::simple(Shape::Pointer(pointee), 8, 1),
+            (Op::TypeUntypedPointerKHR, _) => TypeInfo::simple(Shape::Pointer(0), 8, 1),
             (Op::TypeVector, &[element, count @ 1..=64]) if self.get(element)?.depth == 0 => {
                 let size = self.get(element)?.size * u64::from(count.next_power_of_two());
                 TypeInfo { size, align: size.max(1) as u32, ..self.sequence(element, count.into())? }
@@ -192,6 +193,11 @@ impl Types {
             Shape::Pointer(pointee) => Ok(pointee),
             _ => Err(malformed(format!("%{ty} is not a pointer type"))),
         }
+    }
+
+    /// What a variable holds or an access chain starts from, if its pointer has the type `ty`.
+    pub fn pointee_for(&self, inst: Instruction, ty: Id) -> Result<Id> {
+        inst.pointee.map_or_else(|| self.pointee(ty), Ok)
     }
 
     pub fn leaves(&self, ty: Id) -> Result<Leaves> {

@@ -156,7 +156,7 @@ impl Kernel {
         arguments: Arguments,
     ) -> Result<hal::Result<()>> {
         stream.enqueue(|queue, state| {
-            build.fill_arguments(stream, queue, state, arguments)?;
+            build.fill_arguments(stream, queue, state, shape, arguments)?;
             let launch = build.command(&state.arguments, shape);
             Ok(if shape.cooperative { queue.launch_together(&launch) } else { queue.launch(&launch) })
         })
@@ -171,6 +171,7 @@ impl Build {
         stream: &Stream,
         queue: &dyn hal::Queue,
         state: &mut State,
+        shape: Shape,
         arguments: Arguments,
     ) -> Result {
         let interface = &self.interface;
@@ -184,6 +185,7 @@ impl Build {
                 Hidden::Heap => stream.context.kernel_heap()?,
                 Hidden::Counters => stream.counters_address(state)?,
                 Hidden::Clock => stream.clock_address()?,
+                Hidden::DynamicSharedBytes => shape.dynamic_shared as u64,
                 Hidden::Arguments => {
                     stream.upload_arguments(queue, state, interface.signature.size as usize)?
                 }

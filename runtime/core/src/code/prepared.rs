@@ -47,7 +47,7 @@ impl PreparedLaunch {
         state: &mut State,
         used: &mut Vec<StreamArgument>,
     ) -> Result {
-        self.build.fill_arguments(stream, queue, state, self.launch.arguments())?;
+        self.build.fill_arguments(stream, queue, state, self.launch.shape, self.launch.arguments())?;
         self.arguments.clone_from(&state.arguments);
         for &(hidden, offset) in &self.build.interface.hidden {
             if matches!(hidden, Hidden::Log | Hidden::Clock) && used.iter().all(|known| known.0 != hidden) {

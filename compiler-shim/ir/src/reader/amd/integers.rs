@@ -40,7 +40,7 @@ impl FunctionReader<'_> {
     }
 
     /// The `width` bits of a word from bit `start`.
-    fn field(&self, word: Value, start: i64, width: i64, signed: bool) -> Value {
+    pub(super) fn field(&self, word: Value, start: i64, width: i64, signed: bool) -> Value {
         let top = self.b.shl(word, 32 - start - width);
         if signed { self.b.ashr(top, 32 - width) } else { self.b.lshr(top, 32 - width) }
     }

@@ -7,14 +7,19 @@ use super::super::types::Scalar;
 use super::maths::is_float;
 use super::{Call, FunctionReader, one};
 use crate::Result;
-use crate::ir::{Library, Narrow, Op, POINTER, Type, Value, Values, low_bits};
+use crate::ir::{Library, Narrow, Op, POINTER, Terminator, Type, Value, Values, low_bits};
 
 impl FunctionReader<'_> {
     pub(super) fn llvm_import(&mut self, call: Call) -> Result<Option<Values>> {
         let b = self.b;
         let name = match call.words {
-            // Hints for AMD's scheduler.
-            ["amdgcn", "s", "sleep" | "waitcnt" | "setprio" | "nop"] | ["amdgcn", "sched" | "iglp", ..] => {
+            // Hints for AMD's scheduler and profiler.
+            ["amdgcn", "s", "sleep" | "waitcnt" | "setprio" | "nop" | "incperflevel" | "decperflevel"]
+            | ["amdgcn", "sched" | "iglp", ..] => {
+                return Ok(Some(Values::new()));
+            }
+            ["amdgcn", "endpgm"] => {
+                b.leave(Terminator::Exit);
                 return Ok(Some(Values::new()));
             }
             ["llvm", name @ ..] => name,
@@ -79,14 +84,14 @@ impl FunctionReader<'_> {
                 Some((0..bits / 8).fold(Value::Const(ty, 0), |all, index| b.or(b.shl(all, 8), byte(index))))
             }
             ("is", &[x, classes]) if is_float(x.scalar) => {
-                Some(self.is_of_class(x, classes.value.constant()?))
+                Some(self.is_of_class(x, b.cast(classes.value, Type::I32)))
             }
             _ => None,
         }
     }
 
     /// `classes` has a bit each for signalling and quiet NaNs, then for the eight ranges from -inf to +inf.
-    fn is_of_class(&self, x: Component, classes: u64) -> Value {
+    pub(super) fn is_of_class(&self, x: Component, classes: Value) -> Value {
         let (b, width) = (self.b, x.scalar.bits());
         let normal: i64 = 1
             << match x.scalar {
@@ -108,7 +113,7 @@ impl FunctionReader<'_> {
             (quiet, largest, 1, 1),
         ];
         ranges.into_iter().fold(Value::FALSE, |any, (first, last, if_negative, if_positive)| {
-            let wanted = |bit: u32| Value::bits(Type::Bool, classes >> bit);
+            let wanted = |bit: u32| b.ne(b.and(classes, 1 << bit), 0);
             let within = b.ule(b.sub(magnitude, first), last - first);
             b.or(any, b.and(within, b.select(negative, wanted(if_negative), wanted(if_positive))))
         })

@@ -31,7 +31,9 @@ impl FunctionReader<'_> {
                 self.convert_toward(mode, row[0], from.starts_with('s'), result)
             }
             _ if !is_float(row[0].scalar) => None,
-            ["amdgcn", ..] => self.instruction_of_amd(function, row),
+            ["amdgcn", ref name @ ..] => {
+                self.float_instruction(name, row).or_else(|| self.instruction_of_amd(function, row))
+            }
             _ if exact => self.exact(function, row, result),
             _ => self.approximate(call.words.get(2)?, row),
         };

@@ -1,9 +1,13 @@
-//! Reads the imports of `amdgcnspirv`, the portable form that ROCm's compiler emits. A wave is our warp of 32.
+//! Reads the imports of `amdgcnspirv`, the portable form that ROCm's compiler emits.
 //!
 //! Such a module is not optimised, and it calls three families of functions that AMD's loader would supply:
-//! LLVM's intrinsics, the kernel library (`__ockl_*`) and the maths library (`__ocml_*`).
+//! LLVM's intrinsics, the kernel library (`__ockl_*`) and the maths library (`__ocml_*`). Our own headers reach AMD's
+//! intrinsics as `__rosehip_amdgcn_*`.
 
 mod blocks;
+mod dpp;
+mod features;
+mod instructions;
 mod integers;
 mod llvm;
 mod maths;
@@ -38,6 +42,7 @@ fn words(name: &str) -> Option<Vec<&str>> {
         ["spirv", "llvm", "amdgcn", ..] | ["", "", "ockl" | "ocml" | "translate", ..] => {
             Some(words[2..].into())
         }
+        ["", "", "rosehip", "amdgcn", ..] => Some(words[3..].into()),
         ["spirv", "llvm", ..] | ["llvm", "amdgcn", ..] => Some(words[1..].into()),
         ["llvm", _, ..] => Some(words),
         _ => None,
@@ -55,6 +60,8 @@ impl FunctionReader<'_> {
         let families = [
             Self::block_import,
             Self::wave_import,
+            Self::dpp_import,
+            Self::packed_import,
             Self::print_import,
             Self::integer_import,
             Self::maths_call,

@@ -11,7 +11,8 @@ use super::Lowering;
 use crate::ir::{Allocation, AtomicOp, Builder, Function, Object, Op, Scope, Type, Value, Values};
 
 const PHASE: i64 = 1 << 31;
-const NAMED_BARRIERS: i64 = 16;
+/// PTX has 16. Cooperative groups use the rest, for tiles of several warps.
+const NAMED_BARRIERS: i64 = 64;
 /// Stands for their memory among the variables, since no SPIR-V result has this id.
 const NAMED_BARRIERS_ID: Id = Id::MAX;
 

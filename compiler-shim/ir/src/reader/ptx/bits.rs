@@ -60,7 +60,8 @@ impl Lowering<'_> {
     pub(super) fn bitwise(&self) -> Option<Value> {
         let (b, inst, ty) = (self.b, self.inst, *self.inst.types.first()?);
         let (source, word) = (|index| self.source(index, ty), |index| self.source(index, Ptx::U32));
-        let byte = |index| b.and(word(index), 0xff);
+        // As in the hardware, only the forms of 32 bits ignore all but an operand's low byte.
+        let byte = |index| if ty.bits == 32 { b.and(word(index), 0xff) } else { word(index) };
         let amount = |index| if inst.has("wrap") { b.and(word(index), 31) } else { word(index) };
         let count = |function, value| b.cast(b.library(function, &[value]), Type::I32);
         Some(match inst.name() {

@@ -69,7 +69,7 @@ impl Lowering<'_> {
                 from.is_signed(),
                 result,
             );
-            rounded.expect("floats and whole words are converted")
+            b.cast(rounded.expect("floats and whole words are converted"), Scalar::ty(result))
         };
         // An integer goes to a half by way of a `float`, which holds all that do not overflow.
         let (value, source) = if from.is_float() {

@@ -102,9 +102,9 @@ impl Lowering<'_> {
     }
 
     fn flush(&self, value: Value, ty: Ptx) -> Value {
-        // In a conversion, and where a comparison names two types, it concerns only `f32`.
+        // In a conversion it concerns only an `f32` that does not become a half.
         let is_exempt =
-            ty.bits != 32 && self.inst.name() == "cvt" || ty.bits == 64 && !self.inst.has("approx");
+            self.inst.name() == "cvt" && (ty.bits != 32 || self.ty() == Ptx::new(Kind::Float, 16));
         if !self.inst.has("ftz") || is_exempt {
             return value;
         }

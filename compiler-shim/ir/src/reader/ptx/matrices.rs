@@ -10,8 +10,7 @@ use super::Lowering;
 use super::floats::scalar;
 use super::integers::saturate;
 use super::operands::{field, pack, register_type, resize, unpack};
-use super::warps::Lanes;
-use crate::ir::{Arithmetic, Intrinsic, Library, Op, Shuffle, Type, Value, Values};
+use crate::ir::{Arithmetic, Intrinsic, Library, Op, Type, Value, Values};
 
 impl Lowering<'_> {
     pub(super) fn matrix(&self) -> Option<Values> {
@@ -27,7 +26,7 @@ impl Lowering<'_> {
 
     /// What the lane `source` passes. Every lane of the warp is at this instruction.
     fn fetch(&self, value: Value, source: Value) -> Value {
-        Lanes { b: self.b, mask: Some(Value::i32(-1)) }.shuffle(Shuffle::Index, value, source)
+        self.lanes(Some(Value::i32(-1))).read(value, source)
     }
 
     /// The lane's row, and its place in that row's quad.

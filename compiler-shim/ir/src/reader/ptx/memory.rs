@@ -8,8 +8,7 @@ use super::Lowering;
 use super::floats::scalar;
 use super::operands::{pack, register_type, unpack};
 use crate::ir::{
-    Access, Arithmetic, AtomicOp, Builder, Compare, Convert, Intrinsic, Object, Op, POINTER, Scope, Type,
-    Value, Values,
+    Access, Arithmetic, AtomicOp, Builder, Intrinsic, Op, POINTER, Scope, Space, Type, Value, Values,
 };
 
 /// The 32 bits by which PTX names a place in shared memory. They are the low bits of its generic address, so they keep
@@ -18,11 +17,8 @@ fn shared_address(b: &Builder, pointer: Value) -> Value {
     b.cast(pointer, Type::I32)
 }
 
-/// The other way. All of a block's shared memory lies within 2 GiB of its dynamic part.
 fn shared_pointer(b: &Builder, address: Value) -> Value {
-    let known = b.cast(b.address(Object::DynamicShared), Type::I64);
-    let distance = b.sub(address, b.cast(known, Type::I32));
-    b.cast(b.add(known, b.convert(Convert::SignExtend, distance, Type::I64)), POINTER)
+    b.emit(Op::Intrinsic(Intrinsic::SharedPointer), POINTER, &[address])
 }
 
 impl Lowering<'_> {
@@ -41,6 +37,17 @@ impl Lowering<'_> {
                     (false, _) => address,
                     (true, true) => shared_address(b, address),
                     (true, false) => shared_pointer(b, b.cast(address, Type::I32)),
+                }));
+            }
+            "isspacep" => {
+                let pointer = b.cast(self.held(&inst.operands[1].terms[0]), POINTER);
+                let is_in = |space| b.emit(Op::Intrinsic(Intrinsic::InSpace(space)), Type::Bool, &[pointer]);
+                // Constants lie in global memory, and a kernel's parameters in private memory.
+                return Some(one(match () {
+                    _ if self.is_shared() => is_in(Space::Shared),
+                    _ if inst.has("local") => is_in(Space::Private),
+                    _ if inst.has("global") => b.not(b.or(is_in(Space::Shared), is_in(Space::Private))),
+                    _ => Value::FALSE,
                 }));
             }
             // A copy is complete at once, so there is never one to wait for.
@@ -67,13 +74,12 @@ impl Lowering<'_> {
     pub(super) fn pointer_of(&self, index: usize, carry: impl Fn(Value) -> Value) -> Value {
         let (b, operand) = (self.b, &self.inst.operands[index]);
         let base = self.held(&operand.terms[0]);
+        let offset = if let Shape::Address { offset } = operand.shape { offset } else { 0 };
         // A copy names both spaces, and its source is the global one.
-        let base = match self.is_shared() && !(self.inst.has("global") && index == 1) {
-            true => shared_pointer(b, carry(shared_address(b, base))),
-            false if b.type_of(base) == POINTER => carry(base),
-            false => b.cast(carry(b.cast(base, Type::I64)), POINTER),
-        };
-        b.offset(base, if let Shape::Address { offset } = operand.shape { offset } else { 0 })
+        if self.is_shared() && !(self.inst.has("global") && index == 1) {
+            return shared_pointer(b, b.add(carry(shared_address(b, base)), offset));
+        }
+        b.offset(carry(b.cast(base, POINTER)), offset)
     }
 
     fn scope(&self) -> Scope {
@@ -206,7 +212,7 @@ impl Lowering<'_> {
         if present.constant() == Some(size as u64) {
             return copy_all();
         }
-        let is_short = b.compare(Compare::ULt, present, size);
+        let is_short = b.ult(present, size);
         b.when(b.not(is_short), copy_all);
         b.when(is_short, || {
             b.effect(Op::FillMemory { align }, &[to, Value::Const(Type::I8, 0), Value::i64(size)]);

@@ -3,7 +3,8 @@
 use rosehip_ptx::{Atom, Kind, Special, Term, Type as Ptx};
 
 use super::Lowering;
-use crate::ir::{Builder, Convert, Geometry, Intrinsic, Op, Operand, Reg, Type, Value, Values};
+use crate::Hidden;
+use crate::ir::{Builder, Convert, Geometry, Intrinsic, Object, Op, Operand, Reg, Type, Value, Values};
 
 /// Floats of 16 bits, and pairs of them, are held as their bits.
 pub fn register_type(ty: Ptx) -> Type {
@@ -142,6 +143,7 @@ impl Lowering<'_> {
             Special::BlockSize(axis) => b.geometry(Geometry::BlockDim)[axis],
             Special::Block(axis) => b.geometry(Geometry::BlockIdx)[axis],
             Special::GridSize(axis) => b.geometry(Geometry::GridDim)[axis],
+            Special::DynamicSharedBytes => b.address(Object::Hidden(Hidden::DynamicSharedBytes)),
             Special::Lane => self.lane(),
             Special::Warp => b.lshr(b.thread_number(), 5),
             Special::LaneMask { below, own, above } => {

@@ -3,81 +3,22 @@
 use rosehip_ptx::Type as Ptx;
 
 use super::super::function::one;
+use super::super::lanes::{Lanes, Span};
 use super::Lowering;
 use super::integers::less;
-use super::operands::{pack, unpack};
-use crate::ir::{Builder, IntOp, Intrinsic, Op, Shuffle, Type, Value, Values, WarpOp};
-
-/// The lanes that take part in an operation: those of a mask, or else the active ones.
-#[derive(Clone, Copy)]
-pub struct Lanes<'a> {
-    pub b: &'a Builder,
-    pub mask: Option<Value>,
-}
-
-impl Lanes<'_> {
-    fn operation(self, op: WarpOp, args: &[Value]) -> (Op, Values) {
-        (Op::Warp { op, masked: self.mask.is_some() }, args.iter().copied().chain(self.mask).collect())
-    }
-
-    pub fn sync(self) {
-        let (op, args) = self.operation(WarpOp::Sync, &[]);
-        self.b.effect(op, &args);
-    }
-
-    fn ballot(self, test: Value) -> Value {
-        let (op, args) = self.operation(WarpOp::Ballot, &[test]);
-        self.b.emit(op, Type::I32, &args)
-    }
-
-    /// Of a value of 32 or 64 bits.
-    pub fn shuffle(self, mode: Shuffle, value: Value, lane: Value) -> Value {
-        let (b, ty) = (self.b, self.b.type_of(value));
-        let move_word = |word| {
-            let (op, args) =
-                self.operation(WarpOp::Shuffle(mode), &[b.cast(word, Type::I32), lane, Value::i32(32)]);
-            b.emit(op, Type::I32, &args)
-        };
-        let words: Values = unpack(b, value, ty.size() as usize / 4).into_iter().map(move_word).collect();
-        b.cast(pack(b, &words, Type::int(ty.bits())), ty)
-    }
-
-    /// The value of the lowest lane among `candidates`.
-    fn first(self, candidates: Value, value: Value) -> Value {
-        self.shuffle(Shuffle::Index, value, self.b.trailing_zeros(candidates))
-    }
-
-    /// For each lane, those that hold the same value. Each round finds one such group.
-    fn peers(self, value: Value) -> Value {
-        let b = self.b;
-        let (rest, peers) = (b.variable(self.ballot(Value::TRUE)), b.variable(Value::i32(0)));
-        b.do_while(|| {
-            let is_same = b.eq(self.first(rest.into(), value), value);
-            let group = self.ballot(is_same);
-            b.set_if(is_same, peers, group);
-            b.set(rest, b.and(rest, b.not(group)));
-            b.ne(rest, 0)
-        });
-        peers.into()
-    }
-
-    /// Each lane takes in the next one that it does not cover yet, which doubles its span each round.
-    fn reduce(self, lane: Value, mut value: Value, combine: impl Fn(Value, Value) -> Value) -> Value {
-        let (b, members) = (self.b, self.ballot(Value::TRUE));
-        let mut next = b.trailing_zeros(b.and(members, b.shl(Value::i32(-2), lane)));
-        for _ in 0..5 {
-            let has_next = b.ult(next, 32);
-            let source = b.select(has_next, next, lane);
-            value = b.select(has_next, combine(value, self.shuffle(Shuffle::Index, value, source)), value);
-            next = self.shuffle(Shuffle::Index, next, source);
-        }
-        self.first(members, value)
-    }
-}
+use crate::ir::{IntOp, Op, Shuffle, Value, Values};
 
 impl Lowering<'_> {
+    pub(super) fn lanes(&self, mask: Option<Value>) -> Lanes<'_> {
+        Lanes {
+            b: self.b,
+            span: if self.reader.reached.lanes == 64 { Span::HalfWave } else { Span::Warp },
+            mask,
+        }
+    }
+
     pub(super) fn lane(&self) -> Value {
-        self.b.emit(Op::Intrinsic(Intrinsic::LaneId), Type::I32, &[])
+        self.lanes(None).own()
     }
 
     pub(super) fn warp(&self) -> Option<Values> {
@@ -85,8 +26,7 @@ impl Lowering<'_> {
         if !matches!(inst.name(), "shfl" | "vote" | "match" | "redux" | "activemask" | "bar") {
             return None;
         }
-        let lanes =
-            Lanes { b, mask: inst.has("sync").then(|| self.source(inst.operands.len() - 1, Ptx::U32)) };
+        let lanes = self.lanes(inst.has("sync").then(|| self.source(inst.operands.len() - 1, Ptx::U32)));
         Some(match inst.name() {
             "shfl" => self.shuffle(lanes),
             "vote" => {
@@ -101,11 +41,11 @@ impl Lowering<'_> {
             }
             "match" if inst.has("any") => one(lanes.peers(self.source(1, self.ty()))),
             "match" => {
-                let (value, members) = (self.source(1, self.ty()), lanes.ballot(Value::TRUE));
+                let (value, members) = (self.source(1, self.ty()), lanes.members());
                 let are_equal = b.eq(lanes.ballot(b.eq(lanes.first(members, value), value)), members);
                 [b.select(are_equal, members, 0), are_equal].into_iter().collect()
             }
-            "redux" => one(lanes.reduce(self.lane(), self.source(1, self.ty()), |x, y| {
+            "redux" => one(lanes.reduce(self.source(1, self.ty()), |x, y| {
                 let operations =
                     [("add", IntOp::Add), ("and", IntOp::And), ("or", IntOp::Or), ("xor", IntOp::Xor)];
                 match inst.choose(operations) {
@@ -114,7 +54,7 @@ impl Lowering<'_> {
                     None => b.max(less(self.ty().is_signed()), x, y),
                 }
             })),
-            "activemask" => one(lanes.ballot(Value::TRUE)),
+            "activemask" => one(lanes.members()),
             _ => {
                 lanes.sync();
                 Values::new()
