@@ -23,6 +23,8 @@ __constant__ float weights[3] = {1, 2, 4};
 
 #define EXPECT(...) ((__VA_ARGS__) ? void() : void(failed_line = __LINE__))
 
+#include "../device/parts/amd_checks.h"
+
 __device__ bool near(double value, double expected, double tolerance = 1e-6) {
   return __builtin_fabs(value - expected) <= tolerance * __builtin_fabs(expected);
 }
@@ -143,6 +145,7 @@ __device__ void floats(float one) {
 __global__ void numbers(int one) {
   integers(one);
   floats(one);
+  amd_arithmetic(one);
   printf("%d %s %5.2f %lld [%.*s] %d %d %d %d %d %d %d %d\n", 7 * one, one ? "seven" : "none", 2.5f * one,
          -9000000000LL * one, 2, "abc", 1, 2, 3, 4, 5, 6, 7, 8);
 }

@@ -11,5 +11,7 @@
 #define __maxnreg__(registers)
 
 #ifdef __HIP__
+#include "detail/address_spaces.h"
+#include "detail/dpx.h"
 #include "detail/intrinsics.h"
 #endif

@@ -36,11 +36,15 @@ typedef unsigned long ulong;
 
 #include <hip/detail/atomics.h>
 #include <hip/detail/casts.h>
+#include <hip/detail/host_math.h>
 #include <hip/detail/intrinsics.h>
 #include <hip/detail/surfaces.h>
 #include <hip/detail/textures.h>
 #include <hip/detail/threads.h>
 #include <hip/detail/warp.h>
+#ifndef __ROSEHIP_CUDA__
+#include <hip/detail/amd_builtins.h>
+#endif
 
 #define HIP_DYNAMIC_SHARED(Type, name) extern __shared__ Type name[];
 #define HIP_DYNAMIC_SHARED_ATTRIBUTE

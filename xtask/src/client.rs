@@ -34,6 +34,8 @@ pub enum Client {
     Opengl,
     /// NVIDIA's assembler for PTX
     Ptxas,
+    /// Debian's rocPRIM, without the HIP that its package would bring
+    Rocprim,
     /// Python's linter
     Ruff,
 }
@@ -56,6 +58,7 @@ impl Client {
         let packages = match self {
             Self::Mpi => return setup::require(MPI),
             Self::Opengl => return setup::require(OPENGL),
+            Self::Rocprim => return setup::unpack(&["librocprim-dev"], &self.folder()),
             Self::AmdRuntime => AMD_RUNTIME,
             Self::Python => PYTHON,
             Self::Ptxas => PTXAS,

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{files, process, setup};
+use crate::{cccl, files, process, setup};
 
 /// A package, the file that cargo makes of it, and that file's place in the tree.
 const ARTIFACTS: &[(&str, &str, &str)] = &[
@@ -84,6 +84,12 @@ fn install_package_files(root: &Path) -> Result<()> {
     })
 }
 
+/// The headers in the tree at `root` that are the project's.
+pub fn own_headers(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let packaged = root.join(cccl::HEADERS);
+    files::below(&root.join("include")).filter(move |header| !header.starts_with(&packaged))
+}
+
 pub struct Tree {
     pub root: PathBuf,
 }
@@ -118,10 +124,11 @@ impl Tree {
                 &Path::new("../../include/cuda").join(&name),
             )?;
         }
+        cccl::install(&root)?;
         install_package_files(&root)?;
         if prefix.is_none() {
             // A header that was deleted must not keep the tests passing.
-            for header in files::below(&root.join("include")) {
+            for header in own_headers(&root) {
                 if !staged.path().join(header.strip_prefix(&root)?).exists() {
                     std::fs::remove_file(header)?;
                 }

@@ -1,14 +1,12 @@
 //! The real parts of Level Zero that run without an Intel GPU, over our own test driver.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{fs, io};
 
 use anyhow::Result;
 
 use crate::device::{self, Driver};
 use crate::install::Profile;
-use crate::{files, process, setup};
+use crate::setup;
 
 pub const LOADER_PACKAGE: &str = "level-zero=1.33";
 const TEST_DRIVER: &str = "rosehip-test-level-zero";
@@ -30,26 +28,9 @@ pub struct Debian {
 
 impl Debian {
     pub fn set_up() -> Result<Self> {
-        let store = files::folder(device::store()?)?;
-        let usr = store.join("level-zero-debian");
-        if !usr.exists() {
-            setup::require(INTEL_COMPILER)?;
-            setup::apt(&["update"])?;
-            eprintln!("Unpacking {} in {}", DEBIAN_PACKAGES.join(", "), usr.display());
-            let scratch = tempfile::tempdir_in(&store)?;
-            let mut download = Command::new("apt-get");
-            process::run(
-                download.arg("download").args(DEBIAN_PACKAGES).current_dir(&scratch).stdout(io::stderr()),
-            )?;
-            for package in files::below(scratch.path()).collect::<Vec<_>>() {
-                process::run(
-                    Command::new("dpkg-deb").arg("--extract").arg(package).arg(scratch.path().join("root")),
-                )?;
-            }
-            // Another checkout may have been quicker.
-            fs::rename(scratch.path().join("root/usr"), &usr)
-                .or_else(|error| usr.metadata().map(drop).or(Err(error)))?;
-        }
+        setup::require(INTEL_COMPILER)?;
+        let usr = device::store()?.join("level-zero-debian");
+        setup::unpack(&DEBIAN_PACKAGES, &usr)?;
         Ok(Self {
             include: usr.join("include"),
             lib: usr.join("lib/x86_64-linux-gnu"),

@@ -2,6 +2,7 @@
 
 mod bench;
 mod cards;
+mod cccl;
 mod client;
 mod device;
 mod dist;

@@ -1,12 +1,12 @@
 //! Installs the Debian packages that a task needs and the machine lacks.
 
-use std::io;
 use std::path::Path;
 use std::process::Command;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 
-use crate::process;
+use crate::{files, process};
 
 /// A package, and a program or absolute path that shows it to be installed.
 pub type Package = (&'static str, &'static str);
@@ -43,6 +43,27 @@ pub fn require(packages: &[Package]) -> Result<()> {
     apt(&["update"])
         .and_then(|()| apt(&[&["install", "--yes", "--no-install-recommends"], &missing[..]].concat()))
         .with_context(|| format!("install these packages, or your system's equivalents: {names}"))
+}
+
+/// Puts what Debian's `packages` hold below `/usr` in the folder `usr`, unless that exists, and installs nothing.
+pub fn unpack(packages: &[&str], usr: &Path) -> Result<()> {
+    if usr.exists() {
+        return Ok(());
+    }
+    apt(&["update"])?;
+    eprintln!("Unpacking {} in {}", packages.join(", "), usr.display());
+    let scratch = tempfile::tempdir_in(files::folder(usr.with_file_name(""))?)?;
+    process::run(
+        Command::new("apt-get").arg("download").args(packages).current_dir(&scratch).stdout(io::stderr()),
+    )?;
+    for package in files::below(scratch.path()).collect::<Vec<_>>() {
+        process::run(
+            Command::new("dpkg-deb").arg("--extract").arg(package).arg(scratch.path().join("root")),
+        )?;
+    }
+    // Another checkout may have been quicker.
+    Ok(fs::rename(scratch.path().join("root/usr"), usr)
+        .or_else(|error| usr.metadata().map(drop).or(Err(error)))?)
 }
 
 pub fn apt(arguments: &[&str]) -> Result<()> {

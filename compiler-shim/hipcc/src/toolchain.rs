@@ -48,6 +48,8 @@ impl Toolchain {
         let mut clang = self.tool("clang++");
         clang.args(["-Qunused-arguments", "-D__HIP_PLATFORM_AMD__=1", "-isystem"]);
         clang.arg(self.root.join("include")).arg("-isystem").arg(self.root.join("include/cccl"));
+        // Thrust and CUB include CUDA's headers, also where they stand in for rocThrust and hipCUB.
+        clang.arg("-isystem").arg(self.root.join("include/cuda"));
         clang
     }
 

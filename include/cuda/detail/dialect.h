@@ -9,7 +9,12 @@
 #ifndef __CUDACC__
 #define __CUDACC__ 1
 #endif
-/* nvcc has defined these already. HIP source that includes a CUDA header gets the newest that we implement. */
+/* Thrust and CUB know clang as a CUDA compiler by this. */
+#ifndef __CUDA__
+#define __CUDA__ 1
+#endif
+/* nvcc has defined these already. HIP source that includes a CUDA header gets the newest that we implement.
+ */
 #ifndef __CUDA_ARCH_LIST__
 #define __CUDA_ARCH_LIST__ 800
 #endif

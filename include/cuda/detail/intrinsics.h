@@ -3,28 +3,53 @@
 
 #include <hip/hip_runtime.h>
 
-#define __ROSEHIP_DEFINE(prefix, Type)                                                                       \
-  __ROSEHIP_YIELDING __ROSEHIP_HD Type prefix##min(Type a, Type b) { return __rosehip::lesser(a, b); }       \
-  __ROSEHIP_YIELDING __ROSEHIP_HD Type prefix##max(Type a, Type b) { return __rosehip::greater(a, b); }
-__ROSEHIP_DEFINE(u, unsigned)
-__ROSEHIP_DEFINE(ll, long long)
-__ROSEHIP_DEFINE(ull, unsigned long long)
-#undef __ROSEHIP_DEFINE
-
 // CUDA allows a sleep to last no time at all.
 __ROSEHIP_D void __nanosleep(unsigned) {}
 __ROSEHIP_D void __brkpt() { __trap(); }
 
-// CUDA gives the host these functions too.
-#define __ROSEHIP_DEFINE(name, value)                                                                        \
-  __ROSEHIP_YIELDING inline double name(double x) { return double(value); }                                  \
-  __ROSEHIP_YIELDING inline float name##f(float x) { return float(value); }
-#ifndef __HIPCC_RTC__
-__ROSEHIP_DEFINE(rsqrt, 1 / std::sqrt(double(x)))
-__ROSEHIP_DEFINE(rcbrt, 1 / std::cbrt(double(x)))
-__ROSEHIP_DEFINE(normcdf, std::erfc(x * -0.7071067811865475244L) / 2)
-#endif
+// Only a profiler of NVIDIA's would count these.
+__ROSEHIP_D void __prof_trigger(int) {}
+
+__ROSEHIP_D __attribute__((noreturn)) void __assertfail(const char* expression, const char* file,
+                                                        unsigned line, const char* function, size_t) {
+  __rosehip_assert_fail(expression, file, line, function);
+}
+
+__ROSEHIP_D void __barrier_sync(unsigned) { __syncthreads(); }
+__ROSEHIP_D void __barrier_sync_count(unsigned barrier, unsigned threads) {
+  __asm__ volatile("barrier.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+__ROSEHIP_YIELDING __ROSEHIP_D int syncthreads_count(bool test) { return __syncthreads_count(test); }
+__ROSEHIP_YIELDING __ROSEHIP_D bool syncthreads_and(bool test) { return __syncthreads_and(test); }
+__ROSEHIP_YIELDING __ROSEHIP_D bool syncthreads_or(bool test) { return __syncthreads_or(test); }
+
+__ROSEHIP_HD unsigned short __nv_bswap16(unsigned short x) { return __builtin_bswap16(x); }
+__ROSEHIP_HD unsigned __nv_bswap32(unsigned x) { return __builtin_bswap32(x); }
+__ROSEHIP_HD unsigned long long __nv_bswap64(unsigned long long x) { return __builtin_bswap64(x); }
+__ROSEHIP_YIELDING __ROSEHIP_D double fdivide(double x, double y) { return x / y; }
+
+enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRoundMinInf };
+
+// The older forms of some intrinsics, which take their rounding direction as an argument.
+#define __ROSEHIP_DIRECTED(Result, name, usual, arguments, ...)                                              \
+  __ROSEHIP_YIELDING __ROSEHIP_D Result name(__VA_ARGS__, cudaRoundMode mode = cudaRound##usual) {           \
+    return mode == cudaRoundZero     ? __##name##_rz arguments                                               \
+           : mode == cudaRoundPosInf ? __##name##_ru arguments                                               \
+           : mode == cudaRoundMinInf ? __##name##_rd arguments                                               \
+                                     : __##name##_rn arguments;                                              \
+  }
+#define __ROSEHIP_DEFINE(name, Integer)                                                                      \
+  __ROSEHIP_DIRECTED(Integer, double2##name, Zero, (x), double x)                                            \
+  __ROSEHIP_DIRECTED(double, name##2double, Nearest, (x), Integer x)
+__ROSEHIP_DEFINE(int, int)
+__ROSEHIP_DEFINE(uint, unsigned)
+__ROSEHIP_DEFINE(ll, long long)
+__ROSEHIP_DEFINE(ull, unsigned long long)
 #undef __ROSEHIP_DEFINE
+__ROSEHIP_DIRECTED(double, dadd, Nearest, (x, y), double x, double y)
+__ROSEHIP_DIRECTED(double, dsub, Nearest, (x, y), double x, double y)
+__ROSEHIP_DIRECTED(double, dmul, Nearest, (x, y), double x, double y)
+__ROSEHIP_YIELDING __ROSEHIP_D double float2double(float x, cudaRoundMode = cudaRoundNearest) { return x; }
 
 namespace __rosehip {
 

@@ -12,8 +12,11 @@ typedef __SIZE_TYPE__ size_t;
 
 #ifdef __cplusplus
 #define ROSEHIP_DEFAULT(value) = value
+/* One of CUDA's errors in HIP source. This form may follow `::`. */
+#define __ROSEHIP_ERROR(value) hipError_t(value)
 #else
 #define ROSEHIP_DEFAULT(value)
+#define __ROSEHIP_ERROR(value) ((hipError_t)value)
 #endif
 
 /* The symbols have a prefix, so that NVIDIA's own libraries can be in the same process. */

@@ -30,7 +30,7 @@ template <Round Mode> __ROSEHIP_D float to_float(double x) {
 
 #define __ROSEHIP_CASTS(mode, Real, name, Integer)                                                           \
   __ROSEHIP_YIELDING __ROSEHIP_D Integer __##Real##2##name##_##mode(Real x) {                                \
-    return __rosehip::saturate<Integer>(__rosehip::to_whole<__rosehip::Round::mode>(x));                     \
+    return __rosehip::to_integer<Integer>(__rosehip::to_whole<__rosehip::Round::mode>(x));                   \
   }                                                                                                          \
   __ROSEHIP_YIELDING __ROSEHIP_D Real __##name##2##Real##_##mode(Integer x) {                                \
     return __rosehip::from_integer<Real, __rosehip::Round::mode>(x);                                         \

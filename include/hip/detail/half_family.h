@@ -81,7 +81,7 @@ __ROSEHIP_HD __ROSEHIP_ONE __ROSEHIP_NAME(__ushort_as_, )(unsigned short a) { re
 
 #define __ROSEHIP_TO_INTEGER(mode, name, Integer)                                                            \
   __ROSEHIP_YIELDING __ROSEHIP_HD Integer __ROSEHIP_NAME(__, 2##name##_##mode)(__ROSEHIP_ONE a) {            \
-    return __rosehip::saturate<Integer>(__rosehip::to_whole<__rosehip::Round::mode>(__ROSEHIP_FLOAT(a)));    \
+    return __rosehip::to_integer<Integer>(__rosehip::to_whole<__rosehip::Round::mode>(__ROSEHIP_FLOAT(a)));  \
   }
 #define __ROSEHIP_INTEGER(mode, name, Integer)                                                               \
   __ROSEHIP_TO_INTEGER(mode, name, Integer)                                                                  \
@@ -140,7 +140,7 @@ __ROSEHIP_HD __ROSEHIP_TWO __lowhigh2highlow(__ROSEHIP_TWO a) { return {a.y, a.x
     const float a = __ROSEHIP_FLOAT(left), b = __ROSEHIP_FLOAT(right);                                       \
     return test;                                                                                             \
   }                                                                                                          \
-  __ROSEHIP_HD unsigned __h##name##2_mask(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {                                \
+  __ROSEHIP_YIELDING __ROSEHIP_HD unsigned __h##name##2_mask(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {             \
     return (__h##name(a.x, b.x) ? 0xffffu : 0) | (__h##name(a.y, b.y) ? 0xffff0000u : 0);                    \
   }                                                                                                          \
   __ROSEHIP_HD __ROSEHIP_TWO __h##name##2(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {                                \
@@ -190,7 +190,7 @@ __ROSEHIP_HD __ROSEHIP_TWO unit_clamp(__ROSEHIP_TWO a) { return {unit_clamp(a.x)
   __ROSEHIP_HD Type __h##name(Type a, Type b) {                                                              \
     return AS(__ROSEHIP_CODEC::name(__ROSEHIP_BITS(a), __ROSEHIP_BITS(b)));                                  \
   }                                                                                                          \
-  __ROSEHIP_HD Type __h##name##_rn(Type a, Type b) { return __h##name(a, b); }                               \
+  __ROSEHIP_YIELDING __ROSEHIP_HD Type __h##name##_rn(Type a, Type b) { return __h##name(a, b); }            \
   __ROSEHIP_HD Type __h##name##_sat(Type a, Type b) { return __rosehip::unit_clamp(__h##name(a, b)); }
 #define __ROSEHIP_DEFINE(Type, AS, two, signs)                                                               \
   __ROSEHIP_DEFINE_FOR(Type, AS, add##two)                                                                   \
@@ -224,25 +224,26 @@ __ROSEHIP_HD __ROSEHIP_TWO __h2div(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {
   __ROSEHIP_HD __ROSEHIP_ONE __h##name##_nan(__ROSEHIP_ONE a, __ROSEHIP_ONE b) {                             \
     return __hisnan(a) ? a : __hisnan(b) ? b : __h##name(a, b);                                              \
   }                                                                                                          \
-  __ROSEHIP_HD __ROSEHIP_TWO __h##name##2(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {                                \
+  __ROSEHIP_YIELDING __ROSEHIP_HD __ROSEHIP_TWO __h##name##2(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {             \
     return {__h##name(a.x, b.x), __h##name(a.y, b.y)};                                                       \
   }                                                                                                          \
-  __ROSEHIP_HD __ROSEHIP_TWO __h##name##2_nan(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {                            \
+  __ROSEHIP_YIELDING __ROSEHIP_HD __ROSEHIP_TWO __h##name##2_nan(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {         \
     return {__h##name##_nan(a.x, b.x), __h##name##_nan(a.y, b.y)};                                           \
   }
 __ROSEHIP_DEFINE(min, false)
 __ROSEHIP_DEFINE(max, true)
 #undef __ROSEHIP_DEFINE
 
-__ROSEHIP_HD __ROSEHIP_ONE __hfma_relu(__ROSEHIP_ONE a, __ROSEHIP_ONE b, __ROSEHIP_ONE c) {
+__ROSEHIP_YIELDING __ROSEHIP_HD __ROSEHIP_ONE __hfma_relu(__ROSEHIP_ONE a, __ROSEHIP_ONE b, __ROSEHIP_ONE c) {
   return __hmax_nan(__hfma(a, b, c), __ROSEHIP_AS_ONE(0));
 }
-__ROSEHIP_HD __ROSEHIP_TWO __hfma2_relu(__ROSEHIP_TWO a, __ROSEHIP_TWO b, __ROSEHIP_TWO c) {
+__ROSEHIP_YIELDING __ROSEHIP_HD __ROSEHIP_TWO __hfma2_relu(__ROSEHIP_TWO a, __ROSEHIP_TWO b,
+                                                           __ROSEHIP_TWO c) {
   return __hmax2_nan(__hfma2(a, b, c), __ROSEHIP_AS_TWO(0u));
 }
 
 // a * b + c, as complex numbers.
-__ROSEHIP_HD __ROSEHIP_TWO __hcmadd(__ROSEHIP_TWO a, __ROSEHIP_TWO b, __ROSEHIP_TWO c) {
+__ROSEHIP_YIELDING __ROSEHIP_HD __ROSEHIP_TWO __hcmadd(__ROSEHIP_TWO a, __ROSEHIP_TWO b, __ROSEHIP_TWO c) {
   return __hfma2({__hneg(a.y), a.y}, {b.y, b.x}, __hfma2({a.x, a.x}, b, c));
 }
 
@@ -312,6 +313,7 @@ __ROSEHIP_DEFINE(rsqrt, rsqrtf)
 __ROSEHIP_DEFINE(sin, sinf)
 __ROSEHIP_DEFINE(sqrt, sqrtf)
 __ROSEHIP_DEFINE(tanh, tanhf)
+__ROSEHIP_DEFINE(tanh_approx, tanhf)
 __ROSEHIP_DEFINE(trunc, truncf)
 #undef __ROSEHIP_DEFINE
 

@@ -42,6 +42,14 @@ template <class Word> __ROSEHIP_D i64 dot_nibbles(Word a, Word b) {
 
 } // namespace __rosehip
 
+#define __ROSEHIP_DEFINE(prefix, Type)                                                                       \
+  __ROSEHIP_YIELDING __ROSEHIP_HD Type prefix##min(Type a, Type b) { return __rosehip::lesser(a, b); }       \
+  __ROSEHIP_YIELDING __ROSEHIP_HD Type prefix##max(Type a, Type b) { return __rosehip::greater(a, b); }
+__ROSEHIP_DEFINE(u, unsigned)
+__ROSEHIP_DEFINE(ll, long long)
+__ROSEHIP_DEFINE(ull, unsigned long long)
+#undef __ROSEHIP_DEFINE
+
 __ROSEHIP_D __rosehip::BitCount __popc(unsigned x) { return __builtin_popcount(x); }
 __ROSEHIP_D __rosehip::BitCount __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 __ROSEHIP_D int __clz(int x) { return __builtin_clzg(unsigned(x), 32); }

@@ -251,7 +251,7 @@ __ROSEHIP_C float __log10f(float x) { return __log2f(x) * 0.301029996f; }
 __ROSEHIP_C float __fdividef(float x, float y) { return __rosehip_fast_div_f32(x, y); }
 __ROSEHIP_C float __tanf(float x) { return __fdividef(__sinf(x), __cosf(x)); }
 __ROSEHIP_C float __tanhf(float x) { return tanhf(x); }
-__ROSEHIP_C float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
+__ROSEHIP_C float __saturatef(float x) { return x > 0 ? fminf(x, 1) : 0; }
 __ROSEHIP_C void __sincosf(float x, float* sine, float* cosine) { *sine = __sinf(x), *cosine = __cosf(x); }
 
 namespace __rosehip {

@@ -64,6 +64,14 @@ template <class Integer, class Real> __ROSEHIP_HD Integer saturate(Real x) {
   return x >= limit ? highest : is_nan(x) ? Integer(0) : Integer(fmax(x, low));
 }
 
+// The same for the conversion intrinsics. In CUDA's, a NaN gives the highest bit where either type has 64
+// bits.
+template <class Integer, class Real> __ROSEHIP_HD Integer to_integer(Real x) {
+  if (__ROSEHIP_IS_CUDA && greater(sizeof(Integer), sizeof x) == 8 && is_nan(x))
+    return Integer(1ull << (8 * sizeof(Integer) - 1));
+  return saturate<Integer>(x);
+}
+
 template <Round Mode, class Real> __ROSEHIP_HD Real to_whole(Real x) {
   return Mode == Round::rn ? rint(x) : Mode == Round::ru ? ceil(x) : Mode == Round::rd ? floor(x) : x;
 }

@@ -75,9 +75,9 @@ impl Layout {
 
     /// A digest of all that every program's build depends on.
     pub fn toolchain(&self) -> Result<String> {
-        let folders = [self.tree.root.join("include"), self.sources.join("hip-tests/support")];
+        let support = files::below(&self.sources.join("hip-tests/support"));
         files::digest(
-            folders.iter().flat_map(|folder| files::below(folder)).chain([self.tree.program("hipcc")]),
+            crate::install::own_headers(&self.tree.root).chain(support).chain([self.tree.program("hipcc")]),
         )
     }
 }

@@ -98,10 +98,11 @@ impl Program {
 
     pub fn variables(&self, layout: &Layout) -> Vec<(String, String)> {
         let sources = self.source.parent().unwrap_or(&self.source);
-        let amd = Client::AmdRuntime.folder();
+        let (amd, rocprim) = (Client::AmdRuntime.folder(), Client::Rocprim.folder());
         [
             ("SRC", sources),
             ("TEST_AMD", &amd),
+            ("TEST_ROCPRIM", &rocprim),
             ("TEST_ROOT", &layout.tree.root),
             ("TEST_FIXTURES", &layout.fixtures),
         ]

@@ -104,7 +104,9 @@ fn definition_for_hip(item: &Type, hip_types: &[Type]) -> Option<String> {
             Some(
                 names
                     .chain(
-                        values.iter().map(|it| format!("#define {} ((hipError_t){})\n", it.name, it.value)),
+                        values
+                            .iter()
+                            .map(|it| format!("#define {} __ROSEHIP_ERROR({})\n", it.name, it.value)),
                     )
                     .collect(),
             )

@@ -1,0 +1,23 @@
+// Every header of Thrust starts with this one. In HIP source it gives Thrust the names that rocThrust has.
+#pragma once
+
+#ifdef __HIP__
+#include <cuda/cuda_runtime.h>
+#endif
+
+#include_next <thrust/detail/config.h>
+
+#ifndef __ROSEHIP_CUDA__
+#define THRUST_DEVICE_SYSTEM_HIP THRUST_DEVICE_SYSTEM_CUDA
+
+THRUST_NAMESPACE_BEGIN
+namespace cuda {}
+namespace cuda_cub {}
+namespace hip = cuda;
+namespace hip_rocprim = cuda_cub;
+namespace system {
+namespace cuda {}
+namespace hip = cuda;
+} // namespace system
+THRUST_NAMESPACE_END
+#endif

@@ -1,0 +1,4 @@
+// rocThrust's name for Thrust's header.
+#pragma once
+
+#include <thrust/system/cuda/memory_resource.h>
