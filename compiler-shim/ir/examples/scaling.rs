@@ -5,7 +5,7 @@ use std::time::Instant;
 use rosehip_ir::ir::*;
 use rosehip_ir::{Parameter, ParameterKind, Signature, Specialization, Target};
 
-const REPEATS: i64 = 200;
+const REPEATS: i64 = 50;
 
 /// Appends a shape, given a pointer to global memory, a variable, and how many have come before.
 type Shape = fn(&Builder, Value, Reg, i64);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::addresses::{self, Addresses, Term};
+use super::addresses::{self, Addresses, Sum, Term};
 use super::definitions::Definitions;
 use super::divergence::{Divergence, Group};
 use super::nest::{Loop, Nest};
@@ -64,8 +64,19 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
     let (threads, origins) = (Threads::new(function, definitions, lanes, block), Origins::new(function));
     let divergence = Divergence::new(function, nest, Group::Warp { lanes, block });
     let addresses = Addresses::new(function, nest, definitions, &divergence, &threads);
-    let finder =
-        Finder { function, nest, definitions, origins, addresses, intervals: Intervals::new(function) };
+    let all_writes = positions(function)
+        .filter(|(_, inst)| writes(inst))
+        .map(|(at, inst)| (at, inst, addresses.of(inst.args[0])))
+        .collect();
+    let finder = Finder {
+        function,
+        nest,
+        definitions,
+        origins,
+        addresses,
+        intervals: Intervals::new(function),
+        writes: all_writes,
+    };
 
     // Where the block's shape is not known, a claim about lanes must hold for all of these.
     let widths = (1..=64).flat_map(|x| [[x, 1024 / x, 1], [x, 2, 512 / x]]);
@@ -83,8 +94,8 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
         if watchers.is_empty() {
             return None;
         }
-        let after = Flow::forward(function, |at, inst, before| {
-            spin.contains(at.0) || before && !inst.op.is_barrier()
+        let after = std::cell::LazyCell::new(|| {
+            Flow::forward(function, |at, inst, before| spin.contains(at.0) || before && !inst.op.is_barrier())
         });
         let is_further = |at: &&Position| !spin.contains(at.0) && (at.0 > spin.latch || after.before(**at));
         let further: Vec<_> = releases.iter().filter(is_further).collect();
@@ -163,6 +174,8 @@ struct Finder<'a> {
     origins: Origins,
     addresses: Addresses,
     intervals: Intervals,
+    /// Each write, with its address.
+    writes: Vec<(Position, &'a Inst, Sum)>,
 }
 
 impl<'a> Finder<'a> {
@@ -356,12 +369,11 @@ impl<'a> Finder<'a> {
         let object = self.origins.of(watcher.args[0]).object();
         // Writes to the same array are taken to be the ones meant. Others count if it has none.
         let (mut same_array, mut others) = (Vec::new(), Vec::new());
-        for (position, write) in positions(self.function).filter(|(_, inst)| writes(inst)) {
+        for &(position, write, ref written) in &self.writes {
             if self.intervals.of(position) != self.intervals.of(at) {
                 continue;
             }
-            let (written, its_object) =
-                (self.addresses.of(write.args[0]), self.origins.of(write.args[0]).object());
+            let its_object = self.origins.of(write.args[0]).object();
             let its_space = self.origins.space(write.args[0]);
             if position == at {
                 // Threads that each go on to another slot do not wait for one another's attempts.

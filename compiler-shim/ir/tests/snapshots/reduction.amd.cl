@@ -89,7 +89,6 @@ __kernel void rosehip_kernel(__local uint4* r0_in, __global uchar* r1, __global 
   uint r85;
   uint r86;
   uint r87;
-  uint r88;
   r3 = 0;
   r4 = get_local_id(0);
   r5 = shared0;
@@ -106,13 +105,13 @@ b1:
   r12 = r8 + 128l;
   r13 = *(__local uint_at4*)r12;
   r14 = r10 + r13;
-  r88 = r14;
+  r87 = r14;
   goto b3;
 b2:
-  r88 = r3;
+  r87 = r3;
   goto b3;
 b3:
-  r15 = r88;
+  r15 = r87;
   r16 = r11 ? r15 : 0u;
   r17 = get_local_size(0);
   r18 = get_local_size(1);
@@ -184,12 +183,11 @@ b3:
   r82 = r55 + (long)r81;
   r83 = *(__local uint_at4*)r82;
   r84 = r79 ? r83 : 0u;
-  r85 = r11 ? r84 : r3;
   if (r11) goto b4; else goto b5;
 b4:
-  r86 = r15 + r85;
+  r85 = r15 + r84;
   atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_device);
-  r87 = atomic_fetch_add_explicit((volatile __global atomic_uint*)r1, r86, memory_order_relaxed, memory_scope_device);
+  r86 = atomic_fetch_add_explicit((volatile __global atomic_uint*)r1, r85, memory_order_relaxed, memory_scope_device);
   goto b6;
 b5:
   goto b6;

@@ -90,7 +90,6 @@ __kernel void rosehip_kernel(__local uint4* r0_in, __global uchar* r1, __global 
   uint r85 = 0;
   uint r86 = 0;
   uint r87 = 0;
-  uint r88 = 0;
   r3 = 0;
   r4 = get_local_id(0);
   r5 = shared0;
@@ -107,13 +106,13 @@ b1:
   r12 = r8 + 128l;
   r13 = *(__local uint_at4*)r12;
   r14 = r10 + r13;
-  r88 = r14;
+  r87 = r14;
   goto b3;
 b2:
-  r88 = r3;
+  r87 = r3;
   goto b3;
 b3:
-  r15 = r88;
+  r15 = r87;
   r16 = r11 ? r15 : 0u;
   r17 = get_local_size(0);
   r18 = get_local_size(1);
@@ -185,12 +184,11 @@ b3:
   r82 = r55 + (long)r81;
   r83 = *(__local uint_at4*)r82;
   r84 = r79 ? r83 : 0u;
-  r85 = r11 ? r84 : r3;
   if (r11) goto b4; else goto b5;
 b4:
-  r86 = r15 + r85;
+  r85 = r15 + r84;
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
-  r87 = atomic_add((volatile __global uint*)r1, r86);
+  r86 = atomic_add((volatile __global uint*)r1, r85);
   goto b6;
 b5:
   goto b6;

@@ -3,6 +3,8 @@
 //! A branch around sync points becomes a predicate, and the code between them runs where it holds. A loop with sync
 //! points goes round while any thread is still in it. The group is the block where warps are emulated, and otherwise the warp.
 
+use rustc_hash::FxHashSet;
+
 use super::structure::{self, Step};
 use super::{Lanes, operations, plan};
 use crate::Warps;
@@ -58,7 +60,8 @@ pub fn run(job: &mut Job) {
             votes,
             scopes: Vec::new(),
             open: Vec::new(),
-            is_guarded: false,
+            guard: None,
+            already_set: FxHashSet::default(),
         };
         let holds_sync_points = holds_sync_points(&steps);
         steps.into_iter().zip(holds_sync_points).for_each(|(step, holds)| linearizer.add(step, holds));
@@ -104,8 +107,9 @@ struct Linearizer<'a> {
     votes: Reg,
     scopes: Vec<Construct>,
     open: Vec<BlockId>,
-    /// The code that is being added runs only in the active threads.
-    is_guarded: bool,
+    /// If the code that is being added runs only in the active threads, the block before it.
+    guard: Option<BlockId>,
+    already_set: FxHashSet<Reg>,
 }
 
 impl Linearizer<'_> {
@@ -118,7 +122,7 @@ impl Linearizer<'_> {
     }
 
     fn end_guard(&mut self) {
-        if std::mem::take(&mut self.is_guarded) {
+        if self.guard.take().is_some() {
             self.emit(Step::EndIf);
         }
     }
@@ -126,11 +130,23 @@ impl Linearizer<'_> {
     fn add(&mut self, step: Step, holds_sync_points: bool) {
         let (b, active) = (self.b, self.active());
         if !holds_sync_points {
-            let is_empty = matches!(step, Step::Code(first, last) if first == last && b.edit(|function| function.blocks[first].insts.is_empty()));
-            if let Some(active) = active.filter(|_| !self.is_guarded && !is_empty) {
+            let blocks = if let Step::Code(blocks, _) = &step { blocks.clone() } else { 0..0 };
+            let is_empty =
+                blocks.len() == 1 && b.edit(|function| function.blocks[blocks.start].insts.is_empty());
+            if let Some(active) = active.filter(|_| self.guard.is_none() && !is_empty) {
+                self.guard = Some(b.current_block());
                 self.emit(Step::If(active, 0));
-                self.is_guarded = true;
             }
+            // Otherwise what the other threads hold in these would have to be kept, round every loop.
+            b.edit(|function| {
+                let set = function.blocks[blocks].iter().flat_map(Block::defined_regs);
+                let fresh: Vec<_> = set.filter(|&reg| self.already_set.insert(reg)).collect();
+                if let Some(before) = self.guard {
+                    function.blocks[before]
+                        .insts
+                        .extend(fresh.iter().map(|&reg| Inst::new(Op::Undefined, &[reg], &[])));
+                }
+            });
             return self.emit(step);
         }
         self.end_guard();
@@ -203,6 +219,10 @@ impl Linearizer<'_> {
         let Some(result) = inst.result() else { return b.push(inst) };
         inst.args[0] = b.select(active, inst.args[0], 0);
         let value = b.emit(inst.op, b.type_of(result), &inst.args);
-        b.set_if(active.into(), result, named.map_or(value, |mask| b.and(value, mask)));
+        let value = named.map_or(value, |mask| b.and(value, mask));
+        b.set(
+            result,
+            if self.already_set.contains(&result) { b.select(active, value, result) } else { value },
+        );
     }
 }

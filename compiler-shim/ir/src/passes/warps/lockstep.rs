@@ -18,7 +18,7 @@ use crate::ir::*;
 use crate::passes::Job;
 
 /// The lanes meet after this many accesses in any case, which bounds the pairs to compare.
-const MOST_PENDING: usize = 2048;
+const MOST_PENDING: usize = 512;
 
 const BLOCK_FENCE: Op = Op::Fence(Scope::Block);
 
@@ -60,6 +60,9 @@ fn roles<'a>(function: &'a Function, origins: &Origins, polls: &[Poll]) -> Vec<(
     let after_fence = Flow::forward(function, |_, inst, before| {
         matches!(inst.op, Op::Fence(_)) || before && !inst.op.is_barrier()
     });
+    let watchers = polls.iter().flat_map(|poll| poll.watchers.iter().map(|&at| (at, poll.spin.preheader)));
+    let (watchers, signals): (BTreeMap<_, _>, BTreeSet<_>) =
+        (watchers.collect(), polls.iter().flat_map(|poll| &poll.releases).collect());
     let with_role = |(at, inst): (Position, &'a Inst)| {
         let is_visible = match inst.op {
             Op::Load(access) | Op::Store(access) => access.volatile,
@@ -70,10 +73,8 @@ fn roles<'a>(function: &'a Function, origins: &Origins, polls: &[Poll]) -> Vec<(
             Space::Private => return None,
             space => is_visible || is_fenced || has_shared && space != Space::Global,
         };
-        let acquires_after =
-            polls.iter().find(|poll| poll.watchers.contains(&at)).map(|poll| poll.spin.preheader);
-        let releases = is_visible && writes(inst) && after_fence.before(at)
-            || polls.iter().any(|poll| poll.releases.contains(&at));
+        let acquires_after = watchers.get(&at).copied();
+        let releases = is_visible && writes(inst) && after_fence.before(at) || signals.contains(&at);
         Some((at, inst, Role { carries_data, acquires_after, releases }))
     };
     let mut roles: Vec<_> = positions(function).filter_map(with_role).collect();

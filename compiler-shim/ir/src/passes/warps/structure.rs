@@ -14,8 +14,8 @@ use crate::passes::Job;
 
 #[derive(Clone)]
 pub enum Step {
-    /// Code with one entry and one end, by its first block and its last, which has no terminator yet.
-    Code(BlockId, BlockId),
+    /// Blocks that are entered at the first, and the one of them at which they end, which has no terminator yet.
+    Code(Range<BlockId>, BlockId),
     SyncPoint(Inst),
     /// With the flag, and the number that the guarded block had.
     If(Reg, BlockId),
@@ -42,8 +42,8 @@ pub fn run(job: &mut Job) {
 /// Appends a step as ordinary control flow. `open` holds the end of each open `If` and the start of each `Loop`.
 pub fn emit(b: &Builder, step: Step, open: &mut Vec<BlockId>) {
     match step {
-        Step::Code(first, last) => {
-            b.jump(first);
+        Step::Code(blocks, last) => {
+            b.jump(blocks.start);
             b.move_to(last);
         }
         Step::SyncPoint(inst) => b.push(inst),
@@ -72,6 +72,7 @@ pub fn emit(b: &Builder, step: Step, open: &mut Vec<BlockId>) {
 
 /// Takes the function apart into steps, and leaves its entry block empty for them to be put after.
 ///
+/// No thread needs what a register holds before the first step that sets it, even in a later round of a loop.
 /// Where `may_keep` allows, a nested range of blocks stays as it is, within one step.
 pub fn steps(function: &mut Function, may_keep: impl Fn(Range<BlockId>) -> bool) -> Vec<Step> {
     let (nest, count) = (Nest::new(function), function.blocks.len());
@@ -106,7 +107,7 @@ pub fn steps(function: &mut Function, may_keep: impl Fn(Range<BlockId>) -> bool)
                 s.push(closer);
             }
             if id == count {
-                s.steps.push(Step::Code(s.first, b.current_block()));
+                s.end_code();
                 return s.steps;
             }
             if s.merged[id] {
@@ -130,14 +131,17 @@ pub fn steps(function: &mut Function, may_keep: impl Fn(Range<BlockId>) -> bool)
                 continue;
             }
             if let Some(end) = loop_end {
+                stale[&id].0.iter().for_each(|&reg| b.forget(reg));
                 s.push(Step::Loop(id));
                 closers.push((end, Step::While(s.flags[id])));
             }
-            s.receive(id);
             if loop_end.is_some() {
                 let (regs, exits) = &stale[&id];
                 regs.iter().for_each(|&reg| b.forget(reg));
                 s.reset(exits);
+            }
+            s.receive(id);
+            if loop_end.is_some() {
                 s.reset(&[id]);
             }
             for inst in blocks[id].insts.iter().cloned() {
@@ -163,8 +167,7 @@ fn stale_at_headers(function: &Function, nest: &Nest) -> FxHashMap<BlockId, (Vec
             let home = definitions.block(reg);
             let left =
                 nest.loops_around(home).map(|index| nest.loops[index]).take_while(|each| !each.contains(id));
-            left.filter(|each| each.header != home)
-                .for_each(|each| stale.entry(each.header).or_default().0.push(reg));
+            left.for_each(|each| stale.entry(each.header).or_default().0.push(reg));
         }
     }
     stale
@@ -191,8 +194,14 @@ impl Structurer<'_> {
         self.b.move_to(self.first);
     }
 
+    fn end_code(&mut self) {
+        let end = self.b.edit(|function| function.blocks.len());
+        self.steps.push(Step::Code(self.first..end, self.b.current_block()));
+    }
+
     fn push(&mut self, step: Step) {
-        self.steps.extend([Step::Code(self.first, self.b.current_block()), step]);
+        self.end_code();
+        self.steps.push(step);
         self.start_code();
     }
 
