@@ -1,9 +1,14 @@
 // What nvcc takes and clang by itself does not.
-// FLAGS: -MD
+// FLAGS: -MD --extended-lambda
 // DEVICES: once
 #include "check.h"
 
 #include <complex>
+
+#if !defined(__NVCC__) || !defined(__CUDACC_EXTENDED_LAMBDA__)
+#error "programs know nvcc by its macros"
+#endif
+#pragma nv_diag_suppress 177
 
 struct Pair {
   float low = 0, high = 0;

@@ -15,16 +15,10 @@ pub fn version() -> String {
     )
 }
 
-/// The source from which CMake learns what the compiler is.
-const IDENTIFYING_SOURCE: &str = "CMakeCUDACompilerId.cu";
-
-/// The options to add to nvcc's `arguments`. Programs take `__NVCC__` as leave to use what only NVIDIA's front end
-/// has, so only CMake's own source gets it.
-pub fn identity(arguments: &[OsString]) -> impl Iterator<Item = OsString> + use<> {
-    let is_asked = arguments.iter().any(|argument| Path::new(argument).ends_with(IDENTIFYING_SOURCE));
+/// The options that define the macros of the version, which NVRTC has too.
+pub fn version_macros() -> [OsString; 3] {
     let parts = [("MAJOR", RELEASE[0]), ("MINOR", RELEASE[1]), ("BUILD", 0)];
-    let version = parts.map(|(part, number)| format!("-D__CUDACC_VER_{part}__={number}").into());
-    version.into_iter().chain(is_asked.then(|| "-D__NVCC__".into()))
+    parts.map(|(part, number)| format!("-D__CUDACC_VER_{part}__={number}").into())
 }
 
 /// What `nvcc -v` says first, in the form that CMake parses.

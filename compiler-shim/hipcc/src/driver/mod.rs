@@ -47,7 +47,7 @@ pub fn run(name: &str, arguments: Vec<OsString>) -> Result<()> {
             return Ok(writeln!(io::stdout(), "{}", Architecture::for_hip(&[], false).name())?);
         }
         "__nvcc_device_query" => return Ok(write!(io::stdout(), "{}", Architecture::DEFAULT_SM)?),
-        "nvcc" => nvcc::options(arguments, &toolchain.root)?,
+        "nvcc" => nvcc::options([vec!["-D__NVCC__".into()], arguments].concat(), &toolchain.root)?,
         "clang++" => Options::parse(arguments, false)?,
         _ => hipcc_options(arguments)?,
     };

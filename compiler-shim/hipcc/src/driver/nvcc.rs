@@ -33,6 +33,14 @@ const IGNORED: Meaning = Switch(&[]);
 const FAST_MATH: Meaning =
     Switch(&["-D__USE_FAST_MATH__", "-Xarch_device", "-fapprox-func", "-Xarch_device", "-freciprocal-math"]);
 
+/// Clang's lambdas need no such option, and have none of the limits that programs ask about.
+const EXTENDED_LAMBDA: Meaning = Switch(&[
+    "-D__CUDACC_EXTENDED_LAMBDA__",
+    "-D__nv_is_extended_device_lambda_closure_type(...)=false",
+    "-D__nv_is_extended_device_lambda_with_preserved_return_type(...)=false",
+    "-D__nv_is_extended_host_device_lambda_closure_type(...)=false",
+]);
+
 /// Each option's short and long name. nvcc takes either after one dash or two.
 const OPTIONS: &[(&str, &str, Meaning)] = &[
     ("arch", "gpu-architecture", Special),
@@ -49,8 +57,8 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
     ("dlto", "dlink-time-opt", IGNORED),
     ("dw", "device-w", Switch(&["-c"])),
     ("E", "preprocess", Switch(&["-E"])),
-    ("expt-extended-lambda", "extended-lambda", IGNORED),
-    ("expt-relaxed-constexpr", "expt-relaxed-constexpr", IGNORED),
+    ("expt-extended-lambda", "extended-lambda", EXTENDED_LAMBDA),
+    ("expt-relaxed-constexpr", "expt-relaxed-constexpr", Switch(&["-D__CUDACC_RELAXED_CONSTEXPR__"])),
     ("extra-device-vectorization", "restrict", IGNORED),
     ("fmad", "fmad", Special),
     ("forward-unknown-to-host-compiler", "forward-unknown-to-host-linker", IGNORED),
@@ -128,8 +136,10 @@ struct Translation {
 
 pub fn options(arguments: Vec<OsString>, root: &Path) -> Result<Options> {
     let mut translation = Translation { words: DEFAULTS.map(OsString::from).into(), ..Default::default() };
-    translation.words.extend(cuda_toolkit::identity(&arguments));
+    translation.words.extend(cuda_toolkit::version_macros());
     translation.add_all(arguments)?;
+    // NVIDIA's own pragmas only tune its messages.
+    translation.words.push("-Wno-unknown-pragmas".into());
     translation.words.extend(["-isystem".into(), root.join("include/cuda").into()]);
     let mut options = Options::parse(translation.words, false)?;
     options.host.push(translation.host_optimization.unwrap_or("-O0".into()));
