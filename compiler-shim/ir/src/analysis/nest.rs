@@ -145,6 +145,13 @@ impl Nest {
         order
     }
 
+    /// For each block, whether every thread runs it, and in a loop does so in every round.
+    pub fn on_every_path(&self, function: &Function) -> Vec<bool> {
+        let mut always = self.post_dominates_anchor(function, |_| true);
+        (1..always.len()).for_each(|id| always[id] &= always[self.anchors[id].block]);
+        always
+    }
+
     /// For each block, whether it post-dominates its anchor within one round of their loop: every thread that passes
     /// the anchor comes to it. Threads that leave the blocks that `count` are ignored.
     pub fn post_dominates_anchor(&self, function: &Function, count: impl Fn(BlockId) -> bool) -> Vec<bool> {

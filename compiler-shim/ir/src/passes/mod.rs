@@ -10,6 +10,7 @@ mod constants;
 mod contract;
 mod division;
 pub mod fusion;
+mod hide_index;
 mod hide_shared;
 mod inline;
 mod intrinsics;
@@ -117,6 +118,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("soft_float", MayFail(soft_float::run)),
     // The writer's terms.
     pass("spill_aggregates", Always(arguments::spill_aggregates)),
+    pass("hide_index", Always(hide_index::run)),
     pass("structurize", Always(warps::structure::run)),
     pass("spaces", Always(spaces::assign)),
     pass("vectors", Always(vectors::run)),

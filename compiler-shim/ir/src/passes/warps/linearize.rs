@@ -33,8 +33,7 @@ pub fn run(job: &mut Job) {
         }
     };
     let divergent: Vec<_> = (0..count).map(|id| divergence.is_divergent(id)).collect();
-    let mut on_every_path = nest.post_dominates_anchor(function, |_| true);
-    (1..count).for_each(|id| on_every_path[id] &= on_every_path[nest.anchors[id].block]);
+    let on_every_path = nest.on_every_path(function);
     let with_sync_points: Vec<_> =
         (0..count).filter(|&id| function.blocks[id].has(Op::is_sync_point)).collect();
     if !with_sync_points.iter().any(|&id| divergent[id] || no_branches && !on_every_path[id]) {
