@@ -1,4 +1,5 @@
 // What nvcc takes and clang by itself does not.
+// BUILD: nvcc -fsyntax-only -std=c++17 --extended-lambda -I${SRC}/../support ${SRC}/lenient.cu
 // FLAGS: -MD --extended-lambda
 // DEVICES: once
 #include "check.h"
@@ -9,6 +10,8 @@
 #error "programs know nvcc by its macros"
 #endif
 #pragma nv_diag_suppress 177
+
+extern "C" [[noreturn]] __device__ void __assertfail(const void*, const void*, unsigned, const void*, size_t);
 
 struct Pair {
   float low = 0, high = 0;

@@ -10,9 +10,11 @@ __ROSEHIP_D void __brkpt() { __trap(); }
 // Only a profiler of NVIDIA's would count these.
 __ROSEHIP_D void __prof_trigger(int) {}
 
-__ROSEHIP_D __attribute__((noreturn)) void __assertfail(const char* expression, const char* file,
-                                                        unsigned line, const char* function, size_t) {
-  __rosehip_assert_fail(expression, file, line, function);
+// Programs declare it again, in just this form.
+extern "C" [[noreturn]] __ROSEHIP_D void __assertfail(const void* expression, const void* file, unsigned line,
+                                                      const void* function, __rosehip::usize) {
+  __rosehip_assert_fail(static_cast<const char*>(expression), static_cast<const char*>(file), line,
+                        static_cast<const char*>(function));
 }
 
 __ROSEHIP_D void __barrier_sync(unsigned) { __syncthreads(); }

@@ -71,9 +71,8 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    /// Loads LLVM into this process instead, while clang runs. A failure is reported when LLVM is needed.
+    /// Loads LLVM into this process instead.
     pub fn in_this_process(self) -> Self {
-        thread::spawn(|| rosehip_llvm::load(llvm_programs().as_deref()));
         Self { loads_llvm: true, ..self }
     }
 
@@ -104,7 +103,13 @@ impl<'a> Pipeline<'a> {
     fn compile_unit(&mut self, arguments: &[OsString], is_relocatable: bool) -> Result<Product> {
         let number = |argument: &OsString| argument.to_str()?.strip_prefix(ARCHITECTURE_MACRO)?.parse().ok();
         let mut attempt = |more: &[&str]| {
-            let module = self.front_end(arguments, more)?;
+            let module = thread::scope(|scope| {
+                // LLVM is loaded while clang runs. A failure is reported when it is needed.
+                if self.loads_llvm {
+                    scope.spawn(|| rosehip_llvm::load(llvm_programs().as_deref()));
+                }
+                self.front_end(arguments, more)
+            })?;
             let is_cuda = arguments.iter().any(|argument| argument == CUDA_DIALECT);
             self.run(Input::Unit(Unit {
                 module,

@@ -89,7 +89,17 @@ impl Driver {
         for mut clang in passes {
             clang.arg(if checks { "-fsyntax-only" } else { "-E" }).args(&options.dependencies.given);
             clang.args(output.iter().flat_map(|file| ["-o".as_ref(), file.as_os_str()]));
-            self.toolchain.run(clang.args(["-x", &source.language]).arg(&source.path))?;
+            clang.args(["-x", &source.language]).arg(&source.path);
+            if checks && source.path != Path::new("-") {
+                let repaired = self.scratch.path().join("checked.ii");
+                let warnings = self.toolchain.capture(&mut clang);
+                eprint!(
+                    "{}",
+                    warnings.or_else(|error| repairs::retry(&self.toolchain, &clang, &repaired, error))?
+                );
+            } else {
+                self.toolchain.run(&mut clang)?;
+            }
         }
         Ok(())
     }

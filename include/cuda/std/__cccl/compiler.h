@@ -1,4 +1,5 @@
-// Our nvcc defines `__NVCC__`, by which programs know a CUDA compiler. Thrust, CUB and libcu++ are to see clang.
+// Our nvcc defines `__NVCC__`, by which programs know a CUDA compiler. Thrust, CUB and libcu++ are to see
+// clang.
 #pragma once
 #pragma GCC system_header
 
