@@ -53,6 +53,7 @@ fn check(module: &Module, kernel: &str, target: &str) -> Result<()> {
             &["spirv-val", "--target-env", "spv1.2"],
         ),
         Code::Ptx(source) => (source.into(), &[&ptxas, "-arch=sm_90", "-O0", "-o", "/dev/null"]),
+        Code::Llvm(source) => (source.into(), &["opt-22", "-passes=verify", "-disable-output"]),
         Code::OpenClC(source) => (
             source.into(),
             &[
