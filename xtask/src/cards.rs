@@ -12,11 +12,20 @@ const OPENCL_TEST_DRIVER: &str = "rosehip-test-driver";
 const CARDS: [(Driver, &[&str]); 8] = [
     (Driver::IrisXe, &["runtime/launches"]),
     (Driver::ArcA, &["device/math_exact", "device/printf", "runtime/memory"]),
-    (Driver::ArcB, &["runtime/streams"]),
+    (Driver::ArcB, &["device/warps", "language/barriers", "language/lockstep", "runtime/streams"]),
     (Driver::Max, &["device/cooperative_groups"]),
     (Driver::ArcAOpencl, &["runtime/copies"]),
     (Driver::MaxOpencl, &["runtime/memory"]),
-    (Driver::Amd, &["language/arguments", "robustness/threads", "runtime/launches"]),
+    (
+        Driver::Amd,
+        &[
+            "device/warps",
+            "language/arguments",
+            "language/lockstep",
+            "robustness/threads",
+            "runtime/launches",
+        ],
+    ),
     (Driver::Rusticl, &["language/address_spaces", "language/calls", "device/atomics", "runtime/memory"]),
 ];
 

@@ -33,7 +33,7 @@ pub fn target(fp16: bool, fp64: bool) -> Target {
         fp16,
         fp64,
         exact_divide_sqrt: true,
-        warps: Warps::Emulated,
+        warps: Warps::SubGroups { lanes: 32 },
         driver: rosehip_ir::Driver::Intel,
     }
 }
@@ -177,6 +177,14 @@ impl Driver {
         let name = api::text(&general.name);
         let version = self.properties.driverVersion;
         let concurrent_host_access = access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0;
+        let has_warps = general.vendorId == INTEL
+            && module.spirvVersionSupported >= ze_make_version(1, 3)
+            && facts
+                .compute
+                .subGroupSizes
+                .iter()
+                .take(facts.compute.numSubGroupSizes as usize)
+                .any(|&size| size == 32);
         let info = DeviceInfo {
             vendor_id: general.vendorId,
             kind: match general.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED {
@@ -202,6 +210,7 @@ impl Driver {
             hardware: None,
             target: Target {
                 exact_divide_sqrt: general.vendorId == INTEL,
+                warps: if has_warps { Warps::SubGroups { lanes: 32 } } else { Warps::Emulated },
                 ..target(
                     module.flags & ZE_DEVICE_MODULE_FLAG_FP16 != 0,
                     module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0,

@@ -90,7 +90,7 @@ impl Kernel {
         self.binder.check(shape)?;
         let fits = match self.required_block {
             [0, 0, 0] => shape.threads() <= self.info.threads_per_block,
-            required => shape.block == required,
+            required => self.binder.group_size(shape) == required,
         };
         if !fits {
             Err(Error::BlockSize)

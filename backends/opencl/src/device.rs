@@ -143,7 +143,7 @@ fn describe(
         // Intel's driver takes the option on every GPU, but reports it only on those with `double`.
         exact_divide_sqrt: query.is_intel_gpu()
             || query.has_bits(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)?,
-        warps: if is_nvidia { Warps::Hardware } else { Warps::Emulated },
+        warps: if is_nvidia { Warps::Hardware } else { query.warps(language)? },
         driver: match api.name.as_str() {
             _ if is_nvidia => Driver::Nvidia,
             _ if is_pocl => Driver::Pocl,

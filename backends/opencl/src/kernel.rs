@@ -168,7 +168,7 @@ impl RawKernel {
         let _bound = self
             .binder
             .bind(arguments, shape, generation, |argument| self.set(context, argument, declared))?;
-        let local = shape.block.map(|size| size as usize);
+        let local = self.binder.group_size(shape).map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| shape.grid[axis] as usize * local[axis]);
         // A driver does some work for each dimension.
         let dimensions = global.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1;

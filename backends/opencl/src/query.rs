@@ -7,7 +7,7 @@ use rosehip_hal::support::{
     MAX_THREADS_PER_BLOCK, Managed, concurrent_blocks_on_intel, reserved_local_memory,
 };
 use rosehip_hal::{DeviceKind, Limits, PciAddress, Result};
-use rosehip_ir::{Language, Processor};
+use rosehip_ir::{Language, Processor, Warps};
 
 use crate::Strategy;
 use crate::api::{self, Api};
@@ -194,6 +194,24 @@ impl Query {
         let in_one: u32 =
             if self.is_intel_gpu() { self.value(CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL)? } else { 1 };
         Ok((self.value::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS)? / in_one.max(1)).max(1))
+    }
+
+    /// Warps are the hardware's on the GPUs whose compilers have been given that form.
+    pub fn warps(&self, language: Language) -> Result<Warps> {
+        let lanes = match language {
+            Language::OpenClC2 if self.is_amd_gpu() => self.value(CL_DEVICE_WAVEFRONT_WIDTH_AMD)?,
+            Language::SpirV
+                if self.is_intel_gpu()
+                    && self.has("cl_khr_subgroup_ballot")
+                    && self.has("cl_khr_subgroup_shuffle")
+                    && self.text(CL_DEVICE_IL_VERSION)?.contains("SPIR-V_1.3")
+                    && api::array::<usize>(self.ask(CL_DEVICE_SUB_GROUP_SIZES_INTEL))?.contains(&32) =>
+            {
+                32
+            }
+            _ => 0,
+        };
+        Ok(if matches!(lanes, 32 | 64) { Warps::SubGroups { lanes } } else { Warps::Emulated })
     }
 
     /// OpenCL promises one. More is known of some drivers.

@@ -134,7 +134,14 @@ wrappers! {
         clCreateContext => |call| call.with(0, 0).create("context", 5),
         clCreateCommandQueueWithProperties => |call| call.on("context").create("queue", 3),
         clCreateBuffer => |call| call.on("context").create("buffer", 4),
-        clCreateProgramWithSource => |call| call.on("context").create("program", 4),
+        clCreateProgramWithSource => |call| {
+            let Some(card) = card() else { return call.on("context").create("program", 4) };
+            // SAFETY: the back end passes one string, with its length.
+            let given = unsafe { slice::from_raw_parts(*(call.words[2] as *const *const u8), *(call.words[3] as *const usize)) };
+            let source = card.source(&String::from_utf8_lossy(given));
+            let (text, length) = (source.as_ptr(), source.len());
+            call.on("context").with(2, &raw const text as usize).with(3, &raw const length as usize).create("program", 4)
+        },
         clCreateProgramWithIL => |call| match card() {
             Some(_) => call.create_program_for_card(),
             None => call.on("context").create("program", 3),

@@ -44,6 +44,7 @@ impl Card {
             (CL_DEVICE_OPENCL_C_VERSION, Amd) => text("OpenCL C 2.0"),
             (CL_DEVICE_OPENCL_C_VERSION, _) => text("OpenCL C 1.2"),
             (CL_DEVICE_EXTENSIONS, _) => text(&self.extensions()),
+            (CL_DEVICE_IL_VERSION, Intel) => text("SPIR-V_1.3 SPIR-V_1.2 SPIR-V_1.1 SPIR-V_1.0"),
             (CL_DEVICE_TYPE, _) => wide(CL_DEVICE_TYPE_GPU),
             (CL_DEVICE_EXECUTION_CAPABILITIES, _) => wide(CL_EXEC_KERNEL),
             (CL_DEVICE_HOST_UNIFIED_MEMORY, _) => narrow(self.is_integrated.into()),
@@ -87,7 +88,7 @@ impl Card {
         let own = match self.maker {
             Maker::Intel => {
                 "cl_intel_unified_shared_memory cl_intel_device_attribute_query cl_intel_subgroups \
-                 cl_intel_required_subgroup_size"
+                 cl_intel_required_subgroup_size cl_khr_subgroup_ballot cl_khr_subgroup_shuffle"
             }
             Maker::Amd => "cl_amd_device_attribute_query",
             Maker::Mesa => "",
@@ -101,6 +102,23 @@ impl Card {
             return Err("a kernel with 32-bit offsets, or Intel's option for another driver");
         }
         Ok(options.replace(INTEL_WIDE_OFFSETS, ""))
+    }
+
+    /// OpenCL C for the real driver, in which sub-groups stand in for AMD's waves.
+    pub fn source(&self, source: &str) -> String {
+        const WAVES: &str = "\
+            #define __builtin_amdgcn_mbcnt_lo(mask, base) 0u\n\
+            #define __builtin_amdgcn_mbcnt_hi(mask, base) get_sub_group_local_id()\n\
+            #define __builtin_amdgcn_ds_bpermute(byte, value) sub_group_shuffle((uint)(value), (byte) >> 2)\n\
+            #define __builtin_amdgcn_uicmp(x, y, how) as_ulong(sub_group_ballot((x) != (y)).xy)\n\
+            #define __builtin_amdgcn_fence(order, scope) (void)0\n\
+            #define __builtin_amdgcn_wave_barrier() sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n";
+        if self.maker != Maker::Amd || !source.contains("__builtin_amdgcn") {
+            return source.into();
+        }
+        let entry =
+            format!("__attribute__((intel_reqd_sub_group_size({}))) __kernel", self.sub_group_sizes[0]);
+        [WAVES, &source.replace("__kernel", &entry)].concat()
     }
 
     /// On a thread's first call, AMD's driver asserts that it is on the stack that the C library reports.

@@ -16,18 +16,18 @@ const HEADER_SIZE: usize = 5;
 const VERSION: usize = 1;
 const ID_BOUND: usize = 3;
 
-/// 1.2, the oldest that the back ends accept of a driver.
-const NEWEST_VERSION: u32 = 0x1_0200;
-
 const ENTRY_POINT: u32 = 15;
 const CAPABILITY: u32 = 17;
 const TYPE_POINTER: u32 = 32;
+const CONSTANT: u32 = 43;
 const FUNCTION: u32 = 54;
 const PARAMETER: u32 = 55;
 const VARIABLE: u32 = 59;
 const LOAD: u32 = 61;
 const STORE: u32 = 62;
 const GENERIC_CAST_TO_POINTER: u32 = 122;
+const CONTROL_BARRIER: u32 = 224;
+const MEMORY_BARRIER: u32 = 225;
 const ATOMIC_LOAD: u32 = 227;
 const ATOMIC_STORE: u32 = 228;
 const ATOMIC_ADD: u32 = 234;
@@ -38,6 +38,8 @@ const ADDRESS_ARITHMETIC: [u32; 11] = [65, 66, 67, 70, 83, 117, 120, 121, 122, 1
 
 const VOLATILE: u32 = 1;
 const NONTEMPORAL: u32 = 4;
+
+const SUB_GROUP: u32 = 3;
 
 const FLOAT64: u32 = 10;
 const GENERIC_POINTER: u32 = 38;
@@ -51,6 +53,11 @@ fn atomic_pointer(opcode: u32) -> usize {
     if opcode == ATOMIC_STORE { 0 } else { 2 }
 }
 
+/// The newest SPIR-V 1.x that the device takes. 1.2 is the oldest that the back ends accept.
+pub fn minor_version(card: Option<&Card>) -> u32 {
+    if card.is_some() { 3 } else { 2 }
+}
+
 pub struct Module(Vec<u32>);
 
 impl Module {
@@ -61,7 +68,7 @@ impl Module {
     /// Says what the device lacks for it.
     pub fn check(&self, card: Option<&Card>) -> Result<(), &'static str> {
         let needs = |capability| self.instructions().any(|it| it == (CAPABILITY, &[capability]));
-        if self.0[VERSION] > NEWEST_VERSION {
+        if self.0[VERSION] > (1 << 16) + (minor_version(card) << 8) {
             Err("SPIR-V that is too new")
         } else if card.is_some_and(|card| !card.has_doubles) && needs(FLOAT64) {
             Err("a kernel with doubles")
@@ -138,6 +145,9 @@ impl Module {
             out.extend([(operands.len() as u32 + 1) << 16 | opcode].iter().chain(operands));
         };
         let breaks_atomics = env::var("TEST_DRIVER_BREAK").is_ok_and(|feature| feature == "atomics");
+        let sub_group_scopes: Vec<_> = (self.instructions())
+            .filter_map(|it| if let (CONSTANT, &[_, id, SUB_GROUP]) = it { Some(id) } else { None })
+            .collect();
         // The global counterpart of each generic type, and of the type of each generic value.
         let (mut of_types, mut of_values) = (HashMap::new(), HashMap::new());
         for (opcode, operands) in self.instructions() {
@@ -145,6 +155,11 @@ impl Module {
             // A CPU's stores that pass its caches lose their order.
             if let (LOAD, [_, _, _, marks, ..]) | (STORE, [_, _, marks, ..]) = (opcode, &mut operands[..]) {
                 *marks &= !NONTEMPORAL;
+            }
+            // The CPU driver takes a sub-group's barrier for a work-group's. Its lanes are in step anyway.
+            if opcode == CONTROL_BARRIER && sub_group_scopes.contains(&operands[0]) {
+                emit(MEMORY_BARRIER, &operands[1..]);
+                continue;
             }
             let pointer = atomic_pointer(opcode);
             if (ATOMIC_LOAD..=ATOMIC_XOR).contains(&opcode)

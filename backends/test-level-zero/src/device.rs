@@ -7,7 +7,7 @@ use rosehip_level_zero_sys::{ze_handle_t as Handle, *};
 
 use crate::cards::{UNITS_PER_SUBSLICE, card};
 use crate::object::{self, DEVICE, DRIVER, answer, typed};
-use crate::{IS_OLD, event, opencl, paging};
+use crate::{IS_OLD, event, opencl, paging, spirv};
 
 pub const MEMORY: u64 = 12 << 30;
 /// Small, so that tests need little memory to pass it.
@@ -172,7 +172,7 @@ entries!(
     fn zeDeviceGetModuleProperties(device: Handle, out: *mut ze_device_module_properties_t) {
         check_device(device);
         let out = typed(out);
-        out.spirvVersionSupported = ze_make_version(1, 2);
+        out.spirvVersionSupported = ze_make_version(1, spirv::minor_version(card()));
         let has_doubles = card().is_none_or(|card| card.has_doubles);
         out.flags = ZE_DEVICE_MODULE_FLAG_FP16 | if has_doubles { ZE_DEVICE_MODULE_FLAG_FP64 } else { 0 };
         out.maxArgumentsSize = 2048;

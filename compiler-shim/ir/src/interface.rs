@@ -66,6 +66,8 @@ pub enum Slot {
     Pointer { offset: u32 },
     /// Local memory of the launch's dynamic shared size, but at least one byte.
     DynamicShared,
+    /// The launch's block size, as a `u16` for each axis and one of zero: see [`Interface::flat_block`].
+    BlockSize,
     /// Local memory for emulated warps: [`scratch_size`] bytes.
     Scratch { bytes_per_thread: u32 },
 }
@@ -108,6 +110,8 @@ pub struct Interface {
     pub opportunities: Opportunities,
     /// Each block does the work of this many along x, so the launch takes that many times fewer, rounded up.
     pub blocks_in_one: Option<u32>,
+    /// The driver is to run each block as one row of threads.
+    pub flat_block: bool,
     /// It has costly sync points, which a translation for one block size can often prove needless.
     pub gains_from_block_size: bool,
 }
@@ -119,6 +123,11 @@ impl Interface {
             Slot::Scratch { bytes_per_thread } => Some(bytes_per_thread),
             _ => None,
         })
+    }
+
+    /// The work-group size for a block.
+    pub fn driver_block(&self, block: [u32; 3]) -> [u32; 3] {
+        if self.flat_block { [block.iter().product(), 1, 1] } else { block }
     }
 }
 

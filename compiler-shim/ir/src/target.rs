@@ -39,6 +39,9 @@ pub enum Warps {
     /// Warps of 32 lanes, with operations that name their lanes. Barriers do not wait for threads that have ended, and
     /// a lane that polls memory lets the others run.
     Hardware,
+    /// Sub-groups of this many lanes, with operations that all their lanes must reach together. A kernel with wider
+    /// warps is emulated.
+    SubGroups { lanes: u32 },
     /// A vector for each warp, which runs structured control flow under a mask.
     Vector,
 }
@@ -129,6 +132,19 @@ impl Target {
             ("pocl", target(Language::OpenClC1Flat, Processor::Cpu, Warps::Emulated, Driver::Pocl)),
             ("amd", target(Language::OpenClC2, Processor::OtherGpu, Warps::Emulated, Driver::Other)),
             (
+                "intel-sub-groups",
+                target(Language::SpirV, Processor::OtherGpu, Warps::SubGroups { lanes: 32 }, Driver::Intel),
+            ),
+            (
+                "amd-waves",
+                target(
+                    Language::OpenClC2,
+                    Processor::OtherGpu,
+                    Warps::SubGroups { lanes: 64 },
+                    Driver::Other,
+                ),
+            ),
+            (
                 "nvidia",
                 target(Language::OpenClC2, Processor::Nvidia { sm: 90 }, Warps::Hardware, Driver::Nvidia),
             ),
@@ -148,7 +164,8 @@ impl Target {
             return match intrinsic {
                 HalfToFloat => self.fp16,
                 ToNarrow(self::Narrow::Half) => self.fp16 && operand == Type::F32,
-                LaneId | ActiveMask => self.warps != Warps::Emulated,
+                LaneId => self.warps != Warps::Emulated,
+                ActiveMask => matches!(self.warps, Warps::Hardware | Warps::Vector),
                 Clock | WallClock | BitReverse | FunnelLeft | FunnelRight => self.warps == Warps::Vector,
                 _ => false,
             };

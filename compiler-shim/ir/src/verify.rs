@@ -117,7 +117,9 @@ fn is_well_typed(program: &Program, function: &Function, inst: &Inst) -> bool {
         }
         (Op::Convert(convert), &[from], &[to]) => converts(convert, from, to),
         (Op::Library(_), [_, ..], [_]) | (Op::Intrinsic(_), _, _) => true,
-        (Op::Argument(index), [], [_]) => (index as usize) < program.signature.parameters.len(),
+        (Op::Argument(index), [], [_]) => {
+            index == BLOCK_SIZE_ARGUMENT || (index as usize) < program.signature.parameters.len()
+        }
         (Op::Address(object), [], [Pointer(_)]) => match object {
             Object::Private(index) => (index as usize) < function.privates.len(),
             Object::Shared(index) => (index as usize) < program.shared.len(),

@@ -53,6 +53,8 @@ fn output(own_pass: &str, input: &str) -> String {
     if setting(input, "warps") == Some(vec!["vector"]) {
         target.warps = Warps::Vector;
     }
+    let lacks = setting(input, "lacks").unwrap_or_default();
+    (target.fp64, target.generic_pointers) = (!lacks.contains(&"double"), !lacks.contains(&"generic"));
     let (program, launch) =
         (text::parse(input).unwrap_or_else(|why| panic!("{why} in\n{input}")), assumptions(input));
     let mut job = Job::new(program, &target, &launch).unwrap();

@@ -8,16 +8,21 @@ use anyhow::{Result, bail, ensure};
 use rosehip_ir::{Code, Error, Module, Specialization, Translation};
 use rosehip_level_zero::{BUILD_FLAGS, target};
 
-/// Builds the kernel for a GPU that has doubles and, unless it needs them, for one that has not. Prints each GPU.
+/// Builds the kernel for a GPU that has doubles and for one that has not, unless doubles in software would make
+/// that slow. Prints each GPU.
 pub fn check(ocloc: &OsStr, module: &Module, kernel: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let launch = Specialization { argument_space: Some(2048), ..Specialization::default() };
+    let mut size_with_doubles = None;
     for (gpu, fp64) in [("pvc", true), ("dg2-g10", false)] {
         let words = match module.translate(kernel, &target(true, fp64), &launch) {
             Ok(Translation { code: Code::SpirV(words), .. }) => words,
             Err(Error::Unsupported(_)) if !fp64 => continue,
             other => bail!("it was not translated to SPIR-V: {:?}", other.err()),
         };
+        if words.len() > 2 * *size_with_doubles.get_or_insert(words.len()) {
+            continue;
+        }
         fs::write(
             folder.path().join("kernel.spv"),
             words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>(),

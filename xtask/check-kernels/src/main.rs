@@ -29,7 +29,7 @@ fn main() -> Result<()> {
                     intel::check(ocloc, &module, kernel).context(kernel.to_owned())?;
                     continue;
                 }
-                for target in ["intel-gpu", "amd", "ptx"] {
+                for target in ["intel-sub-groups", "amd-waves", "ptx"] {
                     check(&module, kernel, target).with_context(|| format!("{kernel} for {target}"))?;
                 }
             }
@@ -50,7 +50,7 @@ fn check(module: &Module, kernel: &str, target: &str) -> Result<()> {
     let (contents, judge): (Vec<u8>, &[&str]) = match code {
         Code::SpirV(words) => (
             words.iter().flat_map(|word| word.to_le_bytes()).collect(),
-            &["spirv-val", "--target-env", "spv1.2"],
+            &["spirv-val", "--target-env", "spv1.3"],
         ),
         Code::Ptx(source) => (source.into(), &[&ptxas, "-arch=sm_90", "-O0", "-o", "/dev/null"]),
         Code::Llvm(source) => (source.into(), &["opt-22", "-passes=verify", "-disable-output"]),

@@ -55,6 +55,7 @@ pub struct Binder {
     slots: Vec<Slot>,
     argument_bytes: usize,
     static_shared: u32,
+    flat_block: bool,
     limits: Limits,
     bound: Mutex<Bound>,
 }
@@ -86,9 +87,16 @@ impl Binder {
             slots: interface.slots.clone(),
             argument_bytes: interface.argument_bytes as usize,
             static_shared: interface.static_shared,
+            flat_block: interface.flat_block,
             limits,
             bound: Mutex::default(),
         })
+    }
+
+    /// The block's size as the driver is to see it.
+    #[inline]
+    pub fn group_size(&self, shape: Shape) -> [u32; 3] {
+        if self.flat_block { [shape.threads(), 1, 1] } else { shape.block }
     }
 
     /// The address in each pointer slot.
@@ -126,8 +134,10 @@ impl Binder {
         let changed =
             |offset, size| is_first || bound.arguments[bytes(offset, size)] != arguments[bytes(offset, size)];
         if is_first || bound.shape.block != shape.block {
-            set(Argument::Block(shape.block))?;
+            set(Argument::Block(self.group_size(shape)))?;
         }
+        let block =
+            shape.block.iter().rev().fold(0, |packed, &size| packed << 16 | u64::from(size)).to_le_bytes();
         for (index, slot) in (0..).zip(&self.slots) {
             set(match *slot {
                 Slot::Value { offset, size } if changed(offset, size) => {
@@ -137,6 +147,9 @@ impl Binder {
                     Argument::Pointer { index, address: address_at(arguments, offset).unwrap_or_default() }
                 }
 
+                Slot::BlockSize if is_first || bound.shape.block != shape.block => {
+                    Argument::Value { index, bytes: &block }
+                }
                 Slot::DynamicShared if is_first || bound.shape.dynamic_shared != shape.dynamic_shared => {
                     Argument::Local { index, size: shape.dynamic_shared.max(1) as usize }
                 }

@@ -59,6 +59,9 @@ pub enum Op {
     Call(usize),
 }
 
+/// The [`Op::Argument`] that stands for a [`crate::Slot::BlockSize`].
+pub const BLOCK_SIZE_ARGUMENT: u32 = u32::MAX;
+
 impl Op {
     /// Whether the instruction matters even if nothing reads its result.
     pub fn has_effects(self) -> bool {

@@ -166,8 +166,11 @@ pub fn bind(job: &mut Job) -> Result<()> {
     let body = std::mem::take(&mut function.blocks[0].insts);
     function.build(|b| {
         for (&index, value) in &mut scalars {
-            let Parameter { offset, size, .. } = binder.interface.signature.parameters[index as usize];
-            *value = binder.parameter(b, Slot::Value { offset, size }, b.type_of(*value), Passing::Plain);
+            let slot = match binder.interface.signature.parameters.get(index as usize) {
+                Some(&Parameter { offset, size, .. }) => Slot::Value { offset, size },
+                None => Slot::BlockSize,
+            };
+            *value = binder.parameter(b, slot, b.type_of(*value), Passing::Plain);
         }
         objects.iter_mut().for_each(|(&object, value)| *value = binder.object(b, object));
     });

@@ -117,6 +117,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("division", Always(division::run)),
     pass("soft_float", MayFail(soft_float::run)),
     // The writer's terms.
+    pass("flatten", Always(warps::sub_groups::flatten)),
     pass("spill_aggregates", Always(arguments::spill_aggregates)),
     pass("hide_index", Always(hide_index::run)),
     pass("structurize", Always(warps::structure::run)),
@@ -164,7 +165,11 @@ impl<'a> Job<'a> {
     pub fn lower(mut self) -> Result<(Kernel, Interface)> {
         PIPELINE.iter().try_for_each(|pass| self.run(pass))?;
         let Program { mut functions, shared, lanes, files, .. } = self.program;
-        let (function, passing, block_size) = (functions.remove(0), self.passing, self.launch.block);
+        let (function, passing, block_size) = (
+            functions.remove(0),
+            self.passing,
+            self.launch.block.map(|block| self.interface.driver_block(block)),
+        );
         Ok((
             Kernel { function, callees: functions, passing, shared, block_size, lanes, files },
             self.interface,
@@ -194,8 +199,14 @@ impl<'a> Job<'a> {
     pub fn warps(&self) -> Warps {
         match self.target.warps {
             Warps::Hardware if self.program.lanes != 32 => Warps::Emulated,
+            Warps::SubGroups { .. } => Warps::Emulated,
             warps => warps,
         }
+    }
+
+    /// Its warps are planned as emulated ones, but their operations are the hardware's.
+    fn has_sub_groups(&self) -> bool {
+        matches!(self.target.warps, Warps::SubGroups { lanes } if lanes >= self.program.lanes)
     }
 
     fn warp_group(&self) -> Group {

@@ -311,6 +311,7 @@ impl Writer<'_> {
                 format!("atomic_work_item_fence({ALL_MEMORY}, memory_order_seq_cst, {})", scope_name(scope))
             }
             Op::Barrier => format!("barrier({ALL_MEMORY})"),
+            Op::Warp { op, .. } => amd_wave(op, inst, ty, &args),
             op => unreachable!("the passes lower {op:?}"),
         }
     }
@@ -396,6 +397,27 @@ impl Writer<'_> {
             "(atomic_{c11_name}_explicit({}, &{seen}, {}, memory_order_relaxed, {order}), {seen})",
             args[0], args[2]
         )
+    }
+}
+
+/// A warp operation on AMD's waves. A warp of 32 lanes may be either half of one.
+fn amd_wave(op: WarpOp, inst: &Inst, ty: Type, args: &[String]) -> String {
+    const HALF: &str = "(__builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0u)) & 32u)";
+    const NOT_EQUAL: u32 = 33;
+    match op {
+        WarpOp::Shuffle(_) => {
+            let first = if inst.args[2] == Value::i32(32) { HALF } else { "0u" };
+            format!("__builtin_amdgcn_ds_bpermute(({first} | {}) << 2, {})", args[1], args[0])
+        }
+        WarpOp::Ballot => {
+            let first = if ty == Type::I32 { HALF } else { "0u" };
+            format!("__builtin_amdgcn_uicmp((uint){}, 0u, {NOT_EQUAL}) >> {first}", args[0])
+        }
+        WarpOp::Sync => {
+            "__builtin_amdgcn_fence(__ATOMIC_RELEASE, \"wavefront\"), __builtin_amdgcn_wave_barrier(), \
+                         __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, \"wavefront\")"
+                .into()
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Writes a kernel as SPIR-V 1.2.
+//! Writes a kernel as SPIR-V 1.2, or 1.3 if it has operations on sub-groups.
 //!
 //! A register that is used only after being set in the same block needs just an id. The others are variables,
 //! which the driver turns back into SSA.
@@ -26,6 +26,11 @@ pub fn write(mut kernel: Kernel, target: &Target) -> Vec<Word> {
     built_ins.sort_unstable();
     w.b.entry_point(spv::ExecutionModel::Kernel, entry_point, ENTRY_POINT, built_ins);
     w.b.execution_mode(entry_point, spv::ExecutionMode::ContractionOff, []);
+    if kernel.function.has(|op| matches!(op, Op::Warp { .. })) {
+        w.b.set_version(1, 3);
+        w.require(Capability::SubgroupDispatch);
+        w.b.execution_mode(entry_point, spv::ExecutionMode::SubgroupSize, [kernel.lanes]);
+    }
     if let Some(size) = kernel.block_size {
         w.b.execution_mode(entry_point, spv::ExecutionMode::LocalSize, size);
     }
@@ -410,10 +415,31 @@ impl<'a> Writer<'a> {
                 let operands = [self.scope(Scope::Block), self.scope(Scope::Block), self.all_memory()];
                 self.raw(Spv::ControlBarrier, None, ids(&operands))
             }
+            Op::Warp { op, .. } => self.sub_group(op, args),
             Op::Call(callee) => {
                 self.compute(Spv::FunctionCall, ty, &[&[self.callees[callee - 1]], args].concat())
             }
             op => unreachable!("the passes lower {op:?}"),
+        }
+    }
+
+    fn sub_group(&mut self, op: WarpOp, args: &[Word]) -> Word {
+        let (scope, word) = (self.value(Value::i32(spv::Scope::Subgroup as i64)), self.ty(Type::I32));
+        match op {
+            WarpOp::Shuffle(_) => {
+                self.require(Capability::GroupNonUniformShuffle);
+                self.compute(Spv::GroupNonUniformShuffle, Type::I32, &[scope, args[0], args[1]])
+            }
+            WarpOp::Ballot => {
+                self.require(Capability::GroupNonUniformBallot);
+                let words = self.b.type_vector(word, 4);
+                let all = self.raw(Spv::GroupNonUniformBallot, Some(words), ids(&[scope, args[0]]));
+                self.raw(Spv::CompositeExtract, Some(word), [Operand::IdRef(all), Operand::LiteralBit32(0)])
+            }
+            WarpOp::Sync => {
+                let operands = [scope, scope, self.all_memory()];
+                self.raw(Spv::ControlBarrier, None, ids(&operands))
+            }
         }
     }
 

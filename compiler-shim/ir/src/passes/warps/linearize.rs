@@ -1,7 +1,8 @@
 //! Linearization: all threads of a group pass every sync point together, under an explicit mask.
 //!
 //! A branch around sync points becomes a predicate, and the code between them runs where it holds. A loop with sync
-//! points goes round while any thread is still in it. The group is the block where warps are emulated, and otherwise the warp.
+//! points goes round while any thread is still in it. The group is the warp for the sync points that
+//! the hardware's warps can pass alone, and the block for the others.
 
 use rustc_hash::FxHashSet;
 
@@ -21,22 +22,39 @@ pub fn run(job: &mut Job) {
     }
     let (nest, count) = (&Nest::new(function), function.blocks.len());
     let no_branches = job.target.has_fault(Fault::BarriersInBranches);
-    let divergence = match warps {
-        Warps::Hardware if !plan::needs_explicit_masks(job, nest) || plan::lanes_overtake(job, nest) => {
-            return;
-        }
-        Warps::Hardware => Divergence::new(function, nest, job.warp_group()),
-        _ => {
-            let adds_barriers = function.has(|op| op.is_sync_point() && !op.is_barrier());
-            let racing = if adds_barriers { plan::racing_loads(function) } else { Vec::new() };
-            Divergence::assuming(function, nest, Group::Block, racing).among(&vec![true; count])
-        }
+    if warps == Warps::Hardware && (!plan::needs_explicit_masks(job, nest) || plan::lanes_overtake(job, nest))
+    {
+        return;
+    }
+    let has_sub_groups = job.has_sub_groups();
+    let reach = |op| match op {
+        _ if warps == Warps::Hardware => Reach::Warp,
+        Op::Warp { .. } if has_sub_groups => Reach::Warp,
+        _ => Reach::Block,
     };
-    let divergent: Vec<_> = (0..count).map(|id| divergence.is_divergent(id)).collect();
+    let has = |block: &Block, wanted| block.has(|op| op.is_sync_point() && reach(op) == wanted);
+    let divergent = [Reach::Warp, Reach::Block].map(|each| {
+        let divergence = match each {
+            _ if !function.blocks.iter().any(|block| has(block, each)) => return vec![false; count],
+            Reach::Warp => Divergence::new(function, nest, job.warp_group()),
+            Reach::Block => {
+                let adds_barriers =
+                    function.has(|op| op.is_sync_point() && !op.is_barrier() && reach(op) == each);
+                let racing = if adds_barriers { plan::racing_loads(function) } else { Vec::new() };
+                Divergence::assuming(function, nest, Group::Block, racing).among(&vec![true; count])
+            }
+        };
+        (0..count).map(|id| divergence.is_divergent(id)).collect()
+    });
+    let is_split = |id: BlockId| {
+        [Reach::Warp, Reach::Block]
+            .into_iter()
+            .any(|each| divergent[each as usize][id] && has(&function.blocks[id], each))
+    };
     let on_every_path = nest.on_every_path(function);
     let with_sync_points: Vec<_> =
         (0..count).filter(|&id| function.blocks[id].has(Op::is_sync_point)).collect();
-    if !with_sync_points.iter().any(|&id| divergent[id] || no_branches && !on_every_path[id]) {
+    if !with_sync_points.iter().any(|&id| is_split(id) || no_branches && !on_every_path[id]) {
         return;
     }
 
@@ -53,7 +71,6 @@ pub fn run(job: &mut Job) {
         let mut linearizer = Linearizer {
             b,
             lanes,
-            warps,
             no_branches,
             divergent,
             votes,
@@ -62,28 +79,35 @@ pub fn run(job: &mut Job) {
             guard: None,
             already_set: FxHashSet::default(),
         };
-        let holds_sync_points = holds_sync_points(&steps);
-        steps.into_iter().zip(holds_sync_points).for_each(|(step, holds)| linearizer.add(step, holds));
+        let reaches = reaches(&steps, reach);
+        steps.into_iter().zip(reaches).for_each(|(step, reach)| linearizer.add(step, reach));
         linearizer.end_guard();
         b.terminate(Terminator::Exit);
     });
 }
 
-/// For each step, whether it is a sync point, or opens or closes a construct that has one.
-fn holds_sync_points(steps: &[Step]) -> Vec<bool> {
-    let (mut holds, mut open, mut latest) = (vec![false; steps.len()], Vec::new(), None);
+/// The group that must pass a sync point together.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Warp,
+    Block,
+}
+
+/// For each step that is a sync point, or opens or closes a construct that has some, their widest reach.
+fn reaches(steps: &[Step], reach: impl Fn(Op) -> Reach) -> Vec<Option<Reach>> {
+    let (mut reaches, mut open) = (vec![None; steps.len()], Vec::new());
     for (index, step) in steps.iter().enumerate() {
         match step {
             Step::Code(..) => {}
-            Step::SyncPoint(_) => (holds[index], latest) = (true, Some(index)),
+            Step::SyncPoint(inst) => reaches[index] = Some(reach(inst.op)),
             Step::If(..) | Step::Loop(_) => open.push(index),
-            Step::EndIf | Step::While(_) => {
-                let start = open.pop().expect("steps nest");
-                [holds[start], holds[index]] = [latest > Some(start); 2];
-            }
+            Step::EndIf | Step::While(_) => reaches[index] = reaches[open.pop().expect("steps nest")],
+        }
+        if let Some(&start) = open.last() {
+            reaches[start] = reaches[start].max(reaches[index]);
         }
     }
-    holds
+    reaches
 }
 
 /// An open construct that has sync points.
@@ -98,11 +122,10 @@ struct Construct {
 struct Linearizer<'a> {
     b: &'a Builder,
     lanes: Lanes,
-    warps: Warps,
     /// Even a branch that all threads take alike must not lead round a barrier.
     no_branches: bool,
-    /// For each of the old blocks, whether only some of the group may run it.
-    divergent: Vec<bool>,
+    /// By [`Reach`], for each of the old blocks, whether only some of the group may run it.
+    divergent: [Vec<bool>; 2],
     votes: Reg,
     scopes: Vec<Construct>,
     open: Vec<BlockId>,
@@ -126,9 +149,9 @@ impl Linearizer<'_> {
         }
     }
 
-    fn add(&mut self, step: Step, holds_sync_points: bool) {
+    fn add(&mut self, step: Step, reach: Option<Reach>) {
         let (b, active) = (self.b, self.active());
-        if !holds_sync_points {
+        let Some(reach) = reach else {
             let blocks = if let Step::Code(blocks, _) = &step { blocks.clone() } else { 0..0 };
             let is_empty =
                 blocks.len() == 1 && b.edit(|function| function.blocks[blocks.start].insts.is_empty());
@@ -147,30 +170,27 @@ impl Linearizer<'_> {
                 }
             });
             return self.emit(step);
-        }
+        };
         self.end_guard();
+        let divergent = &self.divergent[reach as usize];
         let narrowed =
             |flag: Reg| b.variable(active.map_or(flag.into(), |active| b.select(active, flag, Value::FALSE)));
         match step {
             Step::SyncPoint(inst) => self.sync_point(inst),
-            Step::If(_, id) if active.is_none() && !self.divergent[id] && !self.no_branches => {
+            Step::If(_, id) if active.is_none() && !divergent[id] && !self.no_branches => {
                 self.scopes.push(Construct { active, is_branch: true, is_divergent: false });
                 self.emit(step);
             }
             Step::If(flag, id) => {
-                // A vote costs a barrier where warps are emulated, so there nothing is skipped.
-                let (active, is_branch) = (narrowed(flag), self.warps == Warps::Hardware);
-                self.scopes.push(Construct {
-                    active: Some(active),
-                    is_branch,
-                    is_divergent: self.divergent[id],
-                });
+                // A block's vote costs a barrier, so there nothing is skipped.
+                let (active, is_branch) = (narrowed(flag), reach == Reach::Warp);
+                self.scopes.push(Construct { active: Some(active), is_branch, is_divergent: divergent[id] });
                 if is_branch {
-                    self.emit(Step::If(self.any(active), id));
+                    self.emit(Step::If(self.any(active, reach), id));
                 }
             }
             Step::Loop(id) => {
-                let is_divergent = self.divergent[id];
+                let is_divergent = divergent[id];
                 let active = (is_divergent || active.is_some())
                     .then(|| b.variable(active.map_or(Value::TRUE, Value::Reg)));
                 self.scopes.push(Construct { active, is_branch: true, is_divergent });
@@ -179,7 +199,7 @@ impl Linearizer<'_> {
             Step::While(flag) => {
                 let (scope, again) = (self.scopes.pop().expect("steps nest"), narrowed(flag));
                 active.into_iter().for_each(|active| b.set(active, again));
-                self.emit(Step::While(if scope.is_divergent { self.any(again) } else { again }));
+                self.emit(Step::While(if scope.is_divergent { self.any(again, reach) } else { again }));
             }
             _ => {
                 if self.scopes.pop().expect("steps nest").is_branch {
@@ -190,10 +210,10 @@ impl Linearizer<'_> {
     }
 
     /// Whether `flag` is set in any thread of the group.
-    fn any(&self, flag: Reg) -> Reg {
+    fn any(&self, flag: Reg, reach: Reach) -> Reg {
         let b = self.b;
-        b.variable(match self.warps {
-            Warps::Hardware => b.ne(
+        b.variable(match reach {
+            Reach::Warp => b.ne(
                 b.emit(
                     Op::Warp { op: WarpOp::Ballot, masked: false },
                     self.lanes.mask_type(),
@@ -201,7 +221,7 @@ impl Linearizer<'_> {
                 ),
                 0,
             ),
-            _ => operations::any_in_block(b, self.votes, flag.into()),
+            Reach::Block => operations::any_in_block(b, self.votes, flag.into()),
         })
     }
 

@@ -29,7 +29,8 @@ pub fn run(job: &mut Job) {
         return;
     }
     let points = find_points(job);
-    job.interface.gains_from_block_size |= !points.is_empty() && job.warps() == Warps::Emulated;
+    job.interface.gains_from_block_size |=
+        !points.is_empty() && job.warps() == Warps::Emulated && !job.has_sub_groups();
     for &(id, index) in points.iter().rev() {
         job.kernel_mut().blocks[id].insts.insert(index, Inst::new(LOCKSTEP_POINT, &[], &[]));
     }
@@ -111,7 +112,7 @@ fn find_points(job: &Job) -> BTreeSet<Position> {
         divergence,
         unconditional: nest.post_dominates_anchor(function, |_| true),
         is_critical: &|position| sections.iter().any(|is_critical| is_critical(position)),
-        any_operation_orders: job.warps() != Warps::Hardware,
+        any_operation_orders: job.warps() != Warps::Hardware && !job.has_sub_groups(),
         touches: accesses
             .iter()
             .map(|&(position, inst, role)| (position, conflicts.touch(position, inst, role)))

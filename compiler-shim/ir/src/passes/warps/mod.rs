@@ -12,6 +12,7 @@ pub mod operations;
 mod plan;
 pub mod scheduler;
 pub mod structure;
+pub mod sub_groups;
 pub mod wave_size;
 pub mod yields;
 

@@ -1,6 +1,6 @@
 //! Spells sync points for the device: as the hardware's warp instructions, or through scratch memory between barriers.
 
-use super::{Lanes, SCRATCH_HEADER, is_unmasked, plan};
+use super::{Lanes, SCRATCH_HEADER, is_unmasked, plan, sub_groups};
 use crate::Warps;
 use crate::analysis::nest::Nest;
 use crate::ir::*;
@@ -11,16 +11,20 @@ const SCRATCH_PER_THREAD: u32 = 9;
 
 pub fn run(job: &mut Job) {
     let lanes = Lanes(job.program.lanes);
+    let has_sub_groups = job.has_sub_groups();
     match job.warps() {
         Warps::Vector => name_sources(job.kernel_mut(), lanes),
         Warps::Hardware => name_lanes(job, lanes),
-        Warps::Emulated => {
+        Warps::Emulated | Warps::SubGroups { .. } => {
             job.scratch_per_thread = job.scratch_per_thread.max(SCRATCH_PER_THREAD);
-            emulate(job.kernel_mut(), lanes);
+            emulate(job.kernel_mut(), lanes, has_sub_groups);
+            if has_sub_groups {
+                sub_groups::spell(job.kernel_mut(), lanes);
+            }
         }
     }
     // The hardware's own numbers are of no use where its warps are not the kernel's.
-    if job.warps() == Warps::Emulated {
+    if job.warps() == Warps::Emulated && !has_sub_groups {
         job.kernel_mut().rewrite(|b, inst| match inst.op {
             Op::Intrinsic(Intrinsic::LaneId) => Outcome::Replace(b.and(b.thread_number(), lanes.last())),
             _ => Outcome::Keep,
@@ -71,7 +75,7 @@ fn name_lanes(job: &mut Job, lanes: Lanes) {
 }
 
 /// Every thread of the block must reach each sync point together.
-fn emulate(function: &mut Function, lanes: Lanes) {
+fn emulate(function: &mut Function, lanes: Lanes, keeps_warp_operations: bool) {
     if !function.has(|op| op.is_sync_point() && op != Op::Barrier) {
         return;
     }
@@ -81,6 +85,7 @@ fn emulate(function: &mut Function, lanes: Lanes) {
         Exchanges { lanes, turn: b.variable(Value::i32(0)) }
     });
     function.rewrite(|b, inst| match inst.op {
+        Op::Warp { .. } if keeps_warp_operations => Outcome::Keep,
         Op::BarrierCount => Outcome::Replace(count(b, inst.args[0])),
         Op::Warp { op: WarpOp::Sync, .. } | Op::Yield => {
             b.effect(Op::Barrier, &[]);

@@ -30,7 +30,7 @@ pub fn needs_scheduler(job: &Job) -> bool {
                 positions(function).any(|(at, inst)| is_exchange(inst) && divergence.is_divergent(at.0))
             }
         }
-        Warps::Emulated => {
+        Warps::Emulated | Warps::SubGroups { .. } => {
             polls::find(function, nest, job.program.lanes, job.launch.block)
                 .iter()
                 .any(|poll| poll.is_overtaken)

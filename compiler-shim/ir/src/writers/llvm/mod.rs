@@ -142,6 +142,7 @@ impl Writer<'_> {
                     t.element(self.arguments, i64::from(offset), 1),
                 ),
                 (Slot::DynamicShared, _) => self.workspace_address(dynamic_shared),
+                (Slot::BlockSize, _) => unreachable!("only sub-groups flatten a block"),
                 (Slot::Scratch { bytes_per_thread }, _) => {
                     let size =
                         scratch_size(bytes_per_thread, threads.next_multiple_of(self.kernel.lanes)) as u64;

@@ -227,6 +227,7 @@ impl Writer<'_> {
                     self.copy(reg, &start);
                 }
                 (Slot::Scratch { .. }, _) => self.copy(reg, &dynamic),
+                (Slot::BlockSize, _) => unreachable!("only sub-groups flatten a block"),
             }
         }
     }
