@@ -1,12 +1,12 @@
 //! Where device code computes with `long double`, that type is `double`. The host must then never see one.
 
 use crate::api::{Module, Opcode, Session, Value, ValueKind};
-use crate::{Messages, message};
+use crate::{Messages, message, optimize};
 
 /// Refuses a `long double` that is a kernel's argument, or is anywhere but in a local variable or a constant.
 /// The module is not optimised, and has clang's types for alias analysis.
 pub fn stays_in_threads(session: &Session, module: Module) -> Result<(), Messages> {
-    session.run(module, "globaldce");
+    session.run(module, optimize::PLAIN, "globaldce");
     let is_long_double = |access: &Value| {
         access.metadata("tbaa").is_some_and(|tag| tag.operand(1).operand(0).string() == "long double")
     };

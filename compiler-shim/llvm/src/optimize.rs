@@ -1,6 +1,14 @@
 //! The passes that LLVM runs for us.
 
+use std::ffi::CStr;
+
 use crate::api::{Module, Opcode, Session, Type, TypeKind};
+
+/// A target whose branches diverge. For any other, LLVM copies code into the arms of a branch on the lane, and a warp's
+/// lanes then never meet again.
+const DIVERGENT: &CStr = c"nvptx64";
+/// A target that keeps no instruction for a back end of its own.
+pub const PLAIN: &CStr = c"spirv64";
 
 pub fn optimize(session: &Session, module: Module, level: u8) {
     // A device has no C library whose functions the optimiser could call.
@@ -8,14 +16,20 @@ pub fn optimize(session: &Session, module: Module, level: u8) {
         function.set("no-builtins", "");
     }
     match level {
-        0 => session.run(module, "always-inline,function(sroa,instsimplify,simplifycfg),globaldce"),
-        _ => session.run(module, &format!("default<O{level}>")),
+        0 => {
+            session.run(module, DIVERGENT, "always-inline,function(sroa,instsimplify,simplifycfg),globaldce")
+        }
+        _ => session.run(module, DIVERGENT, &format!("default<O{level}>")),
     }
 }
 
 /// Leaves no symbol without a name, no arithmetic on vectors, and no division or conversion of an integer of more than 64 bits.
 pub fn lower(session: &Session, module: Module) {
-    session.run(module, "function(lower-constant-intrinsics,expand-reductions,scalarizer),name-anon-globals");
+    session.run(
+        module,
+        PLAIN,
+        "function(lower-constant-intrinsics,expand-reductions,scalarizer),name-anon-globals",
+    );
     let is_wide = |ty: Type| ty.kind() == TypeKind::Integer && ty.int_bits() > 64;
     let mut expands = false;
     for instruction in module.instructions() {
@@ -32,6 +46,6 @@ pub fn lower(session: &Session, module: Module) {
         }
     }
     if expands {
-        session.run(module, "require<libcall-lowering-info>,function(expand-ir-insts<O1>)");
+        session.run(module, PLAIN, "require<libcall-lowering-info>,function(expand-ir-insts<O1>)");
     }
 }

@@ -34,7 +34,7 @@ pub fn after_front_end(session: &Session, module: Module, unit: &Unit) -> BTreeM
     take_markers(module)
 }
 
-/// Gives each kernel the optimiser's target's convention, and its architecture.
+/// Gives each kernel SPIR-V's convention, and its architecture.
 pub fn mark_kernels(module: Module, architecture: Option<u32>) {
     for kernel in module.functions().into_iter().filter(|one| one.convention() == Convention::PtxKernel) {
         kernel.set_convention(Convention::SpirKernel);

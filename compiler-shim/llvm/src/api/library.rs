@@ -9,7 +9,7 @@ use libloading::Library;
 const NAME: &str = "libLLVM.so.22.1";
 
 /// They hold for the whole process.
-const OPTIONS: [&CStr; 8] = [
+const OPTIONS: [&CStr; 10] = [
     c"hipcc",
     c"-enable-memcpyopt-without-libcalls",
     c"-disable-vector-combine",
@@ -17,8 +17,11 @@ const OPTIONS: [&CStr; 8] = [
     c"-replexitval=never",
     // A GPU counts in 32 bits, and a CPU's driver widens counters again.
     c"-indvars-widen-indvars=false",
-    // As high as LLVM sets it for GPUs, where a call is dear.
-    c"-inline-threshold=2750",
+    // NVPTX multiplies it by 11, since a call is dear on a GPU.
+    c"-inline-threshold=250",
+    // Whether these pay depends on the device, so they are left to the kernel compiler and the driver.
+    c"-unroll-runtime=false",
+    c"-unroll-allow-partial=false",
     c"-expand-div-rem-bits=64",
     c"-expand-fp-convert-bits=64",
 ];
@@ -33,7 +36,9 @@ pub fn load(programs: Option<&Path>) -> Result<(), String> {
         unsafe {
             let library = Library::new(beside.unwrap_or(NAME.into()))?;
             for part in ["TargetInfo", "Target", "TargetMC"] {
-                library.get::<extern "C" fn()>(format!("LLVMInitializeSPIRV{part}").as_bytes())?();
+                for target in ["NVPTX", "SPIRV"] {
+                    library.get::<extern "C" fn()>(format!("LLVMInitialize{target}{part}").as_bytes())?();
+                }
             }
             type Parse = unsafe extern "C" fn(c_int, *const *const c_char, *const c_char);
             let options = OPTIONS.map(CStr::as_ptr);

@@ -19,8 +19,9 @@ pub use value::{Place, Slot};
 handles!(pub Context, pub Module, pub Value, pub Type, pub Block, pub Layout, pub Builder);
 handles!(Attribute, Buffer, Diagnostic, Entries, Error, Machine, Metadata, PassOptions, Target, Use);
 
-/// The optimiser takes its costs from this target.
 const TRIPLE: &CStr = c"spirv64";
+/// LLVM's usual ones. NVPTX would add one that takes address space 4 for constant, where format 1 has generic pointers.
+const ALIAS_ANALYSES: &CStr = c"basic-aa,scoped-noalias-aa,tbaa,globals-aa";
 /// The host's sizes and alignments.
 const DATA_LAYOUT: &CStr = c"e-i64:64-i128:128-i256:256-v16:16-v32:32-n8:16:32:64";
 
@@ -30,7 +31,6 @@ const NO_NAME: *const c_char = c"".as_ptr();
 pub struct Session {
     pub context: Context,
     builder: Builder,
-    machine: Machine,
     errors: Box<RefCell<String>>,
 }
 
@@ -49,13 +49,7 @@ impl Session {
         call!(LLVMContextSetDiagnosticHandler(
             context => Context, record as *const () => *const (), &raw const *errors => *const RefCell<String>
         ));
-        let target = call!(LLVMGetTargetFromName(TRIPLE.as_ptr() => *const c_char) -> Option<Target>);
-        let (target, none) = (target.expect("the target was initialised"), c"".as_ptr());
-        let machine = call!(LLVMCreateTargetMachine(
-            target => Target, TRIPLE.as_ptr() => *const c_char, none => *const c_char, none => *const c_char,
-            2 => u32, 0 => u32, 0 => u32
-        ) -> Machine);
-        Self { context, builder: context.new_builder(), machine, errors }
+        Self { context, builder: context.new_builder(), errors }
     }
 
     /// Reads bitcode or text, and gives it our target.
@@ -77,14 +71,21 @@ impl Session {
         if into.link_fails(from) { Err(self.errors.take()) } else { Ok(()) }
     }
 
-    /// `passes` is written as for `opt -passes`.
-    pub fn run(&self, module: Module, passes: &str) {
+    /// `passes` is written as for `opt -passes`. They take their costs and limits from the target `triple`.
+    pub fn run(&self, module: Module, triple: &CStr, passes: &str) {
+        let target = call!(LLVMGetTargetFromName(triple.as_ptr() => *const c_char) -> Option<Target>);
+        let machine = call!(LLVMCreateTargetMachine(
+            target.expect("the target was initialised") => Target, triple.as_ptr() => *const c_char,
+            NO_NAME => *const c_char, NO_NAME => *const c_char, 2 => u32, 0 => u32, 0 => u32
+        ) -> Machine);
         let passes = CString::new(passes).expect("the passes are ours");
         let options = call!(LLVMCreatePassBuilderOptions() -> PassOptions);
         options.set_loop_vectorization(false);
         options.set_slp_vectorization(false);
-        let error = module.run_passes(passes.as_ptr(), self.machine, options);
+        options.set_alias_analyses(ALIAS_ANALYSES.as_ptr());
+        let error = module.run_passes(passes.as_ptr(), machine, options);
         options.dispose();
+        machine.dispose();
         assert!(error.is_none(), "LLVM 22 knows the passes {passes:?}");
     }
 
@@ -99,7 +100,6 @@ impl Drop for Session {
     fn drop(&mut self) {
         self.builder.dispose();
         self.context.dispose();
-        self.machine.dispose();
     }
 }
 
@@ -319,6 +319,7 @@ methods! { Buffer:
 
 methods! { PassOptions:
     fn set_loop_vectorization(on: bool) = LLVMPassBuilderOptionsSetLoopVectorization;
+    fn set_alias_analyses(list: *const c_char) = LLVMPassBuilderOptionsSetAAPipeline;
     fn set_slp_vectorization(on: bool) = LLVMPassBuilderOptionsSetSLPVectorization;
     fn dispose() = LLVMDisposePassBuilderOptions;
 }
