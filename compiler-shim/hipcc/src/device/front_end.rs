@@ -55,6 +55,8 @@ impl Pipeline<'_> {
         ]);
         // NVPTX's own `printf` would pack its arguments into a buffer.
         clang.arg("-fno-builtin-printf");
+        // To end a variable's lifetime, each `break` and `return` would pass through a block that switches on a flag.
+        clang.args(["-Xclang", "-disable-lifetime-markers"]);
         // GPU code passes unset variables to shuffles, and nvcc lets a function end without its result.
         clang.args(["-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"]);
         clang.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);

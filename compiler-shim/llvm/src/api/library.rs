@@ -9,7 +9,7 @@ use libloading::Library;
 const NAME: &str = "libLLVM.so.22.1";
 
 /// They hold for the whole process.
-const OPTIONS: [&CStr; 10] = [
+const OPTIONS: [&CStr; 11] = [
     c"hipcc",
     c"-enable-memcpyopt-without-libcalls",
     c"-disable-vector-combine",
@@ -17,6 +17,8 @@ const OPTIONS: [&CStr; 10] = [
     c"-replexitval=never",
     // A GPU counts in 32 bits, and a CPU's driver widens counters again.
     c"-indvars-widen-indvars=false",
+    // Threading an edge past the block where a warp's lanes rejoin would keep them apart, whatever the target.
+    c"-simplifycfg-max-small-block-size=-1",
     // NVPTX multiplies it by 11, since a call is dear on a GPU.
     c"-inline-threshold=250",
     // Whether these pay depends on the device, so they are left to the kernel compiler and the driver.
