@@ -8,7 +8,7 @@ __global__ void unused(int* number) { *number = 1; }
 
 // What the tool prints. It must succeed or fail as `succeeds` says.
 static std::string warm(const std::string& file, bool succeeds) {
-  FILE* pipe = popen(("\"$TEST_ROOT/bin/rosehip\" cache warm '" + file + "' 2>&1").c_str(), "r");
+  FILE* pipe = popen(("\"$TEST_ROOT/bin/rosehip\" cache warm --block 1 '" + file + "' 2>&1").c_str(), "r");
   std::string output;
   for (int byte; (byte = fgetc(pipe)) != EOF;) output += char(byte);
   if ((pclose(pipe) == 0) != succeeds) CHECK_FAIL("%s", output.c_str());
