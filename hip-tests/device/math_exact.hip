@@ -87,8 +87,11 @@ __device__ bool near(float value, float expected) {
 
 __global__ void overloads_and_fast_forms() {
   static_assert(std::is_same_v<decltype(sin(1.f)), float> && std::is_same_v<decltype(std::sin(1)), double>);
+  // The host's pass sees the standard library's `pow` for an integer exponent.
+#ifdef __HIP_DEVICE_COMPILE__
   static_assert(std::is_same_v<decltype(pow(1.f, 2)), float> &&
                 std::is_same_v<decltype(pow(1.f, 2.)), double>);
+#endif
   static_assert(std::is_same_v<decltype(min(1, 2u)), unsigned> &&
                 std::is_same_v<decltype(max(1.f, 2.)), double>);
   const int zero = opaque_zero;

@@ -6,6 +6,13 @@
 
 #include "cuda_support.h"
 
+// CUDA leaves this name free, though HIP has it.
+__device__ unsigned __lanemask_lt() {
+  unsigned mask;
+  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
+  return mask;
+}
+
 __global__ void across_statements(unsigned all_ones) {
   unsigned sum[3];
   asm volatile("add.cc.u32 %0, %1, %2;" : "=r"(sum[0]) : "r"(all_ones), "r"(threadIdx.x));
@@ -13,6 +20,8 @@ __global__ void across_statements(unsigned all_ones) {
   asm volatile("addc.u32 %0, 0, %1;" : "=r"(sum[2]) : "n"(-7));
   EXPECT(sum[0] == threadIdx.x - 1 && sum[1] == (threadIdx.x ? 0 : ~0u) &&
          int(sum[2]) == (threadIdx.x ? -6 : -7));
+
+  EXPECT(__lanemask_lt() == (1u << threadIdx.x % 32) - 1);
 
   float x = 3;
   asm volatile("{ .reg .pred odd;");

@@ -1,6 +1,7 @@
 // Thrust, CUB and libcu++ as they come: a sort, a scan, a reduction, a block's collectives and atomics.
-// DEVICES: once
 // TIMEOUT: 180
+// RUN: [once]
+// RUN: [system] large
 #include <cub/cub.cuh>
 #include <cuda/atomic>
 #include <thrust/device_vector.h>
@@ -34,7 +35,7 @@ template <class T> std::vector<T> read(const thrust::device_vector<T>& values) {
   return copy;
 }
 
-int main() {
+int main(int argc, char**) {
   std::mt19937 random(1);
   std::vector<int> numbers(400 * threads);
   for (int& number : numbers) number = int(random() % 2000001) - 1000000;
@@ -58,6 +59,8 @@ int main() {
   std::partial_sum(wide.begin(), wide.end(), wide.begin());
   CHECK(read(sums) == wide);
 
+  // A CPU takes long to build the kernels for more keys than one block holds.
+  if (argc == 1) numbers.resize(2000);
   values = numbers;
   thrust::sort(values.begin(), values.end());
   std::sort(numbers.begin(), numbers.end());

@@ -56,7 +56,7 @@ template <class T, int Rows, int Columns, bool IsSum> struct Tiles {
   using element_type = choose<__is_same(T, precision::tf32), float, T>;
   enum { num_elements = Rows * Columns / 32, num_storage_elements = num_elements / Element<T>::packed };
 
-  alignas(4) storage_element_type x[num_storage_elements];
+  alignas(4) alignas(storage_element_type) storage_element_type x[num_storage_elements];
 
   static constexpr int __row_tiles = Rows / 8;
   // The stored values that a lane has of one tile.

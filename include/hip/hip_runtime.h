@@ -16,6 +16,9 @@
 #include <string.h>
 #ifdef __cplusplus
 #include <array>
+#ifndef __ROSEHIP_CUDA__
+#include <thread>
+#endif
 #include <tuple>
 #endif
 #endif

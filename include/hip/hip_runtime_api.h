@@ -26,6 +26,21 @@ typedef __SIZE_TYPE__ size_t;
 #define ROSEHIP_DIM3_MEMBERS
 #endif
 
+/* Code for HIP 5, such as Debian's rocPRIM, reads the architecture's number from a field that has since gone.
+ */
+#ifdef __HIP__
+#define ROSEHIP_PROPERTIES_MEMBERS                                                                           \
+  __declspec(property(get = __architecture)) int gcnArch;                                                    \
+  int __architecture() const {                                                                               \
+    int number = 0;                                                                                          \
+    for (const char* digit = gcnArchName + 3; *digit >= '0' && *digit <= '9'; ++digit)                       \
+      number = 10 * number + *digit - '0';                                                                   \
+    return number;                                                                                           \
+  }
+#else
+#define ROSEHIP_PROPERTIES_MEMBERS
+#endif
+
 #include <hip/detail/api.h>
 
 #define HIP_SYMBOL(symbol) symbol

@@ -10,6 +10,10 @@ __device__ inline void amd_arithmetic(unsigned one) {
   EXPECT(int(__builtin_amdgcn_sbfe(low, 20, 4 * one)) == -5);
   EXPECT(__builtin_amdgcn_sdot4(0x01ff0203 * one, 0x050607f8, 1, false) == -10);
 
+  __shared__ int shared;
+  EXPECT(__builtin_amdgcn_is_shared(&shared) && __builtin_amdgcn_is_private(&high) &&
+         !__builtin_amdgcn_is_shared(&low));
+
   const float unit = one;
   typedef _Float16 Halves __attribute__((ext_vector_type(2)));
   EXPECT(__builtin_amdgcn_fdot2(Halves{2, _Float16(unit)}, Halves{3, 4}, 0.5f, false) == 10.5f);

@@ -1,16 +1,22 @@
 // Questions about a pointer's address space, and conversions to and from the addresses that PTX uses in each.
 #pragma once
 
-#include <hip/detail/spaces.h>
+#include <hip/detail/base.h>
 
-__ROSEHIP_D unsigned __isGlobal(const void* pointer) {
-  return !__rosehip::is_shared(pointer) && !__rosehip::is_private(pointer);
-}
-__ROSEHIP_D unsigned __isShared(const void* pointer) { return __rosehip::is_shared(pointer); }
-__ROSEHIP_D unsigned __isLocal(const void* pointer) { return __rosehip::is_private(pointer); }
-// Constants lie in global memory, and a kernel's parameters in private memory.
-__ROSEHIP_D unsigned __isConstant(const void*) { return 0; }
-__ROSEHIP_D unsigned __isGridConstant(const void*) { return 0; }
+#define __ROSEHIP_DEFINE(name, space)                                                                        \
+  __ROSEHIP_D unsigned __is##name(const void* pointer) {                                                     \
+    unsigned answer;                                                                                         \
+    __asm__("{ .reg .pred p; isspacep." #space " p, %1; selp.u32 %0, 1, 0, p; }"                             \
+            : "=r"(answer)                                                                                   \
+            : "l"(pointer));                                                                                 \
+    return answer;                                                                                           \
+  }
+__ROSEHIP_DEFINE(Global, global)
+__ROSEHIP_DEFINE(Shared, shared)
+__ROSEHIP_DEFINE(Local, local)
+__ROSEHIP_DEFINE(Constant, const)
+__ROSEHIP_DEFINE(GridConstant, param)
+#undef __ROSEHIP_DEFINE
 
 __ROSEHIP_D size_t __cvta_generic_to_shared(const void* pointer) {
   size_t address;

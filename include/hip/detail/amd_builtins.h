@@ -3,7 +3,6 @@
 #pragma once
 
 #include <hip/detail/atomics.h>
-#include <hip/detail/spaces.h>
 #include <hip/detail/threads.h>
 #include <hip/detail/warp.h>
 
@@ -57,8 +56,8 @@ __ROSEHIP_D void __builtin_amdgcn_iglp_opt(int) {}
 
 // Memory.
 
-__ROSEHIP_D bool __builtin_amdgcn_is_shared(const void* pointer) { return __rosehip::is_shared(pointer); }
-__ROSEHIP_D bool __builtin_amdgcn_is_private(const void* pointer) { return __rosehip::is_private(pointer); }
+__ROSEHIP_AMD_CONST(bool, is_shared, is_shared, const void*)
+__ROSEHIP_AMD_CONST(bool, is_private, is_private, const void*)
 
 template <class... Spaces> __ROSEHIP_D void __builtin_amdgcn_fence(int, const char* scope, Spaces...) {
   __rosehip::fence_in(scope);

@@ -107,13 +107,19 @@ __ROSEHIP_DEFINE(_system, __HIP_MEMORY_SCOPE_SYSTEM)
 
 // ROCm distinguishes instructions that fail on some memory. Here every atomic is safe.
 #define __ROSEHIP_DEFINE(prefix, Type)                                                                       \
-  __ROSEHIP_D Type prefix##AtomicAdd(Type* address, Type value) { return atomicAdd(address, value); }        \
-  __ROSEHIP_D Type prefix##AtomicMin(Type* address, Type value) { return atomicMin(address, value); }        \
-  __ROSEHIP_D Type prefix##AtomicMax(Type* address, Type value) { return atomicMax(address, value); }
+  __ROSEHIP_YIELDING __ROSEHIP_D Type prefix##AtomicAdd(Type* address, Type value) {                         \
+    return atomicAdd(address, value);                                                                        \
+  }                                                                                                          \
+  __ROSEHIP_YIELDING __ROSEHIP_D Type prefix##AtomicMin(Type* address, Type value) {                         \
+    return atomicMin(address, value);                                                                        \
+  }                                                                                                          \
+  __ROSEHIP_YIELDING __ROSEHIP_D Type prefix##AtomicMax(Type* address, Type value) {                         \
+    return atomicMax(address, value);                                                                        \
+  }
 __ROSEHIP_DEFINE(safe, float)
 __ROSEHIP_DEFINE(safe, double)
 __ROSEHIP_DEFINE(unsafe, float)
 __ROSEHIP_DEFINE(unsafe, double)
 #undef __ROSEHIP_DEFINE
 
-__ROSEHIP_D void atomicAddNoRet(float* address, float value) { atomicAdd(address, value); }
+__ROSEHIP_YIELDING __ROSEHIP_D void atomicAddNoRet(float* address, float value) { atomicAdd(address, value); }

@@ -58,14 +58,16 @@ __ROSEHIP_D int __ffs(int x) { return __builtin_ffs(x); }
 __ROSEHIP_D int __ffsll(long long x) { return __builtin_ffsll(x); }
 __ROSEHIP_D unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
 __ROSEHIP_D unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
-__ROSEHIP_D unsigned __lastbit_u32_u64(unsigned long long x) { return unsigned(__builtin_ctzg(x, -1)); }
+__ROSEHIP_YIELDING __ROSEHIP_D unsigned __lastbit_u32_u64(unsigned long long x) {
+  return unsigned(__builtin_ctzg(x, -1));
+}
 __ROSEHIP_D unsigned __fns(unsigned mask, unsigned base, int offset) {
   return unsigned(__rosehip::find_nth_set(mask, base, offset));
 }
-__ROSEHIP_D int __fns32(unsigned long long mask, unsigned base, int offset) {
+__ROSEHIP_YIELDING __ROSEHIP_D int __fns32(unsigned long long mask, unsigned base, int offset) {
   return int(__fns(unsigned(mask), base, offset));
 }
-__ROSEHIP_D int __fns64(unsigned long long mask, unsigned base, int offset) {
+__ROSEHIP_YIELDING __ROSEHIP_D int __fns64(unsigned long long mask, unsigned base, int offset) {
   return __rosehip::find_nth_set(mask, base, offset);
 }
 
@@ -74,11 +76,12 @@ __ROSEHIP_D unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
 }
 
 #define __ROSEHIP_DEFINE(Word)                                                                               \
-  __ROSEHIP_D __rosehip::Word __bitextract_##Word(__rosehip::Word source, unsigned offset, unsigned width) { \
+  __ROSEHIP_YIELDING __ROSEHIP_D __rosehip::Word __bitextract_##Word(__rosehip::Word source,                 \
+                                                                     unsigned offset, unsigned width) {      \
     return __rosehip::extract(source, offset, width);                                                        \
   }                                                                                                          \
-  __ROSEHIP_D __rosehip::Word __bitinsert_##Word(__rosehip::Word into, __rosehip::Word field,                \
-                                                 unsigned offset, unsigned width) {                          \
+  __ROSEHIP_YIELDING __ROSEHIP_D __rosehip::Word __bitinsert_##Word(                                         \
+      __rosehip::Word into, __rosehip::Word field, unsigned offset, unsigned width) {                        \
     return __rosehip::insert(into, field, offset, width);                                                    \
   }
 __ROSEHIP_DEFINE(u32)

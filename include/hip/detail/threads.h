@@ -58,9 +58,11 @@ __ROSEHIP_D void __threadfence_system() {
 }
 
 __ROSEHIP_D long long clock64() { return static_cast<long long>(__rosehip_clock()); }
-__ROSEHIP_D long long __clock64() { return clock64(); }
-__ROSEHIP_D long long __clock() { return clock64(); }
-__ROSEHIP_D long long wall_clock64() { return static_cast<long long>(__rosehip_wall_clock()); }
+__ROSEHIP_YIELDING __ROSEHIP_D long long __clock64() { return clock64(); }
+__ROSEHIP_YIELDING __ROSEHIP_D long long __clock() { return clock64(); }
+__ROSEHIP_YIELDING __ROSEHIP_D long long wall_clock64() {
+  return static_cast<long long>(__rosehip_wall_clock());
+}
 
 #if !__has_builtin(__builtin_amdgcn_s_sleep)
 // A hint with which polling loops written for AMD's GPUs pause. It promises no length of time.

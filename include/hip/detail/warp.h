@@ -63,10 +63,14 @@ __ROSEHIP_DEFINE(__shfl_down, down, unsigned)
 __ROSEHIP_DEFINE(__shfl_xor, xor, int)
 #undef __ROSEHIP_DEFINE
 
-__ROSEHIP_D unsigned __lane_id() { return __rosehip_lane_id(); }
-__ROSEHIP_D __rosehip::LaneMask __lanemask_eq() { return __rosehip::LaneMask(1) << __lane_id(); }
-__ROSEHIP_D __rosehip::LaneMask __lanemask_lt() { return __lanemask_eq() - 1; }
-__ROSEHIP_D __rosehip::LaneMask __lanemask_gt() { return ~__lanemask_lt() << 1 & __rosehip::all_lanes(); }
+__ROSEHIP_YIELDING __ROSEHIP_D unsigned __lane_id() { return __rosehip_lane_id(); }
+__ROSEHIP_YIELDING __ROSEHIP_D __rosehip::LaneMask __lanemask_eq() {
+  return __rosehip::LaneMask(1) << __lane_id();
+}
+__ROSEHIP_YIELDING __ROSEHIP_D __rosehip::LaneMask __lanemask_lt() { return __lanemask_eq() - 1; }
+__ROSEHIP_YIELDING __ROSEHIP_D __rosehip::LaneMask __lanemask_gt() {
+  return ~__lanemask_lt() << 1 & __rosehip::all_lanes();
+}
 
 // `base` plus the lanes of `mask` below this one, among the lower and the upper 32 lanes.
 __ROSEHIP_D unsigned __mbcnt_lo(unsigned mask, unsigned base) {
@@ -79,7 +83,7 @@ __ROSEHIP_D unsigned __mbcnt_hi(unsigned mask, unsigned base) {
 #define __builtin_amdgcn_mbcnt_hi __mbcnt_hi
 
 __ROSEHIP_D __rosehip::LaneMask __ballot(int predicate) { return __ROSEHIP_MASKED(ballot)(predicate != 0); }
-__ROSEHIP_D unsigned long long __ballot64(int predicate) { return __ballot(predicate); }
+__ROSEHIP_YIELDING __ROSEHIP_D unsigned long long __ballot64(int predicate) { return __ballot(predicate); }
 __ROSEHIP_D __rosehip::LaneMask __activemask() { return __ballot(1); }
 __ROSEHIP_D int __any(int predicate) { return __ballot(predicate) != 0; }
 __ROSEHIP_D int __all(int predicate) { return __ballot(!predicate) == 0; }

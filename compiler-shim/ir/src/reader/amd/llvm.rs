@@ -7,7 +7,7 @@ use super::super::types::Scalar;
 use super::maths::is_float;
 use super::{Call, FunctionReader, one};
 use crate::Result;
-use crate::ir::{Library, Narrow, Op, POINTER, Terminator, Type, Value, Values, low_bits};
+use crate::ir::{Intrinsic, Library, Narrow, Op, POINTER, Space, Terminator, Type, Value, Values, low_bits};
 
 impl FunctionReader<'_> {
     pub(super) fn llvm_import(&mut self, call: Call) -> Result<Option<Values>> {
@@ -17,6 +17,11 @@ impl FunctionReader<'_> {
             ["amdgcn", "s", "sleep" | "waitcnt" | "setprio" | "nop" | "incperflevel" | "decperflevel"]
             | ["amdgcn", "sched" | "iglp", ..] => {
                 return Ok(Some(Values::new()));
+            }
+            ["amdgcn", "is", space @ ("shared" | "private")] => {
+                let space = if *space == "shared" { Space::Shared } else { Space::Private };
+                let query = Op::Intrinsic(Intrinsic::InSpace(space));
+                return Ok(Some(one(b.emit(query, Type::Bool, &self.operands(call, [POINTER])?))));
             }
             ["amdgcn", "endpgm"] => {
                 b.leave(Terminator::Exit);
