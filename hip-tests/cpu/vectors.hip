@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <sys/mman.h>
 
 using u32 = unsigned;
@@ -101,6 +102,12 @@ struct Floats {
 
 // The index wraps around in the middle of a warp.
 __global__ void fill_ring(unsigned char* ring, u32 head) { ring[head + threadIdx.x] = threadIdx.x + 1; }
+struct Table {
+  int values[8][8];
+};
+__global__ void look_up(Table table, int* indexes) {
+  indexes[threadIdx.x] = table.values[indexes[threadIdx.x]][threadIdx.x % 7];
+}
 __global__ void divide(int* values) { values[threadIdx.x] /= values[64 + threadIdx.x]; }
 
 int main() {
@@ -122,6 +129,12 @@ int main() {
   fill_ring<<<1, 64>>>(ring, u32(-10));
   CHECK_HIP(hipDeviceSynchronize());
   for (u32 i = 0; i < 64; ++i) CHECK_EQ(u32(ring[i - 10]), i + 1);
+
+  Table table;
+  for (int row = 0; row < 8; ++row) std::iota(table.values[row], table.values[row] + 8, 8 * row);
+  Buffer<int> indexes(std::vector<int>(32, 5));
+  look_up<<<1, 32>>>(table, indexes.data);
+  CHECK_EQ(indexes.read()[10], 43);
 
   std::vector<int> operands(128);
   operands[1] = INT_MIN, operands[65] = -1;

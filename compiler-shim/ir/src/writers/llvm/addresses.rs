@@ -6,7 +6,7 @@
 use super::Writer;
 use super::shapes::Pattern;
 use super::text::{BOOL, I32, I64, Operand, Ty};
-use crate::ir::{Convert, IntOp, Op, Space, Type, Value, sign_extend};
+use crate::ir::{Convert, IntOp, Op, Passing, Space, Type, Value, sign_extend};
 
 /// How deep into an address's arithmetic the terms are looked for.
 const MOST_DEPTH: u32 = 10;
@@ -51,12 +51,22 @@ impl Writer<'_> {
     pub fn addresses(&self, pointer: Value) -> Addresses {
         let mut terms = Vec::new();
         self.collect(pointer, 1, false, MOST_DEPTH, &mut terms);
-        Addresses {
-            terms,
-            is_in_workspace: matches!(
-                self.tree.type_of(pointer),
-                Type::Pointer(Space::Shared | Space::Private)
-            ),
+        Addresses { terms, is_in_workspace: self.is_in_workspace(pointer) }
+    }
+
+    fn is_in_workspace(&self, pointer: Value) -> bool {
+        match self.tree.type_of(pointer) {
+            Type::Pointer(Space::Shared) => true,
+            // By-value parameters count as private too, and stay among the arguments.
+            Type::Pointer(Space::Private) => {
+                let inst = |value: Value| self.tree.definition(value);
+                let steps = std::iter::successors(inst(pointer), |step| {
+                    inst(*step.args.first().filter(|_| step.op == Op::Offset)?)
+                });
+                steps.take(MOST_DEPTH as usize).any(|step| matches!(step.op, Op::Address(_)))
+                    || !self.kernel.passing.iter().any(|passing| matches!(passing, Passing::Struct { .. }))
+            }
+            _ => false,
         }
     }
 
