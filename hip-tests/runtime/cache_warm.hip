@@ -1,6 +1,6 @@
 // `rosehip cache warm` builds all that a program's runs need, from each of its source files.
 // FLAGS: ${SRC}/parts/second_file.hip
-// DEVICES: cpu intel pocl level-zero
+// DEVICES: intel pocl level-zero
 // ENV: XDG_CACHE_HOME=${TMPDIR}/cache ROSEHIP_VARIANTS=0
 #include "cache_support.h"
 

@@ -50,7 +50,7 @@ impl Benchmark {
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The test driver to run on [default: the machine's own, or else intel]
+    /// The test driver to run on [default: the machine's own, or else cpu]
     #[arg(long)]
     device: Option<Driver>,
     /// Another hipcc or nvcc to build the same source with

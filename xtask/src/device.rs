@@ -63,7 +63,7 @@ pub struct Device {
 impl Driver {
     pub const CPU: [Self; 3] = [Self::Intel, Self::Pocl, Self::PoclDebian];
     /// Those of a full run.
-    pub const DEFAULT: [Self; 4] = [Self::Intel, Self::Pocl, Self::PoclDebian, Self::LevelZero];
+    pub const DEFAULT: [Self; 5] = [Self::Intel, Self::Cpu, Self::Pocl, Self::PoclDebian, Self::LevelZero];
 
     pub fn name(self) -> String {
         self.to_possible_value().expect("no driver is skipped").get_name().into()

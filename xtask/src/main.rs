@@ -31,7 +31,7 @@ use install::{Profile, Tree};
 enum Task {
     /// Set up what is missing, then compile a HIP or CUDA program and run it
     Run {
-        /// The test driver to run on [default: the machine's own, or else intel]
+        /// The test driver to run on [default: the machine's own, or else cpu]
         #[arg(long)]
         device: Option<Driver>,
         #[command(flatten)]

@@ -114,7 +114,7 @@ pub fn survey(settings: &Settings) -> Survey {
 
         // Coming first, it is preferred to a driver for the same processor.
         let is_asked_for = settings.backend == Some(Backend::Cpu);
-        let cpu = is_asked_for.then(|| rosehip_cpu::offer(is_asked_for));
+        let cpu = (is_asked_for || settings.backend.is_none()).then(|| rosehip_cpu::offer(is_asked_for));
         let mut survey =
             Survey { devices: cpu.iter().flatten().cloned().collect(), cpu, drivers: Vec::new() };
         for (verdict, library) in candidates {

@@ -136,7 +136,7 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     let checker = (is_everything || selection.check_kernels).then(|| profile.build([CHECKER])).transpose()?;
     if is_everything {
         report.check("the Rust tests", || rust_tests(&layout));
-        for driver in [Driver::LevelZero, Driver::LevelZeroOld, Driver::Nvidia]
+        for driver in [Driver::Cpu, Driver::LevelZero, Driver::LevelZeroOld, Driver::Nvidia]
             .into_iter()
             .filter(|driver| !left_out.contains(driver))
         {
@@ -211,6 +211,10 @@ fn conform(driver: Driver, layout: &Layout) -> Result<()> {
     cargo
         .args(["test", "--workspace", "--quiet", "--test", "conformance"])
         .env("XDG_CACHE_HOME", &layout.cache);
+    if driver == Driver::Cpu {
+        // It takes no OpenCL C, so `hip-tests/cpu` tests its kernels.
+        cargo.args(["--", "--skip", "kernels::"]);
+    }
     process::run(cargo.envs(driver.set_up()?.variables))
 }
 

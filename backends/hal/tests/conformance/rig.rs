@@ -9,7 +9,7 @@ use rosehip_discovery::{Settings, Strategy};
 use rosehip_hal::{
     Context, Device, DeviceInfo, Kernel, Launch, Memory, MemoryKind, Place, Priority, Queue, Result, Source,
 };
-use rosehip_ir::{Code, Interface, Language, Slot};
+use rosehip_ir::{Code, Interface, Language, Slot, Specialization};
 
 pub const KINDS: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Host, MemoryKind::Managed];
 
@@ -84,6 +84,12 @@ impl Rig {
         let takes_source = !self.info().driver.starts_with("Level Zero");
         let code = match self.info().target.language {
             Language::Ptx => ptx(name),
+            Language::Llvm { .. } => {
+                assert_eq!(name, "ADD", "`hip-tests/cpu` tests this device's kernels");
+                let program = rosehip_ir::text::parse(include_str!("add.ir")).unwrap();
+                let launch = Specialization { block: Some([4, 1, 1]), ..Specialization::default() };
+                rosehip_ir::translate(program, &self.info().target, &launch).unwrap().code
+            }
             _ if takes_source => Code::OpenClC(source),
             _ => compile(&source),
         };
