@@ -1,5 +1,5 @@
 // Inline PTX gives what it gives on a real GPU: shuffles, votes and matrices.
-// DEVICES: once
+// DEVICES: cpu system
 #define CASES "ptx_warp_cases.h"
 #define LINES_IN_KERNEL 3
 #include "parts/recorded.h"

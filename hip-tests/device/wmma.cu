@@ -1,5 +1,5 @@
 // Warp-wide matrix products in each shape and type, against sums that one thread works out.
-// DEVICES: once
+// DEVICES: cpu system
 #include <mma.h>
 
 #include "cuda_support.h"

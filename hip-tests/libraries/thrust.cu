@@ -1,6 +1,6 @@
 // Thrust, CUB and libcu++ as they come: a sort, a scan, a reduction, a block's collectives and atomics.
 // TIMEOUT: 180
-// RUN: [once]
+// RUN: [cpu]
 // RUN: [system] large
 #include <cub/cub.cuh>
 #include <cuda/atomic>
