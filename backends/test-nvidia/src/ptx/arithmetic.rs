@@ -49,6 +49,9 @@ pub fn compute(instruction: &Instruction, args: [u64; 3]) -> u64 {
     match opcode {
         "mov" => cut(x, ty.bits),
         "selp" => cut(if z != 0 { x } else { y }, ty.bits),
+        "cvt" if matches!(ty, Type { kind: 'h' | 'B', bits: 32 }) => {
+            convert(instruction, x) << 16 | convert(instruction, y)
+        }
         "cvt" => convert(instruction, x),
         "setp" => {
             let order = match is_float(ty) {

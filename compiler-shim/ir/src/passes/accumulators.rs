@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::Job;
-use crate::Language;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::{Loop, Nest};
 use crate::analysis::origins::Origins;
@@ -31,12 +29,7 @@ struct Use {
 }
 
 /// A store leaves only the innermost loop around it.
-pub fn run(job: &mut Job) {
-    // The other drivers' compilers know of `restrict`, and do this themselves.
-    if job.target.language != Language::Ptx {
-        return;
-    }
-    let function = job.kernel_mut();
+pub fn run(function: &mut Function) {
     let (nest, definitions, origins) =
         (Nest::new(function), Definitions::new(function), Origins::new(function));
     let find = |(index, each): (usize, &Loop)| {

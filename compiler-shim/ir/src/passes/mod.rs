@@ -18,6 +18,7 @@ mod invariants;
 mod maths;
 mod narrow_floats;
 mod pairs;
+mod partial_unroll;
 mod private_layout;
 mod ranges;
 mod restrict;
@@ -37,7 +38,7 @@ use std::hash::BuildHasher;
 
 use crate::analysis::divergence::Group;
 use crate::ir::{Function, Kernel, Passing, Program};
-use crate::{Interface, Result, Specialization, Target, Warps, canonical, text, verify};
+use crate::{Interface, Language, Result, Specialization, Target, Warps, canonical, text, verify};
 
 /// One kernel on its way through the passes.
 pub struct Job<'a> {
@@ -104,10 +105,13 @@ pub const PIPELINE: &[Pass] = &[
     pass("early_exits", Always(warps::early_exits::run)),
     pass("linearize", Always(warps::linearize::run)),
     pass("warp_operations", Always(warps::operations::run)),
-    pass("accumulators", Always(accumulators::run)),
+    pass("accumulators", Always(|job| job.run_for_ptx(accumulators::run))),
+    pass("partial_unroll", Always(|job| job.run_for_ptx(partial_unroll::run))),
     // What the device has no instruction for.
     pass("intrinsics", MayFail(intrinsics::expand)),
     pass("maths", Always(|job| maths::replace_inaccurate(&mut job.program.functions[0], job.target))),
+    pass("invariants", Always(|job| job.run_for_ptx(invariants::run))),
+    pass("subexpressions", Always(|job| job.run_for_ptx(subexpressions::run))),
     pass("atomics", Always(atomics::expand)),
     pass("private_layout", Always(private_layout::run)),
     pass("pairs", Always(pairs::split)),
@@ -185,6 +189,13 @@ impl<'a> Job<'a> {
         }
         stages.dedup_by(|later, earlier| later.1 == earlier.1);
         Ok(stages)
+    }
+
+    /// For the work that other drivers' optimisers do, and NVIDIA's assembler does not.
+    fn run_for_ptx(&mut self, run: fn(&mut Function)) {
+        if self.target.language == Language::Ptx {
+            run(self.kernel_mut());
+        }
     }
 
     fn kernel(&self) -> &Function {

@@ -95,7 +95,14 @@ pub fn tanh(x: Real) -> Real {
     let (size, square) = (x.abs(), x * x);
     if x.is_single() {
         let near_zero = (size * square).fma(square.polynomial(&TANH), size);
-        let far = 1.0 - 2.0 / ((size + size).call(Library::exp, &[]) + 1.0);
+        // What is taken from 1 is small, and so is its error: a GPU's approximations are enough.
+        let share = if x.has(Library::exp2) && x.has(Library::native_divide) {
+            let power = (size * (2.0 * LOG2_E[0])).call(Library::exp2, &[]);
+            x.with(1.0).call(Library::native_divide, &[(power + 1.0).value])
+        } else {
+            1.0 / ((size + size).call(Library::exp, &[]) + 1.0)
+        };
+        let far = share.fma(-2.0, 1.0);
         return far.unless(size.lt(0.625), near_zero).copysign(x);
     }
     let (growth, power) = parts((size + size).at_most(50.0).pair());

@@ -72,8 +72,12 @@ pub fn intrinsic(intrinsic: Intrinsic, operand: Type, sm: u32) -> Option<String>
         (Intrinsic::Narrow(op, Narrow::Half), Type::I32) if sm >= 53 => arithmetic(op, "rn", "f16x2"),
         (Intrinsic::Narrow(op, Narrow::BFloat), Type::I16) if sm >= 90 => arithmetic(op, "rn", "bf16"),
         (Intrinsic::Narrow(op, Narrow::BFloat), Type::I32) if sm >= 90 => arithmetic(op, "rn", "bf16x2"),
+        // The instruction for a pair runs at four times the rate of the one for a single value.
+        (Intrinsic::ToNarrow(format), Type::F32) if sm >= 80 => {
+            let pair = if format == Narrow::Half { "f16x2" } else { "bf16x2" };
+            format!("{{ .reg .b32 w; cvt.rn.{pair}.f32 w, %1, %1; cvt.u16.u32 %0, w; }}")
+        }
         (Intrinsic::ToNarrow(Narrow::Half), _) => format!("cvt.rn.f16.f{bits} %0, %1;"),
-        (Intrinsic::ToNarrow(Narrow::BFloat), Type::F32) if sm >= 80 => "cvt.rn.bf16.f32 %0, %1;".into(),
         (Intrinsic::HalfToFloat, _) => "cvt.f32.f16 %0, %1;".into(),
         // A selector's fourth bits would ask for sign bytes.
         (Intrinsic::BytePerm, _) => "{ .reg .b32 s; and.b32 s, %3, 0x7777; prmt.b32 %0, %1, %2, s; }".into(),
