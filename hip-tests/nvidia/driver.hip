@@ -2,6 +2,7 @@
 // DEVICES: nvidia
 // RUN:
 // RUN: fault
+// RUN: CUDA_VISIBLE_DEVICES=1 fault
 // RUN: TEST_NVIDIA_DEVICES=2 peers
 #include "check.h"
 #include <dlfcn.h>

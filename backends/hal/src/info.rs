@@ -108,6 +108,8 @@ pub struct Capabilities {
     pub loading_waits_for_kernels: bool,
     /// How many kernels may be built side by side before the program asks for them. 0 where that does harm.
     pub parallel_builds: u32,
+    /// The driver lists only the devices that `CUDA_VISIBLE_DEVICES` names, in that order.
+    pub obeys_cuda_visible_devices: bool,
     pub error_correction: bool,
 }
 

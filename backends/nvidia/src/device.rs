@@ -211,6 +211,7 @@ impl Query {
                 records_launches: true,
                 records_transfers: true,
                 loading_waits_for_kernels: true,
+                obeys_cuda_visible_devices: true,
                 parallel_builds: 8,
                 error_correction: self.flag(ECC_ENABLED)?,
                 ..Capabilities::default()

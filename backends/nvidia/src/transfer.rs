@@ -103,6 +103,13 @@ impl Fill {
     /// The driver's commands for it. Their elements are aligned, and of at most four bytes.
     pub fn commands(self) -> Box<dyn Iterator<Item = Fill2d>> {
         let (Self { to, pattern, extent }, period) = (self, self.period());
+        // Slices with no gap between them are just more rows.
+        let is_flat = to.pitch.row.checked_mul(extent.height) == Some(to.pitch.slice);
+        let extent = if is_flat {
+            Extent { height: extent.height * extent.depth, depth: 1, ..extent }
+        } else {
+            extent
+        };
         let Extent { width, height, depth } = extent;
         let step = |count, step| if count > 1 { step } else { 0 };
         let steps = step(height, to.pitch.row) | step(depth, to.pitch.slice);

@@ -212,6 +212,7 @@ fn describe(
             records_transfers: false,
             loading_waits_for_kernels: is_nvidia,
             parallel_builds: 0,
+            obeys_cuda_visible_devices: is_nvidia,
             error_correction: query.flag(CL_DEVICE_ERROR_CORRECTION_SUPPORT)?,
             ..Capabilities::default()
         },

@@ -17,6 +17,8 @@ pub struct Settings {
     pub copy_blocking: bool,
     /// Filters on the list of devices, in the order in which they apply.
     pub visible_devices: Vec<String>,
+    /// The last of those is `CUDA_VISIBLE_DEVICES`.
+    pub has_cuda_filter: bool,
     pub kernel_cache: Option<Cache>,
     /// Where to leave the code of each kernel that is translated.
     pub dump_folder: Option<PathBuf>,
@@ -38,6 +40,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
             .any(is_on),
         copy_blocking: is_on("AMD_SERIALIZE_COPY"),
         visible_devices: visible.into_iter().flatten().collect(),
+        has_cuda_filter: text("HIP_VISIBLE_DEVICES").is_none() && text("CUDA_VISIBLE_DEVICES").is_some(),
         kernel_cache: os::cache_directory().and_then(|folder| Cache::open(folder.join("kernels"))),
         dump_folder: path("ROSEHIP_DUMP"),
         variants: number("ROSEHIP_VARIANTS") != Some(0),

@@ -48,8 +48,15 @@ pub fn start(discover: fn() -> Vec<Arc<dyn hal::Device>>) -> Result<&'static [De
     let devices = DEVICES.get().unwrap_or_else(|| {
         os::watch_for_fork();
         DEVICES.get_or_init(|| {
-            let filters = SETTINGS.visible_devices.iter();
-            let devices = filters.fold(discover(), |devices, filter| {
+            let (mut found, mut filters) = (discover(), SETTINGS.visible_devices.iter());
+            // The numbers in a filter that a driver has applied already would now mean other devices.
+            let is_chosen =
+                |device: &Arc<dyn hal::Device>| device.info().capabilities.obeys_cuda_visible_devices;
+            if SETTINGS.has_cuda_filter && found.iter().any(is_chosen) {
+                found.retain(is_chosen);
+                filters.next_back();
+            }
+            let devices = filters.fold(found, |devices, filter| {
                 let uuids: Vec<_> = devices.iter().map(|device| device.info().uuid).collect();
                 select(filter, &uuids).into_iter().map(|index| devices[index].clone()).collect()
             });
