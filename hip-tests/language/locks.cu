@@ -2,7 +2,7 @@
 // OPT: -O0 -O3
 #include "parts/outputs.h"
 
-enum Kind { with_own_number, with_bit, tested_first, with_ticket };
+enum Kind { with_own_number, with_bit, tested_first, with_ticket, with_count, with_retry };
 
 template <Kind kind> struct Lock {
   int* words;
@@ -17,6 +17,11 @@ template <Kind kind> struct Lock {
       } while (atomicCAS(words, 0, 1) != 0);
     if (kind == with_ticket)
       for (const int ticket = atomicAdd(words + 1, 1); atomicAdd(words, 0) != ticket;) continue;
+    if (kind == with_count)
+      while (atomicAdd(words, 1) != 0) continue;
+    if (kind == with_retry)
+      for (int old = *words, seen = ~old; old != seen || old & 1;)
+        seen = old, old = atomicCAS(words, seen, seen | 1);
     __threadfence();
   }
 
@@ -78,6 +83,39 @@ __global__ void waits_for_a_lane(int* out) {
   }
 }
 
+// Consumers let go of the lock and try again while there is nothing to take.
+__global__ void hands_over(int* out, int* lock, volatile int* stock) {
+  const bool consumes = threadIdx.x < 16;
+  for (bool done = false; !done;) {
+    while (atomicCAS(lock, 0, 1) != 0) continue;
+    __threadfence();
+    done = !consumes || *stock > 0;
+    if (done) *stock = *stock + (consumes ? -1 : 1);
+    __threadfence();
+    atomicExch(lock, 0);
+  }
+  out[threadIdx.x] = 1;
+}
+
+// The first thread with a key fills its slot of a hash table, and the others wait for that.
+__global__ void shares_slots(int* out, int* states, volatile int* keys) {
+  const int key = threadIdx.x % 7 + 1;
+  int slot = key % 3;
+  for (;;) {
+    const int state = atomicCAS(states + slot, 0, 1);
+    if (state == 0) {
+      keys[slot] = key;
+      __threadfence();
+      atomicExch(states + slot, 2);
+      break;
+    }
+    if (state == 1) continue;
+    if (keys[slot] == key) break;
+    slot = (slot + 1) % 16;
+  }
+  out[threadIdx.x] = keys[slot];
+}
+
 template <Kind kind> void check_lock() {
   Outputs<int> sums(32), words(2);
   take_turns<kind><<<2, 96>>>(sums.data, words.data);
@@ -89,10 +127,21 @@ int main() {
   check_lock<with_bit>();
   check_lock<tested_first>();
   check_lock<with_ticket>();
+  check_lock<with_count>();
+  check_lock<with_retry>();
 
   Outputs<int> depths(192), ready(192);
   solves<<<3, 64>>>(depths.data, ready.data);
   depths.expect("depths", [](int row) { return row; });
+
+  Outputs<int> served(32), lock(1), stock(1);
+  hands_over<<<1, 32>>>(served.data, lock.data, stock.data);
+  served.expect("served", [](int) { return 1; });
+  stock.expect("stock", [](int) { return 0; });
+
+  Outputs<int> found(64), states(16), keys(16);
+  shares_slots<<<1, 64>>>(found.data, states.data, keys.data);
+  found.expect("found", [](int t) { return t % 7 + 1; });
 
   Outputs<int> heard(1);
   waits_for_a_lane<<<1, 32>>>(heard.data);

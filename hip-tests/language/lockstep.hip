@@ -64,6 +64,37 @@ __global__ void locks_for_the_warp(volatile int* out, int* lock) {
   if (lane == 0) atomicExch(lock, 0);
 }
 
+__device__ int sum_of_warp(volatile int* words, int lane, int value) {
+  words[lane] = value;
+  for (int distance = 16; distance > 0; distance /= 2)
+    if (lane < distance) words[lane] += words[lane + distance];
+  return words[0];
+}
+
+// A warp for each row. Its lanes wait for earlier rows, and its loops' ends depend on shared memory.
+__global__ void solves_by_warps(volatile int* out, volatile int* ready) {
+  __shared__ int words[256], arrivals[8];
+  const int row = threadIdx.x / 32, lane = threadIdx.x % 32;
+  volatile int* own = words + 32 * row;
+  own[lane] = 2 * lane;
+  int low = 0, sum = 0;
+  for (int high = 31; low < high;)
+    own[(low + high) / 2] <= lane ? low = (low + high) / 2 + 1 : high = (low + high) / 2;
+  if (lane == 31) atomicExch(arrivals + row, 0);
+  atomicAdd(arrivals + row, low == lane / 2 + 1);
+  const int all = atomicOr(arrivals + row, 0);
+  for (int other = lane; other < row; other += 32) {
+    while (!ready[other]) continue;
+    sum += out[other];
+  }
+  sum = sum_of_warp(own, lane, sum);
+  if (lane == 0) {
+    out[row] = sum + all;
+    __threadfence();
+    ready[row] = 1;
+  }
+}
+
 // It was written for 64 lanes, as its constants show.
 __global__ void sums_a_wave_of_64(int* out) {
   int sum = threadIdx.x;
@@ -120,6 +151,10 @@ int main() {
   Outputs<int> added(32);
   locks_for_the_warp<<<2, 96>>>(added.data, words.data);
   added.expect("added", [](int lane) { return 6 * lane; });
+
+  Outputs<int> solved(8), ready(8);
+  solves_by_warps<<<1, 256>>>(solved.data, ready.data);
+  solved.expect("solved", [](int row) { return 32 << row; });
 
   Outputs<int> wide(128);
   sums_a_wave_of_64<<<1, 128>>>(wide.data);

@@ -27,9 +27,9 @@ pub(crate) enum Fault {
     /// Once it has saved a pointer into a shared array across a barrier, it forgets that stores through that pointer
     /// change the array.
     LostSharedPointers,
-    /// For a CPU, it computes what follows from the thread's index again after each barrier. With many barriers in
-    /// branches, arranging that may never end.
-    EndlessRecomputing,
+    /// Its vectoriser for CPUs can make the scheduler's rounds endless, and its own build too if many barriers stand in
+    /// branches.
+    FragileVectorizer,
     /// It cannot build an atomic on a generic pointer for a CPU.
     GenericAtomics,
     /// It cuts a 64-bit integer into its words too late to load those as a vector.
@@ -42,7 +42,7 @@ const FAULTS: &[(Driver, Fault)] = &[
     (Driver::Intel, Fault::GenericAtomics),
     (Driver::Intel, Fault::CachedVolatiles),
     (Driver::Intel, Fault::LostSharedPointers),
-    (Driver::Intel, Fault::EndlessRecomputing),
+    (Driver::Intel, Fault::FragileVectorizer),
     (Driver::Nvidia, Fault::JoinedPairs),
     (Driver::Pocl, Fault::BarriersInBranches),
     (Driver::Pocl, Fault::UnsetVariables),

@@ -61,7 +61,12 @@ impl Case {
         let expected = self.expected()?;
         for (name, target) in targets() {
             let mut job = Job::new(self.program.clone(), &target, &self.assumed)?;
-            PIPELINE.iter().take_while(|pass| pass.name != "bind").try_for_each(|pass| job.run(pass))?;
+            // The interpreter binds arguments itself, and keeps each thread's private memory apart.
+            PIPELINE
+                .iter()
+                .take_while(|pass| pass.name != "bind")
+                .filter(|pass| pass.name != "private_layout")
+                .try_for_each(|pass| job.run(pass))?;
             let trusts_hardware =
                 job.program.functions[0].has(|op| op == Op::Intrinsic(Intrinsic::ActiveMask));
             let machine = match (target.warps, job.warps()) {

@@ -19,7 +19,17 @@ pub struct Flow(Vec<Vec<bool>>);
 impl Flow {
     /// `step` gives the fact after an instruction from the fact before it.
     pub fn forward(function: &Function, step: impl Fn(Position, &Inst, bool) -> bool) -> Self {
+        Self::forward_from(function, [], step)
+    }
+
+    /// The same, where the fact also holds at the start of these blocks.
+    pub fn forward_from(
+        function: &Function,
+        starts: impl IntoIterator<Item = BlockId>,
+        step: impl Fn(Position, &Inst, bool) -> bool,
+    ) -> Self {
         let mut flow = Self::nowhere(function);
+        starts.into_iter().for_each(|id| flow.0[id][0] = true);
         let mut pending = Vec::from_iter((0..function.blocks.len()).rev());
         while let Some(id) = pending.pop() {
             let block = &function.blocks[id];

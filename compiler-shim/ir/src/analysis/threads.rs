@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::definitions::Definitions;
+use super::nest::Nest;
 use crate::ir::*;
 
 const MOST_THREADS: u32 = 1024;
@@ -194,8 +195,21 @@ impl<'a> Threads<'a> {
     }
 }
 
+/// The conditions whose truth is known because a branch has led to `block`.
+pub fn known_on_entry(
+    function: &Function,
+    nest: &Nest,
+    definitions: &Definitions,
+    block: BlockId,
+) -> Vec<(Value, bool)> {
+    match nest.predecessors[block].first().map(|&from| &function.blocks[from].terminator) {
+        Some(&Terminator::Branch(condition, [yes, _])) => implied(definitions, condition, yes == block),
+        _ => Vec::new(),
+    }
+}
+
 /// The conditions whose truth is known if that of `condition` is `holds`, itself among them.
-pub fn implied(definitions: &Definitions, condition: Value, holds: bool) -> Vec<(Value, bool)> {
+fn implied(definitions: &Definitions, condition: Value, holds: bool) -> Vec<(Value, bool)> {
     let (mut known, mut next) = (vec![(condition, holds)], 0);
     while let Some(&(value, holds)) = known.get(next).filter(|_| next < MOST_DEPTH as usize) {
         match definitions.inst(value).map(|inst| (inst.op, &inst.args[..], holds)) {

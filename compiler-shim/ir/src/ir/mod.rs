@@ -397,4 +397,6 @@ pub struct Kernel {
     pub block_size: Option<[u32; 3]>,
     pub lanes: u32,
     pub files: Vec<String>,
+    /// The driver must not run several threads as one vector.
+    pub stays_scalar: bool,
 }

@@ -129,6 +129,10 @@ impl Folder {
             (Op::Select, &[Value::Const(_, holds), x, y]) => Some(if holds != 0 { x } else { y }),
             (Op::Select, &[condition, Value::TRUE, Value::FALSE]) => Some(condition),
             (Op::Select, &[_, x, y]) if x == y => Some(x),
+            (Op::Select, &[condition, x, y]) => {
+                let (op, compared) = self.source(condition)?;
+                (op == Op::Compare(Compare::Eq) && (compared == [x, y] || compared == [y, x])).then_some(y)
+            }
             (Op::Compare(Compare::Ne), &[x, Value::Const(_, 0)]) => match self.source(x)? {
                 (Op::Select, &[condition, Value::Const(_, 1..), Value::Const(_, 0)]) => Some(condition),
                 _ => None,

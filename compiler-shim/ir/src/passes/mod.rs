@@ -10,7 +10,6 @@ mod constants;
 mod contract;
 mod division;
 pub mod fusion;
-mod hide_index;
 mod hide_shared;
 mod inline;
 mod intrinsics;
@@ -31,6 +30,7 @@ mod subexpressions;
 mod subroutines;
 mod tagged_pointers;
 mod unroll;
+mod vectorizer;
 mod vectors;
 mod warps;
 
@@ -50,6 +50,7 @@ pub struct Job<'a> {
     /// Bytes of [`crate::ir::Object::Scratch`].
     pub scratch_per_thread: u32,
     passing: Vec<Passing>,
+    is_scheduled: bool,
 }
 
 /// A pass is given canonical form. It may leave any well-typed program.
@@ -123,7 +124,6 @@ pub const PIPELINE: &[Pass] = &[
     // The writer's terms.
     pass("flatten", Always(warps::sub_groups::flatten)),
     pass("spill_aggregates", Always(arguments::spill_aggregates)),
-    pass("hide_index", Always(hide_index::run)),
     pass("structurize", Always(warps::structure::run)),
     pass("spaces", Always(spaces::assign)),
     pass("vectors", Always(vectors::run)),
@@ -140,7 +140,15 @@ impl<'a> Job<'a> {
         let gains_from_block_size = target.warps == Warps::Vector;
         let interface =
             Interface { gains_from_block_size, signature: program.signature.clone(), ..Interface::default() };
-        Ok(Self { program, target, launch, interface, scratch_per_thread: 0, passing: Vec::new() })
+        Ok(Self {
+            program,
+            target,
+            launch,
+            interface,
+            scratch_per_thread: 0,
+            passing: Vec::new(),
+            is_scheduled: false,
+        })
     }
 
     /// Runs a pass, and restores canonical form.
@@ -168,6 +176,7 @@ impl<'a> Job<'a> {
     /// Runs the whole pipeline.
     pub fn lower(mut self) -> Result<(Kernel, Interface)> {
         PIPELINE.iter().try_for_each(|pass| self.run(pass))?;
+        let stays_scalar = vectorizer::must_stay_off(&self);
         let Program { mut functions, shared, lanes, files, .. } = self.program;
         let (function, passing, block_size) = (
             functions.remove(0),
@@ -175,7 +184,7 @@ impl<'a> Job<'a> {
             self.launch.block.map(|block| self.interface.driver_block(block)),
         );
         Ok((
-            Kernel { function, callees: functions, passing, shared, block_size, lanes, files },
+            Kernel { function, callees: functions, passing, shared, block_size, lanes, files, stays_scalar },
             self.interface,
         ))
     }

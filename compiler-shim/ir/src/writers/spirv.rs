@@ -31,6 +31,10 @@ pub fn write(mut kernel: Kernel, target: &Target) -> Vec<Word> {
         w.require(Capability::SubgroupDispatch);
         w.b.execution_mode(entry_point, spv::ExecutionMode::SubgroupSize, [kernel.lanes]);
     }
+    if kernel.stays_scalar {
+        // A kernel that says that it works on vectors of its own, here four floats, is left as it is.
+        w.b.execution_mode(entry_point, spv::ExecutionMode::VecTypeHint, [4 << 16 | 5]);
+    }
     if let Some(size) = kernel.block_size {
         w.b.execution_mode(entry_point, spv::ExecutionMode::LocalSize, size);
     }

@@ -11,7 +11,7 @@ use crate::analysis::nest::Nest;
 use crate::analysis::origins::Origins;
 use crate::analysis::polls::{access_size, writes};
 use crate::analysis::reach::Position;
-use crate::analysis::threads::{ThreadSet, Threads, implied};
+use crate::analysis::threads::{ThreadSet, Threads, known_on_entry};
 use crate::ir::*;
 
 /// After this many comparisons of threads' addresses, the remaining pairs are taken to conflict.
@@ -35,7 +35,7 @@ pub struct Touch {
     pub position: Position,
     role: Role,
     writes: bool,
-    is_atomic: bool,
+    atomic: Option<AtomicOp>,
     space: Space,
     object: Option<Object>,
     size: u32,
@@ -105,7 +105,7 @@ impl<'a> Conflicts<'a> {
             position,
             role,
             writes: writes(inst),
-            is_atomic: matches!(inst.op, Op::Atomic(..)),
+            atomic: if let Op::Atomic(op, _) = inst.op { Some(op) } else { None },
             space: self.origins.space(inst.args[0]),
             object: self.origins.of(inst.args[0]).object(),
             size: access_size(self.function, inst),
@@ -135,15 +135,14 @@ impl<'a> Conflicts<'a> {
     }
 
     fn overlap(&mut self, first: &Touch, round_of: Option<BlockId>, second: &Touch) -> bool {
+        // Atomics of one kind come out the same in any order. In global memory, other warps keep to none anyway.
+        let commute =
+            first.atomic.zip(second.atomic).is_some_and(|(x, y)| x == y || first.space == Space::Global);
         let in_other_spaces =
             first.space != second.space && first.space != Space::Generic && second.space != Space::Generic;
         let in_other_arrays =
             first.space == Space::Shared && first.object.zip(second.object).is_some_and(|(x, y)| x != y);
-        if !(first.writes || second.writes)
-            || first.is_atomic && second.is_atomic
-            || in_other_spaces
-            || in_other_arrays
-        {
+        if !(first.writes || second.writes) || commute || in_other_spaces || in_other_arrays {
             return false;
         }
 
@@ -260,14 +259,8 @@ impl<'a> Conflicts<'a> {
 
     /// Pairs of values of which the first is less than the second wherever `block` runs.
     fn guards(&self, block: BlockId) -> impl Iterator<Item = (Value, Value)> {
-        let conditions = self.nest.dominators.of(block).take(MOST_GUARDS).flat_map(|id| {
-            match self.nest.predecessors[id][..].first().map(|&from| &self.function.blocks[from].terminator) {
-                Some(&Terminator::Branch(condition, [yes, _])) => {
-                    implied(self.definitions, condition, yes == id)
-                }
-                _ => Vec::new(),
-            }
-        });
+        let above = self.nest.dominators.of(block).take(MOST_GUARDS);
+        let conditions = above.flat_map(|id| known_on_entry(self.function, self.nest, self.definitions, id));
         conditions.filter_map(|(condition, holds)| {
             let inst = self.definitions.inst(condition)?;
             match (inst.op, holds) {

@@ -81,7 +81,7 @@ fn roles<'a>(function: &'a Function, origins: &Origins, polls: &[Poll]) -> Vec<(
     let mut roles: Vec<_> = positions(function).filter_map(with_role).collect();
     if !roles.iter().any(|(_, _, role)| role.releases || role.acquires_after.is_some()) {
         roles.retain(|(_, _, role)| role.carries_data);
-        let is_atomic = |inst: &Inst| matches!(inst.op, Op::Atomic(..));
+        let is_atomic = |inst: &Inst| matches!(inst.op, Op::Atomic(..)) && !has_shared;
         if !roles.iter().any(|each| writes(each.1)) || roles.iter().all(|each| is_atomic(each.1)) {
             roles.clear();
         }

@@ -12,7 +12,6 @@
 use super::{LOCKSTEP_POINT, Lanes, SCRATCH_HEADER, is_unmasked, plan, yields};
 use crate::analysis::nest::Nest;
 use crate::analysis::polls;
-use crate::analysis::reach::{Flow, positions};
 use crate::canonical::leave_ssa;
 use crate::ir::*;
 use crate::passes::Job;
@@ -27,11 +26,11 @@ const _: () = assert!(SCRATCH_PER_THREAD <= MAX_SCRATCH_PER_THREAD);
 enum Field {
     State = 0,
     Operand = 4,
-    /// The operation's mask, and then its result.
+    /// The operation's mask, or its [`poll_bits`] if it has none. Then its result.
     Lanes = 8,
 }
 
-// A state is one of these three, or has, from the lowest bit: a shuffle's source lane, the kind of operation, a flag,
+// A state is one of these three, or has, from the lowest bit: a shuffle's source lane, the kind of operation,
 // and the point's rank. Masked points rank after all the unmasked ones.
 const RELEASED: i64 = 0;
 const RETURNED: i64 = 1;
@@ -41,8 +40,7 @@ const KIND_BITS: i64 = 7 << KIND_SHIFT;
 const BALLOT: i64 = 4 << KIND_SHIFT;
 const SYNC: i64 = 5 << KIND_SHIFT;
 const YIELDED: i64 = 6 << KIND_SHIFT;
-const AFTER_POLL: i64 = 1 << 9;
-const RANK_SHIFT: i64 = 10;
+const RANK_SHIFT: i64 = 9;
 const MASKED: i64 = 1 << 31;
 
 // Warps add these up into the round's status, above the count of true predicates at a barrier.
@@ -68,7 +66,7 @@ pub fn run(job: &mut Job) {
         let polls = polls::find(job.kernel(), &nest, lanes.0, job.launch.block);
         yields::add(job.kernel_mut(), &polls);
     }
-    job.scratch_per_thread = SCRATCH_PER_THREAD;
+    (job.is_scheduled, job.scratch_per_thread) = (true, SCRATCH_PER_THREAD);
     job.interface.gains_from_block_size = true;
     let function = job.kernel_mut();
     // Otherwise a lane could get a round ahead.
@@ -83,13 +81,33 @@ pub fn run(job: &mut Job) {
     schedule(function, lanes);
 }
 
+/// For each sync point: the bit of a yield, and for any other the bits of the yields earlier in the code from which a
+/// lane may come to it. Yields share bits if there are many.
+fn poll_bits(function: &Function) -> Vec<u32> {
+    let (mut at_starts, mut all, mut next) = (vec![0; function.blocks.len()], Vec::new(), 1_u32);
+    let mut bits_of_loops = vec![0; function.blocks.len()];
+    for block in function.blocks.iter().filter(|block| block.has(|op| op == Op::Yield)) {
+        block.terminator.targets().into_iter().for_each(|header| bits_of_loops[header] = next);
+        next = next.rotate_left(1);
+    }
+    for (id, block) in function.blocks.iter().enumerate() {
+        let mut bits = at_starts[id] | bits_of_loops[id];
+        for inst in block.insts.iter().filter(|inst| inst.op.is_sync_point()) {
+            all.push(if inst.op == Op::Yield { bits_of_loops[block.terminator.targets()[0]] } else { bits });
+            bits = if inst.op.is_barrier() { 0 } else { bits };
+        }
+        for to in block.terminator.targets() {
+            // A lane that goes round a loop may still leave it by any exit.
+            let round =
+                function.blocks.get(to..=id).into_iter().flatten().flat_map(|each| each.terminator.targets());
+            round.chain([to]).for_each(|next| at_starts[next] |= bits);
+        }
+    }
+    all
+}
+
 fn schedule(function: &mut Function, lanes: Lanes) {
-    let polled =
-        Flow::forward(function, |_, inst, before| inst.op == Op::Yield || before && !inst.op.is_barrier());
-    let after_poll: Vec<_> = positions(function)
-        .filter(|(_, inst)| inst.op.is_sync_point())
-        .map(|(at, _)| polled.before(at))
-        .collect();
+    let poll_bits = poll_bits(function);
     let has_warp_ops = function.has(|op| matches!(op, Op::Warp { .. }));
 
     leave_ssa(function);
@@ -106,7 +124,7 @@ fn schedule(function: &mut Function, lanes: Lanes) {
             return Outcome::Keep;
         }
         let rank = cases.len() as i64 + 1;
-        publish(b, lanes, inst, rank << RANK_SHIFT | if after_poll[cases.len()] { AFTER_POLL } else { 0 });
+        publish(b, lanes, inst, rank << RANK_SHIFT, poll_bits[cases.len()]);
         b.set(resume_at, rank);
         cases.push((rank as u64, b.leave(Terminator::jump(meet))));
         inst.result().map_or(Outcome::Remove, |reg| Outcome::Replace(b.cast(result, b.type_of(reg))))
@@ -130,7 +148,7 @@ fn schedule(function: &mut Function, lanes: Lanes) {
     });
 }
 
-fn publish(b: &Builder, lanes: Lanes, inst: &Inst, point: i64) {
+fn publish(b: &Builder, lanes: Lanes, inst: &Inst, point: i64, poll_bits: u32) {
     let thread = b.thread_number();
     let operand = if inst.results.is_empty() { Value::i32(0) } else { b.cast(inst.args[0], Type::I32) };
     b.store(field(b, thread, Field::Operand), operand);
@@ -145,7 +163,9 @@ fn publish(b: &Builder, lanes: Lanes, inst: &Inst, point: i64) {
     };
     if let Op::Warp { masked: true, .. } = inst.op {
         b.store(field(b, thread, Field::Lanes), inst.args[inst.args.len() - 1]);
-        state = b.or(state, MASKED | AFTER_POLL);
+        state = b.or(state, MASKED);
+    } else {
+        b.store(field(b, thread, Field::Lanes), Value::Const(lanes.mask_type(), poll_bits.into()));
     }
     b.store(field(b, thread, Field::State), state);
 }
@@ -206,26 +226,36 @@ impl Warp<'_> {
     /// Releases the lanes that may go, and returns the warp's share of the status.
     fn decide(&self, has_warp_ops: bool) -> Value {
         let b = self.b;
-        let [status, earliest, first_poller] = [0, -1, -1].map(|initial| b.variable(Value::i32(initial)));
+        let (status, polls) =
+            (b.variable(Value::i32(0)), b.variable(Value::Const(self.lanes.mask_type(), 0)));
+        let is_at_point = |state| b.ult(Value::i32(AT_BARRIER), state);
         let living = self.lanes_where(|lane| {
             let state = self.read(lane, Field::State);
             let counted = b.add(b.or(status, WARP_AT_BARRIER), self.read(lane, Field::Operand));
             b.set_if(b.eq(state, AT_BARRIER), status, counted);
-            let (is_at_point, polls) = (b.ult(Value::i32(AT_BARRIER), state), has_yielded(b, state));
-            b.set_if(is_at_point, status, b.or(status, WARP_GOES_ON));
-            b.set_if(polls, first_poller, b.min(Compare::ULt, state, first_poller.into()));
-            b.set_if(b.xor(is_at_point, polls), earliest, b.min(Compare::ULt, state, earliest.into()));
+            b.set_if(is_at_point(state), status, b.or(status, WARP_GOES_ON));
+            b.set_if(has_yielded(b, state), polls, b.or(polls, self.read(lane, Field::Lanes)));
             b.ne(state, RETURNED)
         });
-        if has_warp_ops {
+        let release_earliest = || {
+            let earliest = b.variable(Value::i32(-1));
+            b.repeat(self.lanes.count_from(b, self.first), |lane| {
+                let state = self.read(lane, Field::State);
+                // A masked operation goes without all its lanes only if nothing else can happen.
+                let awaited = b.select(b.slt(state, 0), self.lanes.all(), self.read(lane, Field::Lanes));
+                let may_go = b.and(is_at_point(state), b.eq(b.and(awaited, polls), 0));
+                b.set_if(may_go, earliest, b.min(Compare::ULt, state, earliest.into()));
+            });
+            let rank = |state: Value| b.lshr(state, RANK_SHIFT);
             b.when(b.ne(earliest, -1), || {
-                let is_held = b.and(b.ne(b.and(earliest, AFTER_POLL), 0), b.ult(first_poller, earliest));
-                b.when(b.not(b.or(self.release_masked(living), is_held)), || {
-                    let rank = |state: Value| b.lshr(state, RANK_SHIFT);
-                    self.release(self.lanes_where(|lane| {
-                        b.eq(rank(self.read(lane, Field::State)), rank(earliest.into()))
-                    }));
-                });
+                self.release(
+                    self.lanes_where(|lane| b.eq(rank(self.read(lane, Field::State)), rank(earliest.into()))),
+                );
+            });
+        };
+        if has_warp_ops {
+            b.when(b.ule(Value::i32(WARP_GOES_ON), status), || {
+                b.when(b.not(self.release_masked(living)), release_earliest)
             });
         }
         status.into()

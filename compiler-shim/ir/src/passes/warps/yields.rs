@@ -20,10 +20,16 @@ pub fn run(job: &mut Job) {
 
     // Under a lock, asking for the active lanes must not wait for those that spin on it.
     let mut alone = FxHashSet::default();
-    for poll in polls.iter().filter(|poll| poll.lets_lanes_ahead && poll.is_lock) {
+    for poll in polls.iter().filter(|poll| poll.lets_lanes_ahead && poll.has_unlock(function)) {
         let is_critical = poll.critical_section(function, &nest);
         let asks = positions(function).filter(|&(at, inst)| is_active_mask(inst) && is_critical(at));
         alone.extend(asks.map(|(_, inst)| inst.results[0]));
+    }
+    // A driver would move a plain load out of the loop.
+    for &(id, index) in polls.iter().flat_map(|poll| &poll.watchers) {
+        if let Op::Load(access) = &mut function.blocks[id].insts[index].op {
+            access.volatile = true;
+        }
     }
     // Hardware gives way by itself. The scheduler adds its own yields, if it is needed there.
     if warps != Warps::Hardware {

@@ -1,0 +1,67 @@
+//! The writes that could end a loop's wait.
+
+use super::{Finder, Placed, access_size, writes};
+use crate::analysis::addresses::{self, Term};
+use crate::analysis::nest::Loop;
+use crate::analysis::reach::Position;
+use crate::ir::{Access, Inst, Op, Space};
+
+impl Finder<'_> {
+    /// The writes that may change what `watcher` reads while the loop runs.
+    pub fn releases(&self, spin: Loop, (at, watcher): Placed) -> Vec<Position> {
+        let (address, space) = (self.addresses.of(watcher.args[0]), self.origins.space(watcher.args[0]));
+        let is_base = |term: &&Term| match term {
+            Term::Object(_) => true,
+            Term::Reg(reg) => self.function.type_of(*reg).is_pointer(),
+            _ => false,
+        };
+        let object = self.origins.of(watcher.args[0]).object();
+        // Writes to the same array are taken to be the ones meant. Others count if it has none.
+        let (mut same_array, mut others) = (Vec::new(), Vec::new());
+        for &(position, write, ref written) in &self.writes {
+            if self.intervals.of(position) != self.intervals.of(at) {
+                continue;
+            }
+            let its_object = self.origins.of(write.args[0]).object();
+            let its_space = self.origins.space(write.args[0]);
+            if position == at {
+                // Threads that each go on to another slot do not wait for one another's attempts.
+                same_array.extend((!self.moves_on(spin, watcher.args[0], false)).then_some(position));
+            } else if address.terms.keys().filter(is_base).eq(written.terms.keys().filter(is_base)) {
+                let indexes = address.terms.iter().chain(&written.terms).filter(|(term, _)| !is_base(term));
+                let period = addresses::common_divisor(indexes.map(|(_, &factor)| factor));
+                let sizes = [watcher, write].map(|inst| access_size(self.function, inst));
+                let distance = written.constant.wrapping_sub(address.constant);
+                same_array.extend(addresses::may_overlap(distance, period, sizes).then_some(position));
+            } else if object.is_some() && object == its_object {
+                same_array.push(position);
+            } else if space == its_space || space == Space::Generic || its_space == Space::Generic {
+                let is_signal = !matches!(write.op, Op::Store(Access { volatile: false, .. }));
+                let unknown = object.is_none() || its_object.is_none();
+                others.extend((unknown || is_signal && space == Space::Global).then_some(position));
+            }
+        }
+        if same_array.iter().all(|&position| position == at) {
+            same_array.extend(others);
+        }
+        // A lock or a turn is given back where it was taken, so only writes like that one can end the wait.
+        let inst = |(id, index): Position| &self.function.blocks[id].insts[index];
+        let is_taken = spin
+            .insts(self.function)
+            .any(|each| writes(each) && each.result().is_some() && each.args[0] == watcher.args[0]);
+        let gives_back = |&&position: &&Position| {
+            let write = inst(position);
+            position != at
+                && write.args[0] == watcher.args[0]
+                && (is_taken || matches!(write.op, Op::Atomic(..)))
+        };
+        let kinds: Vec<_> = same_array.iter().filter(gives_back).map(|&position| inst(position)).collect();
+        let is_alike = |write: &Inst, kind: &Inst| {
+            write.args[0] == kind.args[0]
+                || write.op == kind.op && write.args[1].constant() == kind.args[1].constant()
+        };
+        same_array
+            .retain(|&position| kinds.is_empty() || kinds.iter().any(|kind| is_alike(inst(position), kind)));
+        same_array
+    }
+}
