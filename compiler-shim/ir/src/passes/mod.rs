@@ -100,6 +100,7 @@ pub const PIPELINE: &[Pass] = &[
     INVARIANTS,
     SUBEXPRESSIONS,
     // The model of a warp.
+    pass("reload", EachFunction(warps::reload::run)),
     pass("yields", Always(warps::yields::run)),
     pass("lockstep", Always(warps::lockstep::run)),
     pass("scheduler", Always(warps::scheduler::run)),

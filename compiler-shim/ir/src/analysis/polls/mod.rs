@@ -20,7 +20,9 @@ pub struct Poll {
     pub is_lock: bool,
     /// A write that ends it may lie further on than the loop, so the writer must be able to overtake.
     pub is_overtaken: bool,
-    /// That writer may be a lane of the same warp.
+    /// Several lanes of a warp may wait in it, each for itself.
+    pub is_per_lane: bool,
+    /// The overtaking writer may be a lane of the same warp.
     pub splits_warp: bool,
     /// Lanes that have left it, or got through within it, must not wait for those that still poll.
     pub lets_lanes_ahead: bool,
@@ -140,6 +142,7 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
         Some(Poll {
             spin,
             is_lock,
+            is_per_lane,
             is_overtaken: !further.is_empty(),
             splits_warp: !further.is_empty() && is_per_lane,
             lets_lanes_ahead: is_per_lane && !works_together,

@@ -10,6 +10,7 @@ pub mod linearize;
 pub mod lockstep;
 pub mod operations;
 mod plan;
+pub mod reload;
 pub mod scheduler;
 pub mod structure;
 pub mod sub_groups;

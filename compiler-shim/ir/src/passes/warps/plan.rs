@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::{early_exits, is_masked, is_unmasked, yields};
+use super::{LOCKSTEP_POINT, early_exits, is_masked, is_unmasked, yields};
 use crate::Warps;
 use crate::analysis::divergence::{Divergence, Group};
 use crate::analysis::nest::Nest;
 use crate::analysis::origins::Origins;
 use crate::analysis::polls::{self, writes};
 use crate::analysis::reach::{Flow, Intervals, positions, reaching};
-use crate::ir::{Function, Op, Reg, Space, WarpOp};
+use crate::ir::{Function, Inst, Op, Reg, Space};
 use crate::passes::Job;
 
 pub fn needs_scheduler(job: &Job) -> bool {
@@ -19,15 +19,16 @@ pub fn needs_scheduler(job: &Job) -> bool {
     let nest = &Nest::new(function);
     match job.warps() {
         Warps::Vector => lanes_overtake(job, nest) || early_exits::are_too_large(job, nest),
-        // Lockstep points and the active mask can do with the hardware's own idea of which lanes are together.
         Warps::Hardware => {
-            let is_exchange = |inst: &crate::ir::Inst| {
-                matches!(inst.op, Op::Warp { op: WarpOp::Shuffle(_) | WarpOp::Ballot, masked: false })
-                    && !yields::is_active_mask(inst)
+            // Code that names its lanes expects no more of lockstep and the active mask than the hardware gives.
+            let names_lanes = function.has(is_masked);
+            let needs_all_active = |inst: &Inst| {
+                is_unmasked(inst.op)
+                    && !(names_lanes && (inst.op == LOCKSTEP_POINT || yields::is_active_mask(inst)))
             };
-            function.insts().any(is_exchange) && lanes_overtake(job, nest) && {
+            function.insts().any(needs_all_active) && lanes_overtake(job, nest) && {
                 let divergence = among_waiting(function, nest, job.warp_group());
-                positions(function).any(|(at, inst)| is_exchange(inst) && divergence.is_divergent(at.0))
+                positions(function).any(|(at, inst)| needs_all_active(inst) && divergence.is_divergent(at.0))
             }
         }
         Warps::Emulated | Warps::SubGroups { .. } => {
@@ -63,7 +64,7 @@ pub fn needs_explicit_masks(job: &Job, nest: &Nest) -> bool {
 }
 
 /// Whether lanes may meet from two masked operations of one kind, or from two rounds of a loop.
-fn masks_meet_apart(job: &Job, nest: &Nest) -> bool {
+pub fn masks_meet_apart(job: &Job, nest: &Nest) -> bool {
     let function = job.kernel();
     let kinds: FxHashSet<_> = function.insts().map(|inst| inst.op).filter(|&op| is_masked(op)).collect();
     let waiting = std::cell::LazyCell::new(|| among_waiting(function, nest, job.warp_group()));

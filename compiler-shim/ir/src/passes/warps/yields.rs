@@ -5,11 +5,12 @@ use rustc_hash::FxHashSet;
 use super::{Lanes, lane_id};
 use crate::Warps;
 use crate::analysis::definitions::Definitions;
-use crate::analysis::nest::Nest;
+use crate::analysis::nest::{Loop, Nest};
 use crate::analysis::origins::Origins;
-use crate::analysis::polls;
+use crate::analysis::polls::{self, Poll};
 use crate::analysis::reach::{Position, positions};
-use crate::ir::{AtomicOp, Function, Inst, Op, Outcome, Space, Value, WarpOp};
+use crate::canonical::leave_ssa;
+use crate::ir::*;
 use crate::passes::Job;
 
 pub fn run(job: &mut Job) {
@@ -31,12 +32,12 @@ pub fn run(job: &mut Job) {
             access.volatile = true;
         }
     }
-    // Hardware gives way by itself. The scheduler adds its own yields, if it is needed there.
-    if warps != Warps::Hardware {
-        add(function, &polls);
-    }
     if warps == Warps::Vector {
         add_for_other_blocks(function, &nest, &polls);
+    }
+    // Hardware gives way by itself. The scheduler adds its own yields, if it is needed there.
+    if warps != Warps::Hardware {
+        add_fairly(function, &polls);
     }
     function.rewrite(|b, inst| match inst.result() {
         Some(mask) if alone.contains(&mask) => Outcome::Replace(Lanes(lanes).only(b, lane_id(b))),
@@ -44,14 +45,48 @@ pub fn run(job: &mut Job) {
     });
 }
 
-pub(super) fn add(function: &mut Function, polls: &[polls::Poll]) {
+pub(super) fn add(function: &mut Function, polls: &[Poll]) {
     for poll in polls.iter().filter(|poll| !poll.releases.is_empty()) {
         function.blocks[poll.spin.latch].insts.push(Inst::new(Op::Yield, &[], &[]));
     }
 }
 
+fn add_fairly(function: &mut Function, polls: &[Poll]) {
+    let retakes = |poll: &&Poll| {
+        let unlocks = |at: &Position| poll.spin.contains(at.0) && !poll.watchers.contains(at);
+        let is_alone = !poll.spin.insts(function).any(|inst| inst.op.is_sync_point());
+        poll.is_per_lane && poll.is_lock && poll.releases.iter().any(unlocks) && is_alone
+    };
+    let unfair: Vec<_> = polls.iter().filter(retakes).map(|poll| poll.spin).collect();
+    add(function, polls);
+    if !unfair.is_empty() {
+        leave_ssa(function);
+        unfair.into_iter().for_each(|spin| take_turns(function, spin));
+    }
+}
+
+/// In lockstep the first thread would win a lock in every round. So in round `n` the first `n` threads sit out.
+fn take_turns(function: &mut Function, spin: Loop) {
+    function.blocks[spin.latch].insts.retain(|inst| inst.op != Op::Yield);
+    function.build(|b| {
+        let [gate, latch] = [(); 2].map(|()| b.new_block());
+        b.move_to(spin.preheader);
+        let first = b.variable(Value::i32(0));
+        b.jump(gate);
+        b.move_to(gate);
+        b.terminate(Terminator::Branch(b.ule(first, b.thread_number()), [spin.header, latch]));
+        b.move_to(spin.latch);
+        b.jump(latch);
+        b.move_to(latch);
+        let next = b.add(first, 1);
+        b.set(first, b.select(b.ult(next, b.thread_count()), next, 0));
+        b.effect(Op::Yield, &[]);
+        b.jump(gate);
+    });
+}
+
 /// A CPU runs few blocks at a time, so one that waits for another, or for the host, must give up its core.
-fn add_for_other_blocks(function: &mut Function, nest: &Nest, polls: &[polls::Poll]) {
+fn add_for_other_blocks(function: &mut Function, nest: &Nest, polls: &[Poll]) {
     let (definitions, origins) = (Definitions::new(function), Origins::new(function));
     let is_global = |inst: &Inst| matches!(origins.space(inst.args[0]), Space::Global | Space::Generic);
     let watches_outside = |&(id, index): &Position| is_global(&function.blocks[id].insts[index]);

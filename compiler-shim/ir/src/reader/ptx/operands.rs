@@ -148,7 +148,7 @@ impl Lowering<'_> {
             Special::Warp => b.lshr(b.thread_number(), 5),
             Special::LaneMask { below, own, above } => {
                 // Of the lanes from this one upwards, those that differ from the lanes below.
-                let differing = i64::from(own != below) | -2 * i64::from(above != below);
+                let differing = i64::from(own != below) | (-2 * i64::from(above != below));
                 b.xor(b.shl(Value::i32(differing), self.lane()), -i64::from(below))
             }
             Special::Time { cycles, shift } => {
