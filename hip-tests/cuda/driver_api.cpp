@@ -1,4 +1,4 @@
-// The driver API and NVRTC, from a program that another compiler builds. NVIDIA's own toolkit passes it too.
+// The driver API and NVRTC, from a program that another compiler builds.
 // DEVICES: once
 // NEEDS: compiler
 // BUILD: nvcc -ptx ${SRC}/parts/scale.cu
@@ -197,5 +197,15 @@ int main() {
   memory(numbers);
   look_up();
   compiling(numbers);
+
+  // Virtual memory outlives the last context.
+  int has_virtual_memory;
+  CUmemGenericAllocationHandle pages;
+  const CUmemAllocationProp pinned = {
+      CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_NONE, {CU_MEM_LOCATION_TYPE_DEVICE}};
+  CHECK_HIP(
+      cuDeviceGetAttribute(&has_virtual_memory, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0));
+  if (has_virtual_memory) CHECK_HIP(cuMemCreate(&pages, 2 << 20, &pinned, 0));
   CHECK_HIP(cuDevicePrimaryCtxRelease(0));
+  if (has_virtual_memory) CHECK_HIP(cuMemRelease(pages));
 }

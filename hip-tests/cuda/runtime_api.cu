@@ -1,5 +1,4 @@
-// CUDA's runtime API where its types, values or structs differ from HIP's. NVIDIA's own toolkit passes it
-// too.
+// CUDA's runtime API where its types, values or structs differ from HIP's.
 // DEVICES: once
 #include <cuda.h>
 
@@ -35,6 +34,16 @@ static void errors() {
   CHECK_ERROR(cudaSetDevice(1000), cudaErrorInvalidDevice);
   CHECK_ERROR(cudaPeekAtLastError(), cudaErrorInvalidDevice);
   CHECK_ERROR(cudaGetLastError(), cudaErrorInvalidDevice);
+  void* nothing;
+  cudaArray_t array;
+  const cudaChannelFormatDesc three_channels = {32, 32, 32, 0, cudaChannelFormatKindFloat};
+  unsigned flags;
+  CHECK_ERROR(cudaMallocArray(&array, &three_channels, 4, 4), cudaErrorInvalidChannelDescriptor);
+  CHECK_ERROR(cudaGetLastError(), cudaErrorInvalidChannelDescriptor);
+  CHECK_HIP(cudaMallocManaged(&nothing, 0));
+  CHECK_HIP(cudaFreeArray(nullptr));
+  CHECK_HIP(cudaGetDeviceFlags(&flags));
+  CHECK(flags & cudaDeviceMapHost);
   CUdevice device;
   CHECK_ERROR(cuDeviceGet(&device, 1000), CUDA_ERROR_INVALID_DEVICE);
   CHECK_HIP(cudaGetLastError());

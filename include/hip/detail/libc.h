@@ -28,6 +28,8 @@ static __ROSEHIP_D void* memset(void* to, int byte, __rosehip::usize size) {
 static __ROSEHIP_D long clock() { return static_cast<long>(__rosehip_clock()); }
 
 #ifdef __HIPCC_RTC__
+typedef long clock_t;
+
 #if defined(NDEBUG) && !defined(assert)
 #define assert(condition) ((void)0)
 #elif !defined(assert)

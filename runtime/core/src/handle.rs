@@ -33,6 +33,10 @@ impl<T> Handles<T> {
         self.0.read().get(&id).cloned()
     }
 
+    pub fn any(&self, chosen: impl Fn(&T) -> bool) -> bool {
+        self.0.read().values().any(|object| chosen(object))
+    }
+
     pub fn remove(&self, id: usize) -> Option<Arc<T>> {
         self.0.write().remove(&id)
     }

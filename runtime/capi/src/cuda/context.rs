@@ -8,6 +8,7 @@ use crate::{api, find, thread, unnoticed};
 use parking_lot::Mutex;
 use rosehip_abi::cuda::*;
 use rosehip_abi::*;
+use rosehip_core::memory::mapping;
 use rosehip_core::{Device, Result, ensure, new_id, valid};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
@@ -77,7 +78,9 @@ fn release(context: CUcontext) -> Result {
     held.references -= 1;
     let device = held.device;
     all.retain(|_, held| held.references > 0);
-    if !thread::runtime_is_in_use() && all.values().all(|held| held.device.ordinal != device.ordinal) {
+    // Virtual memory belongs to the device, and outlives its contexts.
+    let is_needed = thread::runtime_is_in_use() || mapping::has_any(device);
+    if !is_needed && all.values().all(|held| held.device.ordinal != device.ordinal) {
         // Under the lock, so that a context which another thread is making loses nothing.
         device.reset();
     }

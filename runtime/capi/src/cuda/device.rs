@@ -22,6 +22,11 @@ pub fn cudaInitDevice(ordinal: i32, device_flags: u32, flags: u32) -> Result {
     find::device(ordinal)?.context().map(drop)
 }
 
+/// Programs test for `cudaDeviceMapHost`, which is always set.
+pub fn cudaGetDeviceFlags(flags: Ptr<u32>) -> Result {
+    flags.set(find::result_of(api::hipGetDeviceFlags)? | cudaDeviceMapHost)
+}
+
 /// The two APIs give an attribute the same number.
 pub fn cudaDeviceGetAttribute(value: Ptr<i32>, attribute: cudaDeviceAttr, ordinal: i32) -> Result {
     let device = value.required().and(find::device(ordinal))?;

@@ -6,11 +6,44 @@ use crate::find::{self, typed};
 use rosehip_abi::cuda::*;
 use rosehip_abi::*;
 use rosehip_core::memory::{self, MemoryKind};
+use rosehip_core::texture::Format;
 use rosehip_core::{Result, ensure, valid};
 
 /// Unlike the runtime API, the driver's refuses a size of zero.
 pub fn cuMemAlloc(address: Ptr<usize>, size: usize) -> Result {
     valid(size > 0).and_then(|()| api::hipMalloc(address, size))
+}
+
+pub fn cudaMallocManaged(address: Ptr<usize>, size: usize, flags: u32) -> Result {
+    if size == 0 { address.set(0) } else { api::hipMallocManaged(address, size, flags) }
+}
+
+pub fn cudaMalloc3DArray(
+    array: Ptr<hipArray_t>,
+    format: Ptr<hipChannelFormatDesc>,
+    extent: hipExtent,
+    flags: u32,
+) -> Result {
+    Format::from_channels(format.get()?).or(Err(hipErrorInvalidChannelDescriptor))?;
+    api::hipMalloc3DArray(array, format, extent, flags)
+}
+
+pub fn cudaMallocArray(
+    array: Ptr<hipArray_t>,
+    format: Ptr<hipChannelFormatDesc>,
+    width: usize,
+    height: usize,
+    flags: u32,
+) -> Result {
+    cudaMalloc3DArray(array, format, hipExtent { width, height, depth: 0 }, flags)
+}
+
+pub fn cudaFreeArray(array: hipArray_t) -> Result {
+    if array.0 == 0 { Ok(()) } else { api::hipFreeArray(array) }
+}
+
+pub fn cudaFreeMipmappedArray(mipmap: hipMipmappedArray_t) -> Result {
+    if mipmap.0 == 0 { Ok(()) } else { api::hipFreeMipmappedArray(mipmap) }
 }
 
 /// Only devices have pools, and only of pinned memory.

@@ -152,6 +152,13 @@ pub fn unmap(address: u64, size: usize) -> Result {
     remove(&mut space, |_| true, range).and(waited)
 }
 
+/// The device has physical memory that a handle or a mapping holds.
+pub fn has_any(device: &Device) -> bool {
+    let is_mapped =
+        SPACE.lock().mappings.values().any(|it| it.buffer.context().device.ordinal == device.ordinal);
+    is_mapped || PHYSICAL.any(|physical| physical.device.ordinal == device.ordinal)
+}
+
 pub(crate) fn destroy_all(context: &Arc<Context>) {
     let _left_mapped = remove(&mut SPACE.lock(), |it| Arc::ptr_eq(it.buffer.context(), context), 0..u64::MAX);
     PHYSICAL.remove_if(|physical| physical.device.ordinal == context.device.ordinal);
