@@ -7,14 +7,14 @@
 // RUN: level-zero
 // RUN: ROSEHIP_BACKEND=level-zero ROSEHIP_DEVICES=all level-zero
 // RUN: ROSEHIP_BACKEND=opencl opencl
-// RUN: ROSEHIP_DEVICES=all level-zero opencl
+// RUN: ROSEHIP_DEVICES=all ROSEHIP_LLVM=${TMPDIR} level-zero opencl
 // RUN: TEST_LEVEL_ZERO_START=crash opencl
 // RUN: TEST_LEVEL_ZERO_START=hang ROSEHIP_PROBE_TIMEOUT=4 opencl
 // RUN: TEST_LEVEL_ZERO_START=crash ROSEHIP_BACKEND=level-zero
 // RUN: ZE_ENABLE_ALT_DRIVERS=libmissing.so opencl
 // RUN: [level-zero-old] ZE_ENABLE_ALT_DRIVERS=libze_intel_gpu.so.1 ZE_AFFINITY_MASK=99 opencl
 // RUN: ROSEHIP_BACKEND=cuda
-// STDERR-HAS: `cuda` is none of `opencl`, `level-zero` and `nvidia`
+// STDERR-HAS: `cuda` is none of `cpu`, `opencl`, `level-zero` and `nvidia`
 
 #include "check.h"
 #include <cstring>

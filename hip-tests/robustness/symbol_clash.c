@@ -4,7 +4,8 @@
 // BUILD: cc -rdynamic -I${SRC}/../support ${SRC}/symbol_clash.c -Wl,--no-as-needed -L. -lplugin -o linked
 // COMPILER: cc
 // FLAGS: -rdynamic
-// ENV: OCL_ICD_FILENAMES=libold.so ROSEHIP_BACKEND=
+// DEVICES: opencl level-zero level-zero-old cards nvidia system
+// ENV: OCL_ICD_FILENAMES=libold.so ROSEHIP_BACKEND= ROSEHIP_LLVM=${TMPDIR}
 // RUN: local
 // RUN: global
 // RUN: linked
