@@ -118,16 +118,12 @@ impl Writer<'_> {
                 self.addresses(inst.args[0]),
                 values.iter().map(|&value| self.vector(value)).collect::<Vec<_>>(),
             );
-            let scatter = |indexed| {
-                self.each_address(indexed, &values, |address, values| {
-                    self.store_one(address, values, is_volatile)
-                })
-            };
             if is_volatile && values.len() > 1 {
-                return scatter(self.indexed(&addresses));
+                let store = |address, values: &[Operand]| self.store_one(address, values, true);
+                return self.each_address(self.indexed(&addresses), &values, store);
             }
             let payload = Payload { ty: values[0].ty.scalar(), count: values.len(), is_store: true };
-            self.access(&addresses, payload, &scatter, &|stepped| {
+            self.access(&addresses, payload, &|indexed| self.scatter(indexed, &values), &|stepped| {
                 for (base, lanes) in self.runs(stepped) {
                     let part = |&vector: &Operand| t.shuffle(vector, None, lanes.clone());
                     let window =
@@ -339,6 +335,21 @@ impl Writer<'_> {
             )
         };
         (0..count).map(gather).collect()
+    }
+
+    fn scatter(&self, to: Indexed, values: &[Operand]) -> Vec<Operand> {
+        let t = &self.t;
+        match *values {
+            [value] if self.vector_bits == 512 && value.ty.bits() >= 32 => {
+                let pointers = t.element(to.base, to.index, to.scale);
+                t.line(format_args!(
+                    "call void @llvm.masked.scatter({value}, {pointers}, {})",
+                    self.mask.get()
+                ));
+                Vec::new()
+            }
+            _ => self.each_address(to, values, |address, values| self.store_one(address, values, false)),
+        }
     }
 
     pub fn bulk_memory(&self, inst: &Inst) {
