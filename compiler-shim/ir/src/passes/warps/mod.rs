@@ -12,6 +12,7 @@ pub mod operations;
 mod plan;
 pub mod reload;
 pub mod scheduler;
+mod spill;
 pub mod structure;
 pub mod sub_groups;
 pub mod wave_size;

@@ -68,6 +68,7 @@ pub fn run(job: &mut Job) {
     }
     (job.is_scheduled, job.scratch_per_thread) = (true, SCRATCH_PER_THREAD);
     job.interface.gains_from_block_size = true;
+    let is_vector = job.warps() == Warps::Vector;
     let function = job.kernel_mut();
     // Otherwise a lane could get a round ahead.
     for each in nest
@@ -77,6 +78,9 @@ pub fn run(job: &mut Job) {
         .collect::<Vec<_>>()
     {
         function.blocks[each.latch].insts.push(Inst::new(LOCKSTEP_POINT, &[], &[]));
+    }
+    if is_vector {
+        super::spill::run(function, &nest);
     }
     schedule(function, lanes);
 }

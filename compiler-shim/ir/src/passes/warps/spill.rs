@@ -1,0 +1,77 @@
+//! Keeps in private memory the values that outlive a sync point.
+//!
+//! The scheduler leads every sync point to one place. In structured form each such register would then be merged once
+//! for each point, and the code would grow with the product of their numbers.
+
+use crate::analysis::nest::Nest;
+use crate::ir::{Allocation, BlockId, Builder, Function, Inst, Object, Reg, Value};
+
+/// With this few sync points, registers are the cheaper.
+const FEW_POINTS: usize = 12;
+
+/// The function must be in SSA form, and keeps its blocks.
+pub fn run(function: &mut Function, nest: &Nest) {
+    let points_in = |insts: &[Inst]| insts.iter().filter(|inst| inst.op.is_sync_point()).count();
+    // For each block, and for the end, how many sync points stand before it.
+    let mut before = vec![0];
+    function.blocks.iter().for_each(|block| before.push(before[before.len() - 1] + points_in(&block.insts)));
+    if before[function.blocks.len()] <= FEW_POINTS {
+        return;
+    }
+
+    let mut homes: Vec<(BlockId, usize)> = vec![(0, 0); function.types.len()];
+    let mut outlives = vec![false; function.types.len()];
+    for (id, block) in function.blocks.iter().enumerate() {
+        let mut around = nest.loops_around(id).map(|index| nest.loops[index]);
+        let waiting_loop = around.find(|each| before[each.latch + 1] > before[each.header]);
+        let mut note_use = |reg: Reg, (home, passed_there): (BlockId, usize), passed: usize| {
+            outlives[reg.index()] |=
+                passed != passed_there || waiting_loop.is_some_and(|each| !each.contains(home));
+        };
+        let mut passed = before[id];
+        block.parameters.iter().for_each(|reg| homes[reg.index()] = (id, passed));
+        for inst in &block.insts {
+            inst.used_regs().for_each(|reg| note_use(reg, homes[reg.index()], passed));
+            passed += usize::from(inst.op.is_sync_point());
+            inst.results.iter().for_each(|reg| homes[reg.index()] = (id, passed));
+        }
+        block.terminator.used_regs().for_each(|reg| note_use(reg, homes[reg.index()], passed));
+    }
+
+    // A pointer in memory would lose what is known of its origin.
+    let mut slots = vec![None; function.types.len()];
+    for (index, ty) in
+        function.types.iter().enumerate().filter(|&(index, ty)| outlives[index] && !ty.is_pointer())
+    {
+        slots[index] = Some(Object::Private(function.privates.len() as u32));
+        function.privates.push(Allocation { size: ty.size().into(), align: ty.size() });
+    }
+    let slot = |reg: Reg| slots.get(reg.index()).copied().flatten();
+    let reload = |b: &Builder, arg: &mut Value| {
+        if let Some(object) = arg.reg().and_then(slot) {
+            *arg = b.load(b.type_of(*arg), b.address(object));
+        }
+    };
+    let save = |b: &Builder, regs: &[Reg]| {
+        regs.iter().for_each(|&reg| slot(reg).into_iter().for_each(|object| b.store(b.address(object), reg)));
+    };
+    let blocks = function.blocks.len();
+    function.build(|b| {
+        for id in 0..blocks {
+            let (parameters, insts, mut terminator) = b.edit(|function| {
+                let block = &mut function.blocks[id];
+                (block.parameters.clone(), std::mem::take(&mut block.insts), block.terminator.clone())
+            });
+            b.move_to(id);
+            save(b, &parameters);
+            for mut inst in insts {
+                inst.args.iter_mut().for_each(|arg| reload(b, arg));
+                let results = inst.results.clone();
+                b.push(inst);
+                save(b, &results);
+            }
+            terminator.args_mut().iter_mut().for_each(|arg| reload(b, arg));
+            b.terminate(terminator);
+        }
+    });
+}
