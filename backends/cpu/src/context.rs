@@ -34,11 +34,11 @@ impl hal::Context for Context {
         let pages = Anonymous::new(size).map_err(|_| Error::OutOfMemory)?;
         // SAFETY: the pages last as long as the memory.
         let range = unsafe { HostRange::new(pages.start() as *mut u8, size) };
-        Ok(Arc::new(Memory { range, _owned: Some((pages, charge)) }))
+        Ok(Arc::new(Memory { range, context: self.lost.clone(), _owned: Some((pages, charge)) }))
     }
 
     fn register(&self, range: HostRange<'static>) -> Result<Arc<dyn hal::Memory>> {
-        Ok(Arc::new(Memory { range, _owned: None }))
+        Ok(Arc::new(Memory { range, context: self.lost.clone(), _owned: None }))
     }
 
     fn create_queue(&self, _: Priority) -> Result<Box<dyn hal::Queue>> {
@@ -53,8 +53,10 @@ impl hal::Context for Context {
     }
 }
 
-struct Memory {
+pub struct Memory {
     range: HostRange<'static>,
+    /// Its context's flag of loss, which tells that context from others.
+    pub context: Arc<AtomicBool>,
     _owned: Option<(Anonymous, Option<Charge>)>,
 }
 

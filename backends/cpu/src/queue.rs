@@ -10,6 +10,7 @@ use rosehip_hal::{self as hal, Error, Extent, HostRange, Launch, Place, Result, 
 use rosehip_host::bulk::HostBox;
 use rosehip_host::os;
 
+use crate::context::Memory;
 use crate::imports;
 use crate::kernel::{Grid, Kernel};
 use crate::sequence::{Command, Sequence};
@@ -20,17 +21,21 @@ const BRIEF: u64 = 4000;
 
 pub struct Queue(pub Arc<Sequence>);
 
-fn host_box(side: Strided, extent: Extent) -> Result<HostBox<'static>> {
-    let span = side.check(extent)?;
-    let start = match side.place {
-        Place::Memory(memory, offset) => memory.address() + offset as u64,
-        Place::Host(range) => range.address(),
-    };
-    // SAFETY: all memory is the host's, and the caller keeps a command's memory until it has completed.
-    Ok(HostBox { range: unsafe { HostRange::new(start as *mut u8, span) }, pitch: side.pitch })
-}
-
 impl Queue {
+    fn host_box(&self, side: Strided, extent: Extent) -> Result<HostBox<'static>> {
+        let span = side.check(extent)?;
+        let is_ours = |memory: &dyn Any| {
+            memory.downcast_ref().is_some_and(|memory: &Memory| Arc::ptr_eq(&memory.context, &self.0.lost))
+        };
+        let start = match side.place {
+            Place::Memory(memory, offset) if is_ours(memory) => memory.address() + offset as u64,
+            Place::Memory(..) => return Err(Error::Invalid("memory of another context")),
+            Place::Host(range) => range.address(),
+        };
+        // SAFETY: all memory is the host's, and the caller keeps a command's memory until it has completed.
+        Ok(HostBox { range: unsafe { HostRange::new(start as *mut u8, span) }, pitch: side.pitch })
+    }
+
     fn transfer(&self, work: Work, extent: Extent) -> Result<()> {
         self.0.check()?;
         let at_once = (extent.volume() <= PIECE).then(|| self.0.run_if_idle(|| work.run(0..1, ptr::null())));
@@ -65,12 +70,15 @@ impl hal::Queue for Queue {
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
-        self.transfer(Work::Copy { to: host_box(to, extent)?, from: host_box(from, extent)?, extent }, extent)
+        self.transfer(
+            Work::Copy { to: self.host_box(to, extent)?, from: self.host_box(from, extent)?, extent },
+            extent,
+        )
     }
 
     fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
         let pattern = repeat_pattern(pattern, extent.width)?;
-        self.transfer(Work::Fill { to: host_box(to, extent)?, pattern, extent }, extent)
+        self.transfer(Work::Fill { to: self.host_box(to, extent)?, pattern, extent }, extent)
     }
 
     fn marker(&self, timed: bool) -> Result<Arc<dyn hal::Marker>> {

@@ -35,7 +35,7 @@ pub struct Sequence {
     /// Changes when a waiting thread may find something to do.
     news: AtomicU64,
     /// A command could not run. It is shared by a context's sequences.
-    lost: Arc<AtomicBool>,
+    pub lost: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
