@@ -9,12 +9,16 @@ use crate::{files, process, setup};
 
 const C_FAMILY: [&str; 7] = ["*.c", "*.cl", "*.cpp", "*.cu", "*.cuh", "*.h", "*.hip"];
 
+/// The writers' output stays as they write it.
+const GENERATED: &str = ":!compiler-shim/ir/tests/snapshots";
+
 pub fn all() -> Result<()> {
     setup::require(&[("clang-format-22", "clang-format-22")])?;
     process::run(process::cargo().args(["fmt", "--all", "--check"]))?;
     let mut git = Command::new("git");
-    let sources =
-        process::output(git.args(["ls-files", "-z"]).args(C_FAMILY).current_dir(files::workspace()))?;
+    let sources = process::output(
+        git.args(["ls-files", "-z"]).args(C_FAMILY).arg(GENERATED).current_dir(files::workspace()),
+    )?;
     let mut format = Command::new("clang-format-22");
     format.args(["--dry-run", "--Werror"]).args(sources.split_terminator('\0'));
     process::run(format.current_dir(files::workspace()))?;
