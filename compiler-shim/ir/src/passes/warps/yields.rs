@@ -65,21 +65,26 @@ fn add_fairly(function: &mut Function, polls: &[Poll]) {
     }
 }
 
-/// In lockstep the first thread would win a lock in every round. So in round `n` the first `n` threads sit out.
+/// In lockstep the first thread would win a lock in every round. So in every other round the first few threads sit
+/// out, one more each time.
 fn take_turns(function: &mut Function, spin: Loop) {
     function.blocks[spin.latch].insts.retain(|inst| inst.op != Op::Yield);
+    // Asking for `y` and `z` would hide from later passes that a kernel has no use for them.
+    let has_rows = function.has(|op| matches!(op, Op::Geometry(Geometry::ThreadIdx, 1..)));
     function.build(|b| {
         let [gate, latch] = [(); 2].map(|()| b.new_block());
         b.move_to(spin.preheader);
-        let first = b.variable(Value::i32(0));
+        let round = b.variable(Value::i32(0));
         b.jump(gate);
         b.move_to(gate);
-        b.terminate(Terminator::Branch(b.ule(first, b.thread_number()), [spin.header, latch]));
+        let thread = if has_rows { b.thread_number() } else { b.geometry(Geometry::ThreadIdx)[0] };
+        let first = b.mul(b.lshr(round, 1), b.and(round, 1));
+        b.terminate(Terminator::Branch(b.ule(first, thread), [spin.header, latch]));
         b.move_to(spin.latch);
         b.jump(latch);
         b.move_to(latch);
-        let next = b.add(first, 1);
-        b.set(first, b.select(b.ult(next, b.thread_count()), next, 0));
+        let next = b.add(round, 1);
+        b.set(round, b.select(b.ult(next, b.shl(b.thread_count(), 1)), next, 0));
         b.effect(Op::Yield, &[]);
         b.jump(gate);
     });
@@ -112,6 +117,6 @@ fn add_for_other_blocks(function: &mut Function, nest: &Nest, polls: &[Poll]) {
     latches.into_iter().for_each(|latch| function.blocks[latch].insts.push(Inst::new(Op::Yield, &[], &[])));
 }
 
-pub(super) fn is_active_mask(inst: &Inst) -> bool {
+fn is_active_mask(inst: &Inst) -> bool {
     inst.op == Op::Warp { op: WarpOp::Ballot, masked: false } && inst.args[0] == Value::TRUE
 }
