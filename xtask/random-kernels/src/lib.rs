@@ -9,8 +9,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use rosehip_hal::{self as hal, MemoryKind, Place, Priority, Source};
 use rosehip_ir::interpreter::{self, GLOBAL, Launch, Machine};
-use rosehip_ir::ir::{Intrinsic, Op, Program};
-use rosehip_ir::passes::{Job, PIPELINE};
+use rosehip_ir::ir::Program;
+use rosehip_ir::passes::{Job, PIPELINE, Pass};
 use rosehip_ir::{Specialization, Target, Warps};
 
 pub struct Case {
@@ -40,7 +40,7 @@ impl Case {
             grid: self.grid,
             block: self.block,
             arguments: self.arguments(GLOBAL),
-            most_turns: 40_000,
+            most_turns: 200_000,
             ..Launch::default()
         };
         let mut global = vec![0; memory::SIZE];
@@ -61,25 +61,30 @@ impl Case {
         let expected = self.expected()?;
         for (name, target) in targets() {
             let mut job = Job::new(self.program.clone(), &target, &self.assumed)?;
-            // The interpreter binds arguments itself, and keeps each thread's private memory apart.
-            PIPELINE
-                .iter()
-                .take_while(|pass| pass.name != "bind")
-                .filter(|pass| pass.name != "private_layout")
-                .try_for_each(|pass| job.run(pass))?;
-            let trusts_hardware =
-                job.program.functions[0].has(|op| op == Op::Intrinsic(Intrinsic::ActiveMask));
+            interpretable().try_for_each(|pass| job.run(pass))?;
             let machine = match (target.warps, job.warps()) {
                 (Warps::Vector, _) => Machine::Vectors,
                 (_, Warps::Emulated) => Machine::WorkItems { seed: self.seed },
-                _ if trusts_hardware => Machine::Model,
                 _ => Machine::Threads { seed: self.seed },
             };
-            self.interpret(&job.program, machine)
-                .and_then(|found| compare(&found, &expected))
-                .with_context(|| format!("lowered for {name}"))?;
+            self.interpret(&job.program, machine).and_then(|found| compare(&found, &expected)).with_context(
+                || match self.culprit(&target, &expected) {
+                    Some(pass) => format!("lowered for {name}, wrong from `{pass}` on"),
+                    None => format!("lowered for {name}, right only in lockstep"),
+                },
+            )?;
         }
         Ok(())
+    }
+
+    /// The first pass after which even the model gives other results, if there is one.
+    fn culprit(&self, target: &Target, expected: &[u8]) -> Option<&'static str> {
+        let mut job = Job::new(self.program.clone(), target, &self.assumed).ok()?;
+        let spoils = |pass: &&Pass| {
+            job.run(pass).is_err()
+                || !self.interpret(&job.program, Machine::Model).is_ok_and(|found| found == expected)
+        };
+        interpretable().find(spoils).map(|pass| pass.name)
     }
 
     /// The kernel as text after each pass that changes it, for each way of running warps.
@@ -117,6 +122,11 @@ impl Case {
         queue.read(&mut found, Place::Memory(&*global, 0))?;
         compare(&found, &self.expected()?).with_context(|| format!("on {}", info.driver))
     }
+}
+
+/// The interpreter binds arguments itself, and keeps each thread's private memory apart.
+fn interpretable() -> impl Iterator<Item = &'static Pass> {
+    PIPELINE.iter().take_while(|pass| pass.name != "bind").filter(|pass| pass.name != "private_layout")
 }
 
 fn targets() -> Vec<(&'static str, Target)> {

@@ -8,11 +8,13 @@ use random_kernels::Case;
 
 const USAGE: &str = "usage: random-kernels lower|run|print FIRST [LAST]";
 
+type Check = Box<dyn Fn(&Case) -> Result<()>>;
+
 fn main() -> Result<ExitCode> {
     let words: Vec<_> = std::env::args().skip(1).collect();
     let [verb, first, last @ ..] = &words[..] else { bail!(USAGE) };
     let seeds = first.parse()?..=last.first().unwrap_or(first).parse()?;
-    let check: Box<dyn Fn(&Case) -> Result<()>> = match verb.as_str() {
+    let check: Check = match verb.as_str() {
         "lower" => Box::new(Case::check_lowering),
         "run" => {
             let device = rosehip_discovery::devices().into_iter().next().context("there is no device")?;

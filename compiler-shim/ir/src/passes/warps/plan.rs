@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::{LOCKSTEP_POINT, early_exits, is_masked, is_unmasked, yields};
+use super::{LOCKSTEP_POINT, early_exits, is_masked, is_unmasked};
 use crate::Warps;
 use crate::analysis::divergence::{Divergence, Group};
 use crate::analysis::nest::Nest;
 use crate::analysis::origins::Origins;
 use crate::analysis::polls::{self, writes};
 use crate::analysis::reach::{Flow, Intervals, positions, reaching};
-use crate::ir::{Function, Inst, Op, Reg, Space};
+use crate::ir::{Function, Op, Reg, Space};
 use crate::passes::Job;
 
 pub fn needs_scheduler(job: &Job) -> bool {
@@ -19,16 +19,12 @@ pub fn needs_scheduler(job: &Job) -> bool {
     let nest = &Nest::new(function);
     match job.warps() {
         Warps::Vector => lanes_overtake(job, nest) || early_exits::are_too_large(job, nest),
+        // Waiting for the whole warp could hang where a lane waits at a masked operation for one that is further on.
+        Warps::Hardware if function.has(|op| op == LOCKSTEP_POINT) && masks_meet_apart(job, nest) => true,
         Warps::Hardware => {
-            // Code that names its lanes expects no more of lockstep and the active mask than the hardware gives.
-            let names_lanes = function.has(is_masked);
-            let needs_all_active = |inst: &Inst| {
-                is_unmasked(inst.op)
-                    && !(names_lanes && (inst.op == LOCKSTEP_POINT || yields::is_active_mask(inst)))
-            };
-            function.insts().any(needs_all_active) && lanes_overtake(job, nest) && {
+            function.has(is_unmasked) && lanes_overtake(job, nest) && {
                 let divergence = among_waiting(function, nest, job.warp_group());
-                positions(function).any(|(at, inst)| needs_all_active(inst) && divergence.is_divergent(at.0))
+                positions(function).any(|(at, inst)| is_unmasked(inst.op) && divergence.is_divergent(at.0))
             }
         }
         Warps::Emulated | Warps::SubGroups { .. } => {
