@@ -11,14 +11,18 @@ use crate::analysis::nest::Nest;
 use crate::analysis::origins::Origins;
 use crate::analysis::polls::{self, writes};
 use crate::analysis::reach::{Flow, Intervals, positions, reaching};
-use crate::ir::{Function, Op, Reg, Space};
+use crate::ir::{Function, Op, Reg, Space, WarpOp};
 use crate::passes::Job;
+
+/// The driver takes a minute to build a scheduled kernel with a few times as many masked operations.
+const MOST_MASKED_TO_SCHEDULE: usize = 64;
 
 pub fn needs_scheduler(job: &Job) -> bool {
     let function = job.kernel();
     let nest = &Nest::new(function);
     match job.warps() {
         Warps::Vector => lanes_overtake(job, nest) || early_exits::are_too_large(job, nest),
+        Warps::Hardware if is_left_to_hardware(function) => false,
         // Waiting for the whole warp could hang where a lane waits at a masked operation for one that is further on.
         Warps::Hardware if function.has(|op| op == LOCKSTEP_POINT) && masks_meet_apart(job, nest) => true,
         Warps::Hardware => {
@@ -36,6 +40,13 @@ pub fn needs_scheduler(job: &Job) -> bool {
                 || early_exits::are_too_large(job, nest)
         }
     }
+}
+
+/// A kernel that calls `__syncwarp` says itself where its lanes meet. If it is also too large to schedule, as CUB's radix
+/// sort is, it gets the hardware's guarantees and no more.
+fn is_left_to_hardware(function: &Function) -> bool {
+    function.has(|op| op == Op::Warp { op: WarpOp::Sync, masked: true })
+        && function.insts().filter(|inst| is_masked(inst.op)).count() > MOST_MASKED_TO_SCHEDULE
 }
 
 /// Whether a lane may wait for one that is further on in program order.
