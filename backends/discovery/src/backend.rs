@@ -46,6 +46,12 @@ pub fn installed_drivers(only: Option<Backend>) -> Vec<PathBuf> {
     libraries
 }
 
+/// NVIDIA's own driver, if it is installed and `library` is the OpenCL driver for the same cards.
+pub fn better_than(library: &Path) -> Option<PathBuf> {
+    let name = library.file_name()?.to_str()?;
+    name.starts_with("libnvidia-opencl.so").then(rosehip_nvidia::installed_driver)?
+}
+
 impl Backend {
     pub fn of(library: &Path) -> Self {
         if library == Path::new(LOADER) {

@@ -7,10 +7,10 @@ mod backend;
 mod probe;
 mod verdict;
 
-use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
+use std::{env, mem};
 
 use rosehip_hal::{Device, DeviceInfo, DeviceKind, Offer};
 use rosehip_host::os;
@@ -104,22 +104,48 @@ pub enum Outcome {
 
 pub fn survey(settings: &Settings) -> Survey {
     let survey = || {
-        let libraries = backend::installed_drivers(settings.backend);
+        let mut libraries = backend::installed_drivers(settings.backend);
+        let replaced = libraries.iter_mut().filter(|_| settings.backend.is_none()).find_map(|library| {
+            backend::better_than(library).map(|better| (mem::replace(library, better.clone()), better))
+        });
+        // Coming first, it is preferred to a driver for the same processor.
+        let is_asked_for = settings.backend == Some(Backend::Cpu);
+        let cpu = (is_asked_for || settings.backend.is_none()).then(|| rosehip_cpu::offer(is_asked_for));
+        let mut survey =
+            Survey { devices: cpu.iter().flatten().cloned().collect(), cpu, drivers: Vec::new() };
+        survey.add(libraries, settings);
+        // Even trying a GPU's driver takes a tenth of a second, so the second best waits until it is needed.
+        if let Some((fallback, better)) = replaced
+            && (settings.all_devices || settings.thorough || !survey.has_all_devices_of(&better))
+        {
+            survey.add(vec![fallback], settings);
+        }
+        survey.devices.sort_by_key(|device| (device.info().kind, device.info().driver_rank));
+        if !settings.all_devices {
+            let mut kept: Vec<DeviceInfo> = Vec::new();
+            survey.devices.retain(|device| {
+                let is_shown = !kept.iter().any(|better| hides(better, device.info()));
+                kept.extend(is_shown.then(|| device.info().clone()));
+                is_shown
+            });
+        }
+        survey
+    };
+    os::writing_files(|| os::on_big_stack(survey)).unwrap_or_default()
+}
+
+impl Survey {
+    /// Tries the drivers, and loads those that are safe and of use.
+    fn add(&mut self, libraries: Vec<PathBuf>, settings: &Settings) {
         let mut candidates: Vec<_> = judge(&libraries, settings).into_iter().zip(libraries).collect();
         let cpu_rank = |verdict: &Option<Verdict>| match verdict {
             Some(Verdict::OnlyCpu { rank }) => Some(*rank),
             _ => None,
         };
         candidates.sort_by_key(|(verdict, _)| cpu_rank(verdict));
-
-        // Coming first, it is preferred to a driver for the same processor.
-        let is_asked_for = settings.backend == Some(Backend::Cpu);
-        let cpu = (is_asked_for || settings.backend.is_none()).then(|| rosehip_cpu::offer(is_asked_for));
-        let mut survey =
-            Survey { devices: cpu.iter().flatten().cloned().collect(), cpu, drivers: Vec::new() };
         for (verdict, library) in candidates {
             let is_served = |rank| {
-                let mut devices = survey.devices.iter().map(|device| device.info());
+                let mut devices = self.devices.iter().map(|device| device.info());
                 devices.any(|device| device.kind != DeviceKind::Cpu || device.driver_rank <= rank)
             };
             let outcome = match &verdict {
@@ -136,22 +162,18 @@ pub fn survey(settings: &Settings) -> Survey {
                     .map_or_else(Outcome::Refused, Outcome::Loaded),
             };
             if let Outcome::Loaded(offers) = &outcome {
-                survey.devices.extend(offers.iter().flatten().cloned());
+                self.devices.extend(offers.iter().flatten().cloned());
             }
-            survey.drivers.push(Driver { library, is_probed: verdict.is_some(), outcome });
+            self.drivers.push(Driver { library, is_probed: verdict.is_some(), outcome });
         }
-        survey.devices.sort_by_key(|device| (device.info().kind, device.info().driver_rank));
-        if !settings.all_devices {
-            let mut kept: Vec<DeviceInfo> = Vec::new();
-            survey.devices.retain(|device| {
-                let is_shown = !kept.iter().any(|better| hides(better, device.info()));
-                kept.extend(is_shown.then(|| device.info().clone()));
-                is_shown
-            });
-        }
-        survey
-    };
-    os::writing_files(|| os::on_big_stack(survey)).unwrap_or_default()
+    }
+
+    /// That driver is loaded, and has rejected none of its devices.
+    fn has_all_devices_of(&self, library: &Path) -> bool {
+        let outcome =
+            self.drivers.iter().find(|driver| driver.library == library).map(|driver| &driver.outcome);
+        matches!(outcome, Some(Outcome::Loaded(offers)) if offers.iter().all(Result::is_ok))
+    }
 }
 
 /// The verdict on each driver: stored, or else from a probe. `None` where no process could be started.
