@@ -10,22 +10,28 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// Turns off an optimisation of PoCL 7 that repeats loads after a barrier, when the memory may have changed.
-const NO_REPEATED_LOADS: (&CStr, &CStr) = (c"POCL_PREGION_VALUE_REMAT", c"0");
+/// The optimisations of PoCL 7 that give wrong results. A driver finds each set to 0.
+const TURNED_OFF: [&CStr; 2] = [
+    // It repeats loads after a barrier, when the memory may have changed.
+    c"POCL_PREGION_VALUE_REMAT",
+    // It adds barriers to loops, and then runs the code after them twice in a block of one thread.
+    c"POCL_FORCE_PARALLEL_OUTER_LOOP",
+];
 
 /// For a PoCL that is not isolated, and so asks the process's own environment. Wrong results would be worse than the
 /// small risk of changing that.
 pub fn set_for_whole_process() {
-    let (name, value) = NO_REPEATED_LOADS;
-    // SAFETY: both are C strings. The C library never frees a value, so earlier results of `getenv` stay valid.
-    unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) };
+    for name in TURNED_OFF {
+        // SAFETY: both are C strings. The C library never frees a value, so earlier results of `getenv` stay valid.
+        unsafe { libc::setenv(name.as_ptr(), c"0".as_ptr(), 1) };
+    }
 }
 
 /// The value that a driver gets for a variable, where that is not the process's own.
 pub fn replacement(name: &CStr) -> Option<&'static CStr> {
     static POCL_CACHE: LazyLock<Option<CString>> = LazyLock::new(spare_pocl_cache);
     match name.to_bytes() {
-        _ if name == NO_REPEATED_LOADS.0 => Some(NO_REPEATED_LOADS.1),
+        _ if TURNED_OFF.contains(&name) => Some(c"0"),
         b"POCL_CACHE_DIR" => POCL_CACHE.as_deref(),
         _ => None,
     }
