@@ -83,10 +83,14 @@ impl FunctionReader<'_> {
             // Our conversions of these widths saturate.
             ("fptosi", &[x]) if matches!(bits, 32 | 64) => self.unary(spirv::Op::ConvertFToS, x, result),
             ("fptoui", &[x]) if matches!(bits, 32 | 64) => self.unary(spirv::Op::ConvertFToU, x, result),
+            // Intel's GPU compiler recognises the usual spelling, and then fails on it at 64 bits.
             ("bswap", &[x]) => {
-                let (ty, x) = (Type::int(bits), self.int(x, bits, false));
-                let byte = |index: u32| b.and(b.lshr(x, i64::from(8 * index)), 0xff);
-                Some((0..bits / 8).fold(Value::Const(ty, 0), |all, index| b.or(b.shl(all, 8), byte(index))))
+                let fields = [(8, 0x00ff_00ff_00ff_00ff), (16, 0x0000_ffff_0000_ffff), (32, 0xffff_ffff)];
+                let fitting = fields.into_iter().filter(|&(width, _)| width < i64::from(bits));
+                Some(fitting.fold(self.int(x, bits, false), |x, (width, low): (i64, i64)| {
+                    let difference = b.and(b.xor(x, b.lshr(x, width)), low);
+                    b.xor(b.xor(x, difference), b.shl(difference, width))
+                }))
             }
             ("is", &[x, classes]) if is_float(x.scalar) => {
                 Some(self.is_of_class(x, b.cast(classes.value, Type::I32)))
