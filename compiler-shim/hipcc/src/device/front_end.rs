@@ -70,12 +70,16 @@ impl Pipeline<'_> {
     }
 }
 
-/// The first record in clang's dump of layouts that has a `long double` in it, other than the C library's.
+/// The first record in clang's dump of layouts that has a `long double` in it, other than the standard library's.
 fn holder_of_long_double(layouts: &str) -> Option<&str> {
+    /// Merely including `<complex>` or `<chrono>` lays out records with these.
+    const STANDARD_FIELDS: [&str; 2] = [" _M_value", " __r"];
     let is_long_double = |field: &str| {
         let ty =
             ["const ", "volatile ", "_Complex "].iter().fold(field, |ty, word| ty.trim_start_matches(word));
-        ty.starts_with("long double") && !field.contains("max_align") && !field.ends_with("_M_value")
+        ty.starts_with("long double")
+            && !field.contains("max_align")
+            && !STANDARD_FIELDS.iter().any(|name| field.ends_with(name))
     };
     layouts.split("*** Dumping AST Record Layout").find_map(|record| {
         let mut lines = record.lines().filter_map(|line| Some(line.split_once(" | ")?.1.trim()));
