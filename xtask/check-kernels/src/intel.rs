@@ -8,8 +8,11 @@ use anyhow::{Result, bail, ensure};
 use rosehip_ir::{Code, Error, Module, Specialization, Translation};
 use rosehip_level_zero::{BUILD_FLAGS, target};
 
-/// Builds the kernel for a GPU that has doubles and for one that has not, unless doubles in software would make
-/// that slow. Prints each GPU.
+/// The compiler takes a minute over a kernel half as large again.
+const MOST_WORDS: usize = 60_000;
+
+/// Builds the kernel for a GPU that has doubles and for one that has not, unless its size, or doubles in software,
+/// would make that slow. Prints each GPU.
 pub fn check(ocloc: &OsStr, module: &Module, kernel: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let launch = Specialization { argument_space: Some(2048), ..Specialization::default() };
@@ -20,7 +23,7 @@ pub fn check(ocloc: &OsStr, module: &Module, kernel: &str) -> Result<()> {
             Err(Error::Unsupported(_)) if !fp64 => continue,
             other => bail!("it was not translated to SPIR-V: {:?}", other.err()),
         };
-        if words.len() > 2 * *size_with_doubles.get_or_insert(words.len()) {
+        if words.len() > MOST_WORDS.min(2 * *size_with_doubles.get_or_insert(words.len())) {
             continue;
         }
         fs::write(
