@@ -30,8 +30,8 @@ pub fn description(root: &Path) -> String {
     let root = root.display();
     // CMake records no folder for a target that names no library, but it passes on one that looks like an option.
     let is_plain =
-        root.to_string().chars().all(|letter| letter.is_alphanumeric() || "/._-+".contains(letter));
-    let folder = if is_plain { format!(" -l-Wl,-rpath,{root}/lib") } else { String::new() };
+        root.to_string().chars().all(|letter| letter.is_alphanumeric() || "/._-+ ".contains(letter));
+    let folder = if is_plain { format!(" \"-l-Wl,-rpath,'{root}/lib'\"") } else { String::new() };
     let libraries = format!("\"-L{root}/cuda/lib64\"");
     format!(
         "#$ TOP={root}/cuda\n\
