@@ -429,8 +429,9 @@ impl Generator<'_> {
             3 => memory::work(b, crate::waits::STEPS_ROW, b.add(b.sub(self.in_grid, self.thread), thread)),
             _ => shared(b, Shared::Steps, thread),
         };
-        let active =
-            (place.together == Uniform::Nowhere).then(|| self.warp(place, WarpOp::Ballot, &[Value::TRUE]));
+        // Nothing orders the stores of lanes that are elsewhere, or on their way out.
+        let active = (place.together == Uniform::Nowhere || self.returns)
+            .then(|| self.warp(place, WarpOp::Ballot, &[Value::TRUE]));
         let (source, is_lower) = match self.below(3) {
             0 => (b.xor(self.lane(), 1 << self.below(4)), Value::TRUE),
             1 => (b.sub(self.lane(), 1), b.ne(self.lane(), 0)),

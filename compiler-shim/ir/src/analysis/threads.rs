@@ -59,7 +59,8 @@ pub struct Threads<'a> {
     shape: Option<[u32; 3]>,
     /// The shape is the block's own, and not just one that holds it.
     is_exact: bool,
-    tables: RefCell<FxHashMap<Reg, Option<Table>>>,
+    /// Each table, or the depth within which none was found.
+    tables: RefCell<FxHashMap<Reg, Result<Table, u32>>>,
     predecessors: Vec<SmallVec<[BlockId; 2]>>,
     /// For each block, the threads that may run it.
     pub in_blocks: Vec<ThreadSet>,
@@ -116,15 +117,17 @@ impl<'a> Threads<'a> {
             Value::Const(_, bits) => return Some((0..self.count()).map(|_| bits).collect()),
             Value::Reg(reg) => reg,
         };
-        if let Some(known) = self.tables.borrow().get(&reg) {
-            return known.clone();
+        match self.tables.borrow().get(&reg) {
+            Some(Ok(table)) => return Some(table.clone()),
+            Some(&Err(tried)) if tried >= depth => return None,
+            _ => {}
         }
         let table = match self.definitions.inst(reg) {
             _ if depth == 0 => None,
             Some(inst) => self.compute(inst, depth - 1),
             None => self.choose(reg, depth - 1),
         };
-        self.tables.borrow_mut().insert(reg, table.clone());
+        self.tables.borrow_mut().insert(reg, table.clone().ok_or(depth));
         table
     }
 

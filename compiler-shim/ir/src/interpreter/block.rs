@@ -72,10 +72,9 @@ impl Running<'_> {
         let mut order = Vec::from_iter(self.running(0..self.threads.len()));
         random.shuffle(&mut order);
         for number in order {
-            for _ in 0..1 << random.u32(..9) {
-                if self.threads[number].state == State::Running {
-                    self.step(&[number])?;
-                }
+            let mut steps = 0..1 << random.u32(..9);
+            while self.threads[number].state == State::Running && steps.next().is_some() {
+                self.step(&[number])?;
             }
         }
         self.warps.clone().into_iter().for_each(|warp| self.release_masked(warp));

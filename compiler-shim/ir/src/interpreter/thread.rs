@@ -143,12 +143,12 @@ impl<'a> Thread<'a> {
             }
             Op::Intrinsic(Intrinsic::LaneId) => (self.number % around.lanes) as u64,
             op => {
-                let args: Values = inst
-                    .args
-                    .iter()
-                    .map(|&arg| Value::Const(self.function.type_of(arg), self.get(arg)))
-                    .collect();
-                evaluate(op, ty, &args).or_else(|| approximate(op, ty, &args))?
+                let mut args = [Value::FALSE; 3];
+                for (slot, &arg) in args.iter_mut().zip(&inst.args) {
+                    *slot = Value::Const(self.function.type_of(arg), self.get(arg));
+                }
+                let args = args.get(..inst.args.len())?;
+                evaluate(op, ty, args).or_else(|| approximate(op, ty, args))?
             }
         })
     }

@@ -1,8 +1,49 @@
 //! Constant propagation: folds what is known, with the branches that depend on it, and applies simple identities.
 
+use crate::analysis::nest::Nest;
+use crate::canonical::leave_ssa;
 use crate::ir::*;
 
 pub fn run(function: &mut Function) {
+    let nest = function.has(sees_active_lanes).then(|| Nest::new(function));
+    let can_run = fold(function);
+    nest.inspect(|nest| keep_in_loops(function, nest, &can_run));
+}
+
+fn sees_active_lanes(op: Op) -> bool {
+    matches!(op, Op::Warp { masked: false, .. })
+}
+
+/// A block that no longer leads to the next round would stand after its loop, where the lanes of all rounds run it
+/// together. If it could tell, it gets an edge to the latch that is never taken.
+fn keep_in_loops(function: &mut Function, nest: &Nest, can_run: &[bool]) {
+    let mut stranded = Vec::new();
+    for each in nest.loops.iter().rev().filter(|each| can_run[each.latch]) {
+        let (mut goes_round, mut pending) = (rustc_hash::FxHashSet::default(), vec![each.latch]);
+        while let Some(id) = pending.pop() {
+            if goes_round.insert(id) && id != each.header {
+                let leads_here = |&&from: &&BlockId| function.blocks[from].terminator.targets().contains(&id);
+                pending.extend(nest.predecessors[id].iter().filter(leads_here));
+            }
+        }
+        let can_tell = |&id: &BlockId| can_run[id] && function.blocks[id].has(sees_active_lanes);
+        stranded.extend(
+            each.blocks().filter(|id| !goes_round.contains(id)).filter(can_tell).map(|id| (id, each.latch)),
+        );
+    }
+    if stranded.is_empty() {
+        return;
+    }
+    leave_ssa(function);
+    for (id, latch) in stranded {
+        let never = Terminator::Branch(Value::TRUE, [function.blocks.len(), latch]);
+        let terminator = std::mem::replace(&mut function.blocks[id].terminator, never);
+        function.blocks.push(Block { terminator, ..Block::default() });
+    }
+}
+
+/// Returns for each block whether it can still run.
+fn fold(function: &mut Function) -> Vec<bool> {
     let mut folder = Folder {
         known: vec![None; function.types.len()],
         made_by: vec![None; function.types.len()],
@@ -12,8 +53,10 @@ pub fn run(function: &mut Function) {
     let mut arrivals: Vec<Option<Vec<Option<Value>>>> = vec![None; function.blocks.len()];
     arrivals[0] = Some(Vec::new());
     let predecessors = function.predecessors();
+    let mut can_run = vec![false; function.blocks.len()];
     for (id, block) in function.blocks.iter_mut().enumerate() {
         let Some(arrived) = arrivals[id].take() else { continue };
+        can_run[id] = true;
         if predecessors[id].last() < Some(&id) {
             block.parameters.iter().zip(arrived).for_each(|(reg, value)| folder.known[reg.index()] = value);
         }
@@ -29,6 +72,7 @@ pub fn run(function: &mut Function) {
                 .for_each(|(agreed, value)| *agreed = agreed.filter(|agreed| agreed == value));
         }
     }
+    can_run
 }
 
 fn fold_choice(terminator: &mut Terminator) {

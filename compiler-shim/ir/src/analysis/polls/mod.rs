@@ -18,8 +18,6 @@ pub struct Poll {
     pub spin: Loop,
     /// It tries to take something, and does not just read.
     pub is_lock: bool,
-    /// A write that ends it may lie further on than the loop, so the writer must be able to overtake.
-    pub is_overtaken: bool,
     /// Several lanes of a warp may wait in it, each for itself.
     pub is_per_lane: bool,
     /// The overtaking writer may be a lane of the same warp.
@@ -30,6 +28,8 @@ pub struct Poll {
     pub watchers: Vec<Position>,
     /// The writes by which a thread of the block may end it. Without any, it waits for another block or the host.
     pub releases: FxHashSet<Position>,
+    /// Those that lie further on than the loop, so that the writer must be able to overtake.
+    pub further: FxHashSet<Position>,
 }
 
 impl Poll {
@@ -114,7 +114,7 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
             Flow::forward(function, |at, inst, before| spin.contains(at.0) || before && !inst.op.is_barrier())
         });
         let is_further = |at: &&Position| !spin.contains(at.0) && (at.0 > spin.latch || after.before(**at));
-        let further: Vec<_> = releases.iter().filter(is_further).collect();
+        let further: FxHashSet<_> = releases.iter().filter(is_further).copied().collect();
         let is_own = |(id, _): Position| nest.loop_of[id] == nest.loop_of[spin.header];
         let is_lock = watchers.iter().any(|&(at, inst)| is_own(at) && writes(inst));
         // Lanes need not overtake if only one of each warp is concerned, or if a flag is set for the whole warp by
@@ -143,11 +143,11 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
             spin,
             is_lock,
             is_per_lane,
-            is_overtaken: !further.is_empty(),
             splits_warp: !further.is_empty() && is_per_lane,
             lets_lanes_ahead: is_per_lane && !works_together,
             watchers: watchers.iter().map(|watcher| watcher.0).collect(),
             releases,
+            further,
         })
     };
     let mut polls: Vec<_> = nest.loops.iter().filter_map(poll).collect();

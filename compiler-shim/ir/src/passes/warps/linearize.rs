@@ -22,9 +22,16 @@ pub fn run(job: &mut Job) {
     }
     let (nest, count) = (&Nest::new(function), function.blocks.len());
     let no_branches = job.target.has_fault(Fault::BarriersInBranches);
-    if warps == Warps::Hardware && (!plan::needs_explicit_masks(job, nest) || plan::lanes_overtake(job, nest))
-    {
+    if warps == Warps::Hardware && !plan::needs_explicit_masks(job, nest) {
         return;
+    }
+    let mut has_sync_points =
+        Vec::from_iter(function.blocks.iter().map(|block| block.has(Op::is_sync_point)));
+    // Where lanes overtake and the scheduler was not needed, the hardware runs them as they are written.
+    if warps == Warps::Hardware && !job.is_scheduled {
+        plan::overtaking(job, nest)
+            .into_iter()
+            .for_each(|region| has_sync_points[region.blocks()].fill(false));
     }
     let has_sub_groups = job.has_sub_groups();
     let reach = |op| match op {
@@ -52,8 +59,7 @@ pub fn run(job: &mut Job) {
             .any(|each| divergent[each as usize][id] && has(&function.blocks[id], each))
     };
     let on_every_path = nest.on_every_path(function);
-    let with_sync_points: Vec<_> =
-        (0..count).filter(|&id| function.blocks[id].has(Op::is_sync_point)).collect();
+    let with_sync_points: Vec<_> = (0..count).filter(|&id| has_sync_points[id]).collect();
     if !with_sync_points.iter().any(|&id| is_split(id) || no_branches && !on_every_path[id]) {
         return;
     }

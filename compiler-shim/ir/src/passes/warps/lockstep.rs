@@ -13,7 +13,7 @@ use crate::analysis::divergence::Divergence;
 use crate::analysis::nest::{Nest, Part};
 use crate::analysis::origins::Origins;
 use crate::analysis::polls::{self, Poll, writes};
-use crate::analysis::reach::{Flow, Position, positions};
+use crate::analysis::reach::{Flow, Intervals, Position, positions};
 use crate::ir::*;
 use crate::passes::Job;
 
@@ -25,7 +25,7 @@ const BLOCK_FENCE: Op = Op::Fence(Scope::Block);
 pub fn run(job: &mut Job) {
     drop_fences_at_barriers(job.kernel_mut());
     // A vector's lanes are in step anyway, unless the scheduler takes them apart.
-    if job.warps() == Warps::Vector && !plan::needs_scheduler(job) {
+    if job.warps() == Warps::Vector && plan::to_schedule(job, &Nest::new(job.kernel())).is_empty() {
         return;
     }
     let points = find_points(job);
@@ -57,7 +57,9 @@ fn drop_fences_at_barriers(function: &mut Function) {
 fn roles<'a>(function: &'a Function, origins: &Origins, polls: &[Poll]) -> Vec<(Position, &'a Inst, Role)> {
     let has_shared = function.has(|op| matches!(op, Op::Address(object) if object.space() == Space::Shared));
     // Code for AMD's waves has a fence where CUDA's has `__syncwarp`, which covers plain global memory too.
-    let is_fenced = function.has(|op| op == BLOCK_FENCE);
+    let intervals = Intervals::new(function);
+    let fences = positions(function).filter(|(_, inst)| inst.op == BLOCK_FENCE);
+    let fenced: BTreeSet<_> = fences.map(|(at, _)| intervals.of(at)).collect();
     let after_fence = Flow::forward(function, |_, inst, before| {
         matches!(inst.op, Op::Fence(_)) || before && !inst.op.is_barrier()
     });
@@ -72,7 +74,7 @@ fn roles<'a>(function: &'a Function, origins: &Origins, polls: &[Poll]) -> Vec<(
         };
         let carries_data = match origins.space(inst.args[0]) {
             Space::Private => return None,
-            space => is_visible || is_fenced || has_shared && space != Space::Global,
+            space => is_visible || fenced.contains(&intervals.of(at)) || has_shared && space != Space::Global,
         };
         let acquires_after = watchers.get(&at).copied();
         let releases = is_visible && writes(inst) && after_fence.before(at) || signals.contains(&at);
@@ -228,15 +230,17 @@ impl Placer<'_> {
     /// A point costs least outside loops and branches. It stays after the end of block `earliest`.
     fn hoisted(&self, mut point: Position, earliest: BlockId) -> Position {
         let mut id = point.0;
-        while id != 0 && self.nest.anchors[id].block >= earliest {
+        while id != 0 {
             let anchor = self.nest.anchors[id];
-            let end = (anchor.block, self.function.blocks[anchor.block].insts.len());
+            let after_loop = self.nest.headed_by(anchor.block).filter(|_| anchor.part == Part::Loop);
+            let before = after_loop.map_or(anchor.block, |each| each.preheader);
+            let end = (before, self.function.blocks[before].insts.len());
             let escapes = self.nest.headed_by(id).is_some()
                 || !self.unconditional[id] && self.divergence.is_divergent(id);
-            if anchor.part == Part::Loop || (self.is_critical)(end) {
+            if before < earliest || (self.is_critical)(end) {
                 break;
             }
-            (point, id) = (if escapes { end } else { point }, anchor.block);
+            (point, id) = (if escapes { end } else { point }, before);
         }
         point
     }

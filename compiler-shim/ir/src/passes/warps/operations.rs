@@ -55,19 +55,15 @@ fn name_sources(function: &mut Function, lanes: Lanes) {
 fn name_lanes(job: &mut Job, lanes: Lanes) {
     let function = job.kernel();
     let mut is_whole = vec![true; function.blocks.len()];
-    // Waiting for the whole warp could hang where a lane waits at a masked operation for one that is further on.
-    let mut may_wait = true;
     if function.has(is_unmasked) {
         let nest = &Nest::new(function);
         let divergence = plan::among_waiting(function, nest, job.warp_group());
         is_whole = (0..function.blocks.len()).map(|id| !divergence.is_divergent(id)).collect();
-        may_wait = !plan::masks_meet_apart(job, nest);
     }
     job.kernel_mut().rewrite(|b, inst| {
         if let Op::Warp { op, masked: false } = inst.op {
             let active = || b.emit(Op::Intrinsic(Intrinsic::ActiveMask), lanes.mask_type(), &[]);
-            let waits = is_whole[b.current_block()] && (may_wait || op != WarpOp::Sync);
-            inst.args.push(if waits { lanes.all() } else { active() });
+            inst.args.push(if is_whole[b.current_block()] { lanes.all() } else { active() });
             inst.op = Op::Warp { op, masked: true };
         }
         Outcome::Keep

@@ -1,58 +1,79 @@
-//! Whether program order is a right order to run a kernel's threads in, or it needs the scheduler.
+//! Where program order is a right order to run a kernel's threads in, and where they need the scheduler.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use super::regions::{self, Region};
 use super::{LOCKSTEP_POINT, early_exits, is_masked, is_unmasked};
 use crate::Warps;
 use crate::analysis::divergence::{Divergence, Group};
 use crate::analysis::nest::Nest;
 use crate::analysis::origins::Origins;
-use crate::analysis::polls::{self, writes};
+use crate::analysis::polls::{self, Poll, writes};
 use crate::analysis::reach::{Flow, Intervals, positions, reaching};
-use crate::ir::{Function, Op, Reg, Space, WarpOp};
+use crate::ir::{Function, Inst, Op, Reg, Space};
 use crate::passes::Job;
 
-/// The driver takes a minute to build a scheduled kernel with a few times as many masked operations.
-const MOST_MASKED_TO_SCHEDULE: usize = 64;
-
-pub fn needs_scheduler(job: &Job) -> bool {
+/// Where the kernel needs the scheduler.
+pub fn to_schedule(job: &Job, nest: &Nest) -> Vec<Region> {
     let function = job.kernel();
-    let nest = &Nest::new(function);
     match job.warps() {
-        Warps::Vector => lanes_overtake(job, nest) || early_exits::are_too_large(job, nest),
-        Warps::Hardware if is_left_to_hardware(function) => false,
-        // Waiting for the whole warp could hang where a lane waits at a masked operation for one that is further on.
-        Warps::Hardware if function.has(|op| op == LOCKSTEP_POINT) && masks_meet_apart(job, nest) => true,
+        Warps::Hardware if !function.has(is_unmasked) => Vec::new(),
         Warps::Hardware => {
-            function.has(is_unmasked) && lanes_overtake(job, nest) && {
-                let divergence = among_waiting(function, nest, job.warp_group());
-                positions(function).any(|(at, inst)| is_unmasked(inst.op) && divergence.is_divergent(at.0))
-            }
+            let (regions, apart) = (overtaking(job, nest), meeting_apart(job, nest));
+            let divergence = std::cell::LazyCell::new(|| among_waiting(function, nest, job.warp_group()));
+            let mut inside = regions.iter().flat_map(|region| region.insts(function));
+            // Waiting for the whole warp could hang where a lane waits at a masked operation for one that is further on.
+            let may_hang =
+                apart.iter().flat_map(|span| span.insts(function)).any(|(_, inst)| inst.op == LOCKSTEP_POINT);
+            let is_needed =
+                may_hang || inside.any(|(id, inst)| is_unmasked(inst.op) && divergence.is_divergent(id));
+            if is_needed { regions } else { Vec::new() }
         }
-        Warps::Emulated | Warps::SubGroups { .. } => {
-            polls::find(function, nest, job.program.lanes, job.launch.block)
-                .iter()
-                .any(|poll| poll.is_overtaken)
-                || masks_meet_apart(job, nest)
-                || barriers_meet_apart(function, nest)
-                || early_exits::are_too_large(job, nest)
-        }
+        Warps::Emulated if barriers_meet_apart(function, nest) => vec![Region::whole(function)],
+        _ if early_exits::are_too_large(job, nest) => vec![Region::whole(function)],
+        _ => overtaking(job, nest),
     }
 }
 
-/// A kernel that calls `__syncwarp` says itself where its lanes meet. If it is also too large to schedule, as CUB's radix
-/// sort is, it gets the hardware's guarantees and no more.
-fn is_left_to_hardware(function: &Function) -> bool {
-    function.has(|op| op == Op::Warp { op: WarpOp::Sync, masked: true })
-        && function.insts().filter(|inst| is_masked(inst.op)).count() > MOST_MASKED_TO_SCHEDULE
+/// Where a thread may wait for one that is further on in program order. With real warps, only its own lanes count.
+pub fn overtaking(job: &Job, nest: &Nest) -> Vec<Region> {
+    let (function, is_emulated) = (job.kernel(), job.warps() == Warps::Emulated);
+    let polls = polls::find(function, nest, job.program.lanes, job.launch.block);
+    let overtaken =
+        polls.iter().filter(|poll| if is_emulated { !poll.further.is_empty() } else { poll.splits_warp });
+    let mut spans = meeting_apart(job, nest);
+    spans.extend(overtaken.map(|poll| up_to_releases(function, nest, poll)));
+    if spans.is_empty() {
+        return spans;
+    }
+    let divergence = match is_emulated {
+        true => Divergence::assuming(function, nest, Group::Block, racing_loads(function))
+            .among(&vec![true; function.blocks.len()]),
+        false => Divergence::new(function, nest, job.warp_group()),
+    };
+    regions::cover(function, nest, &divergence, spans)
 }
 
-/// Whether a lane may wait for one that is further on in program order.
-pub fn lanes_overtake(job: &Job, nest: &Nest) -> bool {
-    polls::find(job.kernel(), nest, job.program.lanes, job.launch.block).iter().any(|poll| poll.splits_warp)
-        || masks_meet_apart(job, nest)
+/// A loop that polls, with the way from it to each write that could end it.
+fn up_to_releases(function: &Function, nest: &Nest, poll: &Poll) -> Region {
+    let after = Flow::forward(function, |at, inst, before| {
+        poll.spin.contains(at.0) || before && !inst.op.is_barrier()
+    });
+    let ahead = Flow::backward(function, nest, |at, inst, later| {
+        poll.further.contains(&at) || later && !inst.op.is_barrier()
+    });
+    let spin = Region { after: poll.spin.preheader, end: (poll.spin.latch + 1, 0) };
+    let releases = poll.further.iter().map(|&at| Region::up_to(at));
+    between(function, &after, &ahead).chain(releases).fold(spin, Region::union)
+}
+
+/// The edges that lie on the way from one set of places to another.
+fn between(function: &Function, after: &Flow, ahead: &Flow) -> impl Iterator<Item = Region> {
+    let ends = function.blocks.iter().enumerate().map(|(id, block)| (id, block.insts.len()));
+    ends.filter(|&end| after.before(end) && ahead.before(end))
+        .map(|(id, _)| Region { after: id, end: (id + 1, 0) })
 }
 
 /// Divergence among the threads that still have a sync point ahead. The others are on their way out.
@@ -70,22 +91,27 @@ pub fn needs_explicit_masks(job: &Job, nest: &Nest) -> bool {
     }
 }
 
-/// Whether lanes may meet from two masked operations of one kind, or from two rounds of a loop.
-pub fn masks_meet_apart(job: &Job, nest: &Nest) -> bool {
+/// Where lanes may meet from two masked operations of one kind, or from two rounds of a loop, and the way between.
+fn meeting_apart(job: &Job, nest: &Nest) -> Vec<Region> {
     let function = job.kernel();
-    let kinds: FxHashSet<_> = function.insts().map(|inst| inst.op).filter(|&op| is_masked(op)).collect();
+    // A mask that is not constant may equal any other.
+    let kind = |inst: &Inst| (inst.op, inst.args.last().and_then(|mask| mask.constant()));
+    let kinds: FxHashSet<_> = function.insts().filter(|inst| is_masked(inst.op)).map(kind).collect();
     let waiting = std::cell::LazyCell::new(|| among_waiting(function, nest, job.warp_group()));
-    kinds.into_iter().any(|kind| {
-        let next = Flow::backward(function, nest, |_, inst, later| {
-            inst.op == kind || later && !inst.op.is_barrier()
-        });
-        let divergence = waiting.clone().among(&next.at_starts());
-        function
-            .blocks
-            .iter()
-            .enumerate()
-            .any(|(id, block)| divergence.is_divergent(id) && block.has(|op| op == kind))
-    })
+    let mut spans = Vec::new();
+    for (op, mask) in kinds {
+        let may_meet = |inst: &Inst| inst.op == op && mask.zip(kind(inst).1).is_none_or(|(x, y)| x == y);
+        let ahead =
+            Flow::backward(function, nest, |_, inst, later| may_meet(inst) || later && !inst.op.is_barrier());
+        let divergence = waiting.clone().among(&ahead.at_starts());
+        let waits = |(id, _), inst: &Inst| kind(inst) == (op, mask) && divergence.is_divergent(id);
+        let after =
+            Flow::forward(function, |at, inst, before| waits(at, inst) || before && !inst.op.is_barrier());
+        let meetings =
+            positions(function).filter(|&(at, inst)| waits(at, inst) || may_meet(inst) && after.before(at));
+        spans.extend(meetings.map(|(at, _)| Region::up_to(at)).chain(between(function, &after, &ahead)));
+    }
+    spans
 }
 
 /// Whether threads may wait at two barriers, or at one while others have sync points to pass on their way out.

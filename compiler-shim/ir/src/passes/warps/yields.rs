@@ -60,17 +60,17 @@ fn add_fairly(function: &mut Function, polls: &[Poll]) {
     let unfair: Vec<_> = polls.iter().filter(retakes).map(|poll| poll.spin).collect();
     add(function, polls);
     if !unfair.is_empty() {
+        // Asking for `y` and `z` would hide from later passes that a kernel has no use for them.
+        let has_rows = function.has(|op| matches!(op, Op::Geometry(Geometry::ThreadIdx, 1..)));
         leave_ssa(function);
-        unfair.into_iter().for_each(|spin| take_turns(function, spin));
+        unfair.into_iter().for_each(|spin| take_turns(function, spin, has_rows));
     }
 }
 
 /// In lockstep the first thread would win a lock in every round. So in every other round the first few threads sit
 /// out, one more each time.
-fn take_turns(function: &mut Function, spin: Loop) {
+fn take_turns(function: &mut Function, spin: Loop, has_rows: bool) {
     function.blocks[spin.latch].insts.retain(|inst| inst.op != Op::Yield);
-    // Asking for `y` and `z` would hide from later passes that a kernel has no use for them.
-    let has_rows = function.has(|op| matches!(op, Op::Geometry(Geometry::ThreadIdx, 1..)));
     function.build(|b| {
         let [gate, latch] = [(); 2].map(|()| b.new_block());
         b.move_to(spin.preheader);

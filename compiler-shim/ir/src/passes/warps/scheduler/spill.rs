@@ -3,19 +3,21 @@
 //! The scheduler leads every sync point to one place. In structured form each such register would then be merged once
 //! for each point, and the code would grow with the product of their numbers.
 
+use std::ops::Range;
+
 use crate::analysis::nest::Nest;
 use crate::ir::{Allocation, BlockId, Builder, Function, Inst, Object, Reg, Value};
 
 /// With this few sync points, registers are the cheaper.
 const FEW_POINTS: usize = 12;
 
-/// The function must be in SSA form, and keeps its blocks.
-pub fn run(function: &mut Function, nest: &Nest) {
+/// For the registers that are set in `region`. The function must be in SSA form, and keeps its blocks.
+pub fn run(function: &mut Function, nest: &Nest, region: Range<BlockId>) {
     let points_in = |insts: &[Inst]| insts.iter().filter(|inst| inst.op.is_sync_point()).count();
     // For each block, and for the end, how many sync points stand before it.
     let mut before = vec![0];
     function.blocks.iter().for_each(|block| before.push(before[before.len() - 1] + points_in(&block.insts)));
-    if before[function.blocks.len()] <= FEW_POINTS {
+    if before[region.end] - before[region.start] <= FEW_POINTS {
         return;
     }
 
@@ -25,8 +27,8 @@ pub fn run(function: &mut Function, nest: &Nest) {
         let mut around = nest.loops_around(id).map(|index| nest.loops[index]);
         let waiting_loop = around.find(|each| before[each.latch + 1] > before[each.header]);
         let mut note_use = |reg: Reg, (home, passed_there): (BlockId, usize), passed: usize| {
-            outlives[reg.index()] |=
-                passed != passed_there || waiting_loop.is_some_and(|each| !each.contains(home));
+            let is_parted = passed != passed_there || waiting_loop.is_some_and(|each| !each.contains(home));
+            outlives[reg.index()] |= is_parted && region.contains(&home);
         };
         let mut passed = before[id];
         block.parameters.iter().for_each(|reg| homes[reg.index()] = (id, passed));
@@ -57,7 +59,7 @@ pub fn run(function: &mut Function, nest: &Nest) {
     };
     let blocks = function.blocks.len();
     function.build(|b| {
-        for id in 0..blocks {
+        for id in region.start..blocks {
             let (parameters, insts, mut terminator) = b.edit(|function| {
                 let block = &mut function.blocks[id];
                 (block.parameters.clone(), std::mem::take(&mut block.insts), block.terminator.clone())
