@@ -1,20 +1,16 @@
 /* HIP's host API, for C and C++ under any compiler. The declarations are generated into detail/api.h. */
 #pragma once
 
+#include <hip/detail/declarations.h>
 #include <hip/hip_common.h>
 #include <hip/hip_vector_types.h>
 #include <hip/hip_version.h>
 
-#ifdef __HIPCC_RTC__
-typedef __SIZE_TYPE__ size_t;
-#else
-#include <stddef.h>
-#include <stdint.h>
+#ifndef __HIPCC_RTC__
 #include <string.h>
 #endif
 
 #ifdef __cplusplus
-#define ROSEHIP_DEFAULT(value) = value
 #define ROSEHIP_DIM3_MEMBERS                                                                                 \
   constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1)                                \
       : x(width), y(height), z(depth) {}                                                                     \
@@ -22,7 +18,6 @@ typedef __SIZE_TYPE__ size_t;
   constexpr dim3(T size) : x(size.x), y(size.y), z(size.z) {}                                                \
   constexpr operator uint3() const { return make_uint3(x, y, z); }
 #else
-#define ROSEHIP_DEFAULT(value)
 #define ROSEHIP_DIM3_MEMBERS
 #endif
 

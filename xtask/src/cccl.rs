@@ -45,7 +45,8 @@ pub fn install(root: &Path) -> Result<()> {
             &Path::new("../..").join(HEADERS).join(library),
         )?;
     }
-    Ok(())
+    // Projects that copy the headers look for them where CUDA 13 has them.
+    files::link(&root.join("cuda/include/cccl"), &Path::new("../..").join(HEADERS))
 }
 
 /// The folder with conda-forge's package, if it is there or `micromamba` can bring it.

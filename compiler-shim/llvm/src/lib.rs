@@ -3,6 +3,7 @@
 //! [`Job::run`] loads LLVM's library, so it runs only in the compiler's own process. A job can be sent there.
 
 mod api;
+mod constructors;
 mod convention;
 mod format_1;
 mod link;
@@ -37,6 +38,8 @@ pub enum Input {
     Link(Linked),
     /// A unit whose `long double` is `double`, unlike the host's. It is only checked.
     NarrowLongDouble(Vec<u8>),
+    /// The host's bitcode, and two of its constructors that are to change places.
+    SwapConstructors(Vec<u8>, [String; 2]),
 }
 
 /// What clang's front end made of one source file.
@@ -68,7 +71,7 @@ pub struct Linked {
 pub struct Product {
     /// Empty for a relocatable unit.
     pub spirv: Vec<u8>,
-    /// Of a relocatable unit, or of a link's objects and archive members as one.
+    /// Of a relocatable unit, of the host's code, or of a link's objects and archive members as one.
     pub bitcode: Vec<u8>,
     /// The symbols that the source's [`NAME_MARKER`] variables point to, by their numbers.
     pub marked_symbols: BTreeMap<usize, String>,
@@ -97,6 +100,11 @@ impl Job {
                 let module = session.parse(module)?;
                 rewrites::mark_kernels(module, None);
                 long_double::stays_in_threads(&session, module)?;
+            }
+            Input::SwapConstructors(module, names) => {
+                let module = session.parse_as_it_is(module)?;
+                constructors::swap(module, names);
+                product.bitcode = module.bitcode();
             }
             Input::Link(modules) => {
                 let module = link::objects(&session, &modules.objects)?;

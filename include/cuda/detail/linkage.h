@@ -1,21 +1,14 @@
-/* What the generated declarations of CUDA's interfaces need. */
+/* What the generated declarations of CUDA's interfaces need beyond HIP's. */
 #pragma once
 
 #include "dialect.h"
 
-#ifdef __HIPCC_RTC__
-typedef __SIZE_TYPE__ size_t;
-#else
-#include <stddef.h>
-#include <stdint.h>
-#endif
+#include <hip/detail/declarations.h>
 
 #ifdef __cplusplus
-#define ROSEHIP_DEFAULT(value) = value
 /* One of CUDA's errors in HIP source. This form may follow `::`. */
 #define __ROSEHIP_ERROR(value) hipError_t(value)
 #else
-#define ROSEHIP_DEFAULT(value)
 #define __ROSEHIP_ERROR(value) ((hipError_t)value)
 #endif
 

@@ -160,7 +160,7 @@ impl<'a> Pipeline<'a> {
     }
 }
 
-fn run_here(job: &Job) -> Result<Result<Product, Messages>> {
+pub(crate) fn run_here(job: &Job) -> Result<Result<Product, Messages>> {
     /// LLVM's passes recurse over expressions and loops.
     const STACK_BYTES: usize = 64 << 20;
     rosehip_llvm::load(llvm_programs().as_deref()).map_err(|messages| Failed { messages })?;

@@ -10,21 +10,38 @@ use anyhow::{Context, Result};
 use object::elf::Rela64;
 use object::read::elf::{ElfFile64, SectionHeader, Sym};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, SymbolIndex};
+use rosehip_llvm::{Input, Job};
 
+use crate::{Failed, device};
+
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 const REGISTRATION: &str = "__hip_module_ctor";
 const PLACEHOLDER: &str = "__rosehip_first_constructor";
 
 /// Leaves alone a file that is no object, or that registers nothing.
 pub fn register_first(path: &Path) -> Result<()> {
-    let Some(mut bytes) = path.is_file().then(|| fs::read(path).ok()).flatten() else { return Ok(()) };
-    let Some((one, other)) = entry_for(&bytes, REGISTRATION).zip(entry_for(&bytes, PLACEHOLDER)) else {
-        return Ok(());
-    };
+    let Some(bytes) = path.is_file().then(|| fs::read(path).ok()).flatten() else { return Ok(()) };
+    let changed =
+        if bytes.starts_with(BITCODE_MAGIC) { Some(swap_in_bitcode(bytes)?) } else { swap_in_elf(bytes) };
+    changed
+        .map_or(Ok(()), |bytes| fs::write(path, bytes))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Under `-flto` an object is bitcode. It loses ThinLTO's summary here, so the linker optimises it with the full kind.
+fn swap_in_bitcode(bytes: Vec<u8>) -> Result<Vec<u8>> {
+    let input = Input::SwapConstructors(bytes, [REGISTRATION, PLACEHOLDER].map(String::from));
+    let outcome = device::run_here(&Job { input, optimization: 0, lists: false })?;
+    Ok(outcome.map_err(|messages| Failed { messages })?.bitcode)
+}
+
+fn swap_in_elf(mut bytes: Vec<u8>) -> Option<Vec<u8>> {
+    let (one, other) = entry_for(&bytes, REGISTRATION).zip(entry_for(&bytes, PLACEHOLDER))?;
     // A relocation's place stays, and its symbol and addend move.
     for offset in std::mem::offset_of!(Rela64<LE>, r_info)..size_of::<Rela64<LE>>() {
         bytes.swap(one + offset, other + offset);
     }
-    fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+    Some(bytes)
 }
 
 /// Where the file has the relocation that lists `function` as a constructor.

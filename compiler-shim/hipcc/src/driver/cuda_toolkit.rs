@@ -27,11 +27,7 @@ pub fn version_macros() -> [OsString; 3] {
 /// `-arch`. For targets that another compiler links, it adds the libraries of the first `ld` line, and records the
 /// folder only of one that has a path.
 pub fn description(root: &Path) -> String {
-    let root = root.display();
-    // CMake records no folder for a target that names no library, but it passes on one that looks like an option.
-    let is_plain =
-        root.to_string().chars().all(|letter| letter.is_alphanumeric() || "/._-+ ".contains(letter));
-    let folder = if is_plain { format!(" \"-l-Wl,-rpath,'{root}/lib'\"") } else { String::new() };
+    let (run_path, root) = (run_path(&root.join("lib").to_string_lossy()), root.display());
     let libraries = format!("\"-L{root}/cuda/lib64\"");
     format!(
         "#$ TOP={root}/cuda\n\
@@ -39,6 +35,15 @@ pub fn description(root: &Path) -> String {
          #$ INCLUDES=\"-I{root}/include/cuda\" \"-I{root}/include\"\n\
          #$ LIBRARIES={libraries}\n\
          \"{root}/bin/nvcc\" -arch compute_80 {libraries}\n\
-         ld -L\"{root}/cuda/lib64\" \"-l{root}/lib/libamdhip64.so\" -lstdc++ -lm{folder}\n"
+         ld -L\"{root}/cuda/lib64\" \"-l{root}/lib/libamdhip64.so\" -lstdc++ -lm \"-l{run_path}\"\n"
     )
+}
+
+/// CMake records no folder for a target that names no library, but it passes on a library that looks like an option.
+///
+/// This form of the option is not split at commas. CMake takes it from our line, twice stores it in a script and reads
+/// it back, and at last gives it to a shell as it is.
+fn run_path(folder: &str) -> String {
+    let for_shell = format!("--for-linker=-rpath='{}'", folder.replace('\'', r"'\''"));
+    for_shell.replace('\\', &r"\".repeat(8))
 }

@@ -54,16 +54,20 @@ impl Session {
 
     /// Reads bitcode or text, and gives it our target.
     pub fn parse(&self, bytes: &[u8]) -> Result<Module, String> {
+        let module = self.parse_as_it_is(bytes)?;
+        module.set_triple(TRIPLE.as_ptr());
+        module.set_layout(DATA_LAYOUT.as_ptr());
+        Ok(module)
+    }
+
+    pub fn parse_as_it_is(&self, bytes: &[u8]) -> Result<Module, String> {
         let buffer = call!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
             bytes.as_ptr() => *const u8, bytes.len() => usize, c"device code".as_ptr() => *const c_char
         ) -> Buffer);
         let (mut module, mut message) = (None::<Module>, ptr::null_mut());
         let failed = self.context.parse(buffer, &raw mut module, &raw mut message);
         buffer.dispose();
-        let module = module.filter(|_| !failed).ok_or_else(|| take(message))?;
-        module.set_triple(TRIPLE.as_ptr());
-        module.set_layout(DATA_LAYOUT.as_ptr());
-        Ok(module)
+        module.filter(|_| !failed).ok_or_else(|| take(message))
     }
 
     /// Moves `from` into `into`.
