@@ -159,6 +159,8 @@ static void compiling(CUdeviceptr numbers) {
                                   {"--gpu-architecture=compute_75", "-DBASE=1000", "-default-device"}, &name);
   CHECK_EQ(result_of(ptx.c_str(), name.c_str(), numbers), 3 + 40 + 1000 + 750 + 1);
   CHECK(compile("__global__ void f() { missing(); }", {}).find("missing") != std::string::npos);
+  CHECK(compile("\n#include <absent.h>", {})
+            .find("source.cu(2): catastrophic error: cannot open source file \"absent.h\"") == 0);
 
   std::getline(std::ifstream("scale.ptx"), built, '\0');
   CHECK_EQ(result_of(built.c_str(), "scale", numbers), 30);

@@ -1,10 +1,11 @@
 // NVTX's ranges reach the trace, NVML describes the devices, and no library of ours has the name of one of
 // NVIDIA's.
 // DEVICES: once
-// FLAGS: -lnvToolsExt -lnvidia-ml
+// FLAGS: -lnvToolsExt -lnvidia-ml -lroctx64
 // ENV: ROSEHIP_TRACE=${TMPDIR}/trace.json
 #include <nvml.h>
 #include <nvtx3/nvToolsExt.h>
+#include <roctx.h>
 
 #include <dlfcn.h>
 #include <filesystem>
@@ -27,13 +28,15 @@ static void ranges() {
   CHECK(nvtxRangePop() < 0);
   CHECK_EQ(nvtxDomainRangePop(domain), 0);
   nvtxMarkA("mark");
+  CHECK_EQ(roctxRangePush("of ROCm"), 0);
+  CHECK_EQ(roctxRangePop(), 0);
   std::thread(nvtxRangeEnd, nvtxRangeStartA("across threads")).join();
   CHECK_ERROR(cudaSetDevice(-1), cudaErrorInvalidDevice);
 
   std::string trace;
   std::getline(std::ifstream(getenv("ROSEHIP_TRACE")), trace, '\0');
   for (const char* text : {"outer \\\"range\\\"", "wide \u00e9", "\"step\"", "\"solver\"", "\"mark\"",
-                           "across threads", "cudaSetDevice", "cudaErrorInvalidDevice"})
+                           "across threads", "of ROCm", "cudaSetDevice", "cudaErrorInvalidDevice"})
     if (trace.find(text) == std::string::npos) CHECK_FAIL("the trace lacks %s", text);
 }
 

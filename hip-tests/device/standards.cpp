@@ -4,7 +4,7 @@
 // NEEDS: compiler
 // COMPILER: c++
 // BUILD: hipcc -std=c++11 -fsyntax-only -Wall -Wextra -Werror --no-system-header-prefix=hip/ ${SRC}/parts/every_header.hip
-// BUILD: hipcc -std=c++23 -fsyntax-only -Wall -Wextra -Werror --no-system-header-prefix=hip/ ${SRC}/parts/every_header.hip
+// BUILD: hipcc -DT=float -DN=64 -std=c++23 -fsyntax-only -Wall -Wextra -Werror --no-system-header-prefix=hip/ ${SRC}/parts/every_header.hip
 // BUILD: c++ -std=c++11 -fsyntax-only -Wall -Wextra -Werror -I${TEST_ROOT}/include -x c++ ${SRC}/parts/every_header.hip
 // BUILD: cc -std=c99 -fsyntax-only -Wall -Wextra -Werror -I${TEST_ROOT}/include -x c ${SRC}/parts/every_header.hip
 // clang-format on

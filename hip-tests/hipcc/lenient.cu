@@ -34,7 +34,15 @@ template <class T> __global__ void reverse(float* out) {
   out[lane] = slots[31 - lane].low + first.high + outside.low + numbers[1][15].real();
 }
 
-__global__ void tally(float* count) { atomicAdd(count, 1); }
+template <class T> struct Constant {
+  template <int Value> static __device__ T get() { return Value; }
+};
+
+template <class T> __device__ T one(Constant<T> constant) {
+  return Constant<T>::get<3>() - constant.get<2>();
+}
+
+__global__ void tally(float* count) { atomicAdd(count, one(Constant<float>())); }
 
 struct Number {
   __host__ __device__ float twice() const;

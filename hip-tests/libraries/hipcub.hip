@@ -8,15 +8,20 @@
 #include "buffer.h"
 #include "check.h"
 
+// Programs that came from CUDA keep their names so.
+namespace cub = hipcub;
+
 constexpr int threads = 128;
 
 __global__ void __launch_bounds__(threads) scan(int* values) {
-  using Scan = hipcub::BlockScan<int, threads, hipcub::BLOCK_SCAN_WARP_SCANS>;
+  using Scan = cub::BlockScan<int, threads, hipcub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
   Scan(storage).InclusiveScan(values[threadIdx.x], values[threadIdx.x], hipcub::Sum());
 }
 
 int main() {
+  using namespace hipcub;
+  CHECK_EQ(max(1, threads), float(hip_bfloat16(threads)));
   hipStream_t stream;
   CHECK_HIP(hipStreamCreate(&stream));
   Buffer<int> values(threads), most(1);

@@ -1,4 +1,5 @@
 // Thrust, CUB and libcu++ as they come: a sort, a scan, a reduction, a block's collectives and atomics.
+// FLAGS: -I${TEST_ROOT}/cuda/include
 // TIMEOUT: 180
 // RUN: [cpu]
 // RUN: [system] large

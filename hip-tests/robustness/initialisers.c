@@ -1,4 +1,5 @@
-// A plug-in's static initialisers and destructors can launch its kernels, and wait for them, also under `-flto`.
+// A plug-in's static initialisers and destructors can launch its kernels, and wait for them, also under
+// `-flto`.
 // BUILD: hipcc -shared -fPIC -I${SRC}/../support ${SRC}/parts/eager_plugin.hip ${SRC}/parts/later_file.hip -o libeager.so
 // BUILD: hipcc -shared -fPIC -flto=thin -I${SRC}/../support ${SRC}/parts/eager_plugin.hip ${SRC}/parts/later_file.hip -o libwhole.so
 // COMPILER: cc

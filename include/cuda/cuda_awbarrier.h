@@ -1,6 +1,8 @@
 /* The barrier that came before libcu++'s. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include "cuda_awbarrier_primitives.h"
 
 #ifdef __HIP__
@@ -54,3 +56,5 @@ __ROSEHIP_D void inval(awbarrier* barrier) { __mbarrier_inval(&barrier->__state)
 } // namespace experimental
 } // namespace nvcuda
 #endif
+
+#include <hip/detail/restore_macros.h>

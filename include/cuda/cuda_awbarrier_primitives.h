@@ -1,6 +1,8 @@
 /* Barriers in shared memory, at which threads arrive and later wait. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include "cuda_runtime.h"
 
 typedef unsigned long __mbarrier_t;
@@ -53,3 +55,5 @@ __ROSEHIP_D unsigned __mbarrier_token_pending_count(__mbarrier_token_t token) {
 }
 
 #endif
+
+#include <hip/detail/restore_macros.h>

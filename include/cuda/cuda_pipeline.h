@@ -1,6 +1,8 @@
 /* The pipeline that came before libcu++'s. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include "cuda_awbarrier.h"
 #include "cuda_pipeline_primitives.h"
 
@@ -39,3 +41,5 @@ __ROSEHIP_D void memcpy_async(T (*to)[Count], const T (*from)[Present], pipeline
 } // namespace experimental
 } // namespace nvcuda
 #endif
+
+#include <hip/detail/restore_macros.h>

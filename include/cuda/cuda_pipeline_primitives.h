@@ -1,6 +1,8 @@
 /* Asynchronous copies from global to shared memory. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include "cuda_awbarrier_primitives.h"
 
 #ifdef __HIP__
@@ -39,3 +41,5 @@ __ROSEHIP_D void __pipeline_arrive_on(__mbarrier_t* barrier) {
 }
 
 #endif
+
+#include <hip/detail/restore_macros.h>

@@ -2,6 +2,8 @@
 #pragma once
 #define __CUDA_RUNTIME_H__
 
+#include <hip/detail/hide_macros.h>
+
 #include "cuda_runtime_api.h"
 
 #include <hip/hip_runtime.h>
@@ -15,3 +17,5 @@
 #include "detail/dpx.h"
 #include "detail/intrinsics.h"
 #endif
+
+#include <hip/detail/restore_macros.h>

@@ -2,6 +2,8 @@
  * detail/runtime_api.h. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 /* Programs test for NVIDIA's include guards. */
 #define __CUDA_RUNTIME_API_H__
 #define __DRIVER_TYPES_H__
@@ -47,3 +49,5 @@ static inline cudaExtent make_cudaExtent(size_t width, size_t height, size_t dep
 #define textureReference cudaTextureReference
 #include "detail/texture_reference.h"
 #endif
+
+#include <hip/detail/restore_macros.h>

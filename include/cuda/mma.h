@@ -5,6 +5,8 @@
  * transposed. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include "cuda_bf16.h"
 
 #ifdef __HIP__
@@ -268,3 +270,5 @@ __ROSEHIP_D float __float_to_tf32(float value) {
 } // namespace wmma
 } // namespace nvcuda
 #endif
+
+#include <hip/detail/restore_macros.h>

@@ -1,6 +1,8 @@
 // bfloat16 with CUDA's interface: __hip_bfloat16 and __hip_bfloat162.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_fp16.h>
 
 #define __ROSEHIP_CODEC __rosehip::BF16
@@ -35,3 +37,5 @@ __ROSEHIP_HD __hip_bfloat162 __bfloat162bfloat162(__hip_bfloat16 a) { return {a,
 #define HIPRT_MAX_NORMAL_BF16 __ushort_as_bfloat16(0x7f7f)
 #define HIPRT_INF_BF16 __ushort_as_bfloat16(0x7f80)
 #define HIPRT_NAN_BF16 __ushort_as_bfloat16(0x7fff)
+
+#include <hip/detail/restore_macros.h>

@@ -1,6 +1,8 @@
 // hip_bfloat16, the storage type that ROCm's libraries use. It computes in float.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #ifndef __cplusplus
 
 typedef struct {
@@ -76,3 +78,5 @@ __ROSEHIP_HD constexpr bool iszero(hip_bfloat16 a) { return (a.data & 0x7fff) ==
 } // namespace std
 
 #endif
+
+#include <hip/detail/restore_macros.h>

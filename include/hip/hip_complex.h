@@ -1,6 +1,8 @@
 // Complex numbers as float2 and double2, for C and C++ on either side.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_runtime.h>
 
 typedef float2 hipFloatComplex;
@@ -52,3 +54,5 @@ __ROSEHIP_COMPLEX hipFloatComplex hipComplexDoubleToFloat(hipDoubleComplex z) {
 __ROSEHIP_COMPLEX hipDoubleComplex hipComplexFloatToDouble(hipFloatComplex z) {
   return make_double2(z.x, z.y);
 }
+
+#include <hip/detail/restore_macros.h>

@@ -3,6 +3,8 @@
 // The warp functions are called in parentheses, because programs define macros of the same names.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_runtime.h>
 
 #ifdef __HIP__
@@ -400,3 +402,5 @@ template <class Group> __ROSEHIP_D auto thread_rank(const Group& group) -> declt
 #include <hip/detail/collectives.h>
 
 #endif
+
+#include <hip/detail/restore_macros.h>

@@ -1,6 +1,8 @@
 // AMD's extended launch, which can record an event before and after the kernel.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_runtime.h>
 
 #ifdef __cplusplus
@@ -29,3 +31,5 @@ inline void hipExtLaunchKernelGGL(Kernel kernel, const dim3& grid, const dim3& b
   __rosehip::launch_between(kernel, grid, block, shared_bytes, stream, start, stop, flags, arguments...);
 }
 #endif
+
+#include <hip/detail/restore_macros.h>

@@ -1,6 +1,8 @@
 // Half precision: __half and __half2. It needs no fp16 support from the device or the host.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/detail/narrow.h>
 #include <hip/hip_runtime.h>
 
@@ -66,3 +68,5 @@ __ROSEHIP_HD float amd_mixed_dot(__half2 a, __half2 b, float sum, bool saturate)
 #define HIPRT_MAX_NORMAL_FP16 __ushort_as_half(0x7bff)
 #define HIPRT_INF_FP16 __ushort_as_half(0x7c00)
 #define HIPRT_NAN_FP16 __ushort_as_half(0x7fff)
+
+#include <hip/detail/restore_macros.h>

@@ -1,6 +1,8 @@
 // The 8-bit floating-point formats, alone and in vectors of two and four.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_bf16.h>
 
 #define HIP_FP8_TYPE_OCP 1
@@ -132,3 +134,5 @@ __ROSEHIP_HD __half2_raw __hip_cvt_fp8x2_to_halfraw2(__hip_fp8x2_storage_t x,
                                                      __hip_fp8_interpretation_t kind) {
   return __floats2half2_rn(__rosehip::from_fp8(x, kind), __rosehip::from_fp8(x >> 8, kind));
 }
+
+#include <hip/detail/restore_macros.h>

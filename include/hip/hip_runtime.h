@@ -1,6 +1,8 @@
 // The HIP runtime API and, in HIP source, the device language.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/detail/prelude.h>
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_vector_types.h>
@@ -62,3 +64,5 @@ typedef unsigned long ulong;
 #define hipLaunchKernelGGL(kernel, ...) __ROSEHIP_LAUNCH((kernel), __VA_ARGS__)
 
 #endif
+
+#include <hip/detail/restore_macros.h>

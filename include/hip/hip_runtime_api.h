@@ -1,6 +1,8 @@
 /* HIP's host API, for C and C++ under any compiler. The declarations are generated into detail/api.h. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/detail/declarations.h>
 #include <hip/hip_common.h>
 #include <hip/hip_vector_types.h>
@@ -77,3 +79,5 @@ typedef struct _hipGraphicsResource hipGraphicsResource;
 #ifndef __ROSEHIP_CUDA__
 #include <hip/detail/texture_reference.h>
 #endif
+
+#include <hip/detail/restore_macros.h>

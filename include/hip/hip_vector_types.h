@@ -3,6 +3,8 @@
 // In HIP they are classes with arithmetic. In C and in CUDA source they are plain structs of the same layout.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_common.h>
 
 #ifdef __cplusplus
@@ -73,3 +75,5 @@ __ROSEHIP_EACH_VECTOR(__ROSEHIP_DEFINE)
   __ROSEHIP_MAKE(name##4, (Element x, Element y, Element z, Element w), x, y, z, w)
 __ROSEHIP_EACH_VECTOR(__ROSEHIP_DEFINE)
 #undef __ROSEHIP_DEFINE
+
+#include <hip/detail/restore_macros.h>

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cuda/cuda_runtime.h>
+#include <hip/hip_bfloat16.h>
+#include <hipcub/detail/namespace.hpp>
 
 #include <cub/cub.cuh>
 
@@ -24,6 +26,8 @@
 #define HIPCUB_DEVICE_WARP_THREADS 32
 #define HIPCUB_HOST_WARP_THREADS 32
 
+#ifndef __ROSEHIP_CUB_IN_HIPCUB
 namespace hipcub {
-using namespace cub;
+using namespace CUB_NS_QUALIFIER;
 }
+#endif

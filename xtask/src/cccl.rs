@@ -45,8 +45,21 @@ pub fn install(root: &Path) -> Result<()> {
             &Path::new("../..").join(HEADERS).join(library),
         )?;
     }
+    install_cmake_packages(&package.join("lib/cmake"), root)?;
     // Projects that copy the headers look for them where CUDA 13 has them.
     files::link(&root.join("cuda/include/cccl"), &Path::new("../..").join(HEADERS))
+}
+
+/// They find their headers only from the toolkit's folder, so files in the folder that CMake searches lead there.
+fn install_cmake_packages(packages: &Path, root: &Path) -> Result<()> {
+    files::mirror(packages, &root.join("cuda/lib64/cmake"))?;
+    for name in ["cccl", "cub", "libcudacxx", "thrust"] {
+        for file in ["config", "config-version"].map(|kind| format!("{name}/{name}-{kind}.cmake")) {
+            let text = format!("include(\"${{CMAKE_CURRENT_LIST_DIR}}/../../../cuda/lib64/cmake/{file}\")\n");
+            files::update(&root.join("lib/cmake").join(file), text.as_bytes(), files::PLAIN)?;
+        }
+    }
+    Ok(())
 }
 
 /// The folder with conda-forge's package, if it is there or `micromamba` can bring it.

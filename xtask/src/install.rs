@@ -39,6 +39,8 @@ const LINKS: &[(&str, &str)] = &[
     ("lib/libamdhip64.so", "libamdhip64.so.7"),
     ("lib/libhiprtc.so", "libhiprtc.so.7"),
     ("lib/libnvrtc.so", "libhiprtc.so.7"),
+    ("lib/librocprofiler-sdk-roctx.so", "libamdhip64.so.7"),
+    ("lib/libroctx64.so", "libamdhip64.so.7"),
     ("lib/libhiprtc.so.6", "libamdhip64.so.6"),
     ("lib/llvm/bin/amdgpu-arch", "../../../bin/hipcc"),
     ("lib/llvm/bin/clang++", "../../../bin/hipcc"),

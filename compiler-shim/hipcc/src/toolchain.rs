@@ -50,6 +50,8 @@ impl Toolchain {
         clang.arg(self.root.join("include")).arg("-isystem").arg(self.root.join("include/cccl"));
         // Thrust and CUB include CUDA's headers, also where they stand in for rocThrust and hipCUB.
         clang.arg("-isystem").arg(self.root.join("include/cuda"));
+        // As a system folder it keeps this last place when a makefile names it, so its CCCL comes after our additions.
+        clang.arg("-isystem").arg(self.root.join("cuda/include"));
         clang
     }
 

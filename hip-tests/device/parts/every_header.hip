@@ -1,4 +1,11 @@
 // Includes every header, and uses a little of each.
+#ifdef __cplusplus
+// The headers use these names too.
+#define Real double
+#define Group 4
+#define pi 3.14
+#endif
+
 #include <hip/hip_bfloat16.h>
 #include <hip/hip_complex.h>
 #include <hip/hip_ext.h>
@@ -7,6 +14,8 @@
 #ifdef __cplusplus
 #include <hip/hip_cooperative_groups.h>
 #include <hip/hip_fp8.h>
+
+static_assert(Real(Group) > pi, "the macros are back");
 
 float on_host(float x) { return __half2float(__half(x) * __half(__hip_fp8_e4m3(x))) + (float2(x, x) * 2).x; }
 #endif

@@ -2,6 +2,8 @@
 cmake_minimum_required(VERSION 3.21)
 project(cuda_routes CXX CUDA)
 find_package(CUDAToolkit 11 REQUIRED)
+find_package(Thrust REQUIRED CONFIG)
+thrust_create_target(Thrust)
 set(CMAKE_CUDA_STANDARD 17)
 
 add_library(separable STATIC kernel.cu twice.cu)
@@ -17,7 +19,7 @@ add_library(kernels SHARED kernel.cu twice.cu)
 set_target_properties(kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RUNTIME_LIBRARY Shared)
 
 add_executable(host_only main.cpp)
-target_link_libraries(host_only kernels CUDA::cudart)
+target_link_libraries(host_only kernels CUDA::cudart Thrust)
 
 # It names no library.
 add_executable(plain main.cpp kernel.cu twice.cu)

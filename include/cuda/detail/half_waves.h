@@ -1,9 +1,13 @@
 // CUB's warps have 32 threads. In a build for waves of 64, it finds these in place of HIP's warp functions,
 // and each half of a wave is a warp.
 #pragma once
+#pragma GCC system_header
 
 #include <hip/detail/warp.h>
 
+#ifdef CUB_NS_PREFIX
+CUB_NS_PREFIX
+#endif
 namespace cub {
 
 __ROSEHIP_D unsigned long long __in_own_half(unsigned mask) {
@@ -33,3 +37,6 @@ __ROSEHIP_DEFINE(__reduce_max_sync)
 #undef __ROSEHIP_DEFINE
 
 } // namespace cub
+#ifdef CUB_NS_POSTFIX
+CUB_NS_POSTFIX
+#endif

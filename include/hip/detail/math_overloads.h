@@ -190,6 +190,28 @@ __ROSEHIP_DEFINE(min, lesser)
 __ROSEHIP_DEFINE(max, greater)
 #undef __ROSEHIP_DEFINE
 
+// Where a `using` brings in a library's templates of these names, the vendors' plain functions win. So do
+// these, and being templates they leave a program free to define its own.
+#define __ROSEHIP_DEFINE(T, U)                                                                               \
+  template <int = 0> __ROSEHIP_HD constexpr __rosehip::common<T, U> min(T a, U b) {                          \
+    return __rosehip::lesser<__rosehip::common<T, U>>(a, b);                                                 \
+  }                                                                                                          \
+  template <int = 0> __ROSEHIP_HD constexpr __rosehip::common<T, U> max(T a, U b) {                          \
+    return __rosehip::greater<__rosehip::common<T, U>>(a, b);                                                \
+  }
+#define __ROSEHIP_DEFINE_PAIRS(T, U)                                                                         \
+  __ROSEHIP_DEFINE(T, T) __ROSEHIP_DEFINE(T, U) __ROSEHIP_DEFINE(U, T) __ROSEHIP_DEFINE(U, U)
+#ifdef __ROSEHIP_CUDA__
+__ROSEHIP_DEFINE_PAIRS(int, unsigned)
+__ROSEHIP_DEFINE_PAIRS(long, unsigned long)
+__ROSEHIP_DEFINE_PAIRS(long long, unsigned long long)
+__ROSEHIP_DEFINE_PAIRS(float, double)
+#else
+__ROSEHIP_DEFINE(int, int)
+#endif
+#undef __ROSEHIP_DEFINE_PAIRS
+#undef __ROSEHIP_DEFINE
+
 // From C++14 on, the library's own are constexpr, which opens them to kernels.
 #if __cplusplus < 201402L && !defined(__HIPCC_RTC__)
 namespace std {

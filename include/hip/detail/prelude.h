@@ -2,6 +2,8 @@
 // libraries that work in kernels. hipcc includes it. It has to precede <complex> to open that to kernels.
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_common.h>
 
 #ifdef __HIP__
@@ -42,3 +44,5 @@ __attribute__((used)) static void __rosehip_first() { __asm__ volatile(""); }
 #endif
 
 #endif
+
+#include <hip/detail/restore_macros.h>

@@ -3,6 +3,7 @@
 
 #ifdef __HIP__
 #include <cuda/cuda_runtime.h>
+#include <hipcub/detail/namespace.hpp>
 #endif
 
 #include_next <thrust/detail/config.h>

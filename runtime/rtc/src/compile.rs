@@ -89,7 +89,7 @@ impl Request {
             Ok((output, warnings)) => (Ok(output), warnings),
             Err(error) => (Err(Error::Compilation), files.without_folders(&format!("{error:#}"))),
         };
-        *log = messages;
+        *log = if self.dialect == Dialect::Cuda { nvrtc::reword(&messages) } else { messages };
         result
     }
 

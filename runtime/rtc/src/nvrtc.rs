@@ -34,6 +34,18 @@ pub fn for_nvcc(option: OsString) -> Option<OsString> {
     }
 }
 
+/// Programs such as Jitify learn from the log which header to supply, so a missing one is told in NVRTC's words.
+pub fn reword(log: &str) -> String {
+    let missing_header = |line: &str| {
+        let (place, fault) = line.split_once(" error: '")?;
+        let (header, _) = fault.split_once("' file not found")?;
+        let mut parts = place.rsplitn(4, ':').skip(2);
+        let (number, file) = parts.next().zip(parts.next())?;
+        Some(format!("{file}({number}): catastrophic error: cannot open source file \"{header}\"\n"))
+    };
+    log.split_inclusive('\n').map(|line| missing_header(line).unwrap_or_else(|| line.into())).collect()
+}
+
 /// Defines entry points under the symbols that the header gives them.
 macro_rules! entry_points {
     ($($name:ident($($parameter:ident: $type:ty),*) => $body:expr;)*) => {$(

@@ -41,9 +41,9 @@ pub fn description(root: &Path) -> String {
 
 /// CMake records no folder for a target that names no library, but it passes on a library that looks like an option.
 ///
-/// This form of the option is not split at commas. CMake takes it from our line, twice stores it in a script and reads
-/// it back, and at last gives it to a shell as it is.
+/// This form of the option is not split at commas. CMake takes it from our line, stores it in a script, reads
+/// it back, and gives it to a shell as it is.
 fn run_path(folder: &str) -> String {
     let for_shell = format!("--for-linker=-rpath='{}'", folder.replace('\'', r"'\''"));
-    for_shell.replace('\\', &r"\".repeat(8))
+    for_shell.replace('\\', &r"\".repeat(4))
 }

@@ -21,7 +21,7 @@ use crate::device::CUDA_DIALECT;
 use crate::{Failed, Toolchain};
 
 /// A part of each of clang's messages, and what is tried at its line.
-const REPAIRS: [(&str, Repair); 15] = [
+const REPAIRS: [(&str, Repair); 17] = [
     ("expected expression", statements::launches),
     ("invalid % escape in inline assembly string", statements::register_names),
     ("invalid operand number in inline asm string", statements::register_names),
@@ -37,6 +37,8 @@ const REPAIRS: [(&str, Repair); 15] = [
     ("reference to __host__ function", declarations::needs_the_host),
     ("reference to __host__ variable", declarations::needs_the_host),
     ("call to __host__ function from __host__ __device__ function", declarations::needs_the_host),
+    ("missing 'template' keyword prior to", statements::dependent_template),
+    ("use 'template' keyword to treat", statements::dependent_template),
 ];
 
 type Repair = fn(&Site) -> Option<Vec<Edit>>;

@@ -1,4 +1,4 @@
-//! Repairs of launches, inline assembly, pragmas and initialisers.
+//! Repairs of launches, inline assembly, names, pragmas and initialisers.
 
 use super::tokens::Token;
 use super::{Edit, Site, insert, remove};
@@ -58,6 +58,15 @@ pub fn register_names(site: &Site) -> Option<Vec<Edit>> {
         }
     }
     Some(edits)
+}
+
+/// `Table<T>::get<2>()` becomes `Table<T>::template get<2>()`, wherever the statement on the line has that member.
+pub fn dependent_template(site: &Site) -> Option<Vec<Edit>> {
+    let name = site.message.rsplit('\'').nth(1)?.rsplit("::").next()?;
+    let end = site.line.end + site.tokens[site.line.end - 1..].iter().position(|token| token.is(";"))?;
+    let members = site.tokens[site.line.start.saturating_sub(1)..end].windows(3);
+    let uses = members.filter(|it| it[0].is_any(&["::", ".", "->"]) && it[1].is(name) && it[2].is("<"));
+    Some(uses.map(|it| insert(it[1].start, "template ")).collect())
 }
 
 fn is_unroll(token: &Token) -> bool {

@@ -44,6 +44,7 @@ fn each_repair_gives_what_clang_takes() {
         ),
         (11, "int A::f() {}", "__device__ int A::f() {}"),
         (12, "__host__ __device__ int f() {\ng(); }", "__host__ inline __device__ int f() { g(); }"),
+        (15, "A<T>::f<2>(a.f<1>(), f<3>());", "A<T>::template f<2>(a.template f<1>(), f<3>());"),
     ];
     for (number, before, after) in cases {
         let message = format!("{} 'f' in __host__ __device__ function", REPAIRS[number].0);

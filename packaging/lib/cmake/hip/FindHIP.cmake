@@ -7,9 +7,8 @@ set(HIP_VERSION_MAJOR @MAJOR@)
 set(HIP_VERSION_MINOR @MINOR@)
 set(HIP_VERSION_PATCH @PATCH@)
 
-if(NOT CMAKE_HIP_COMPILER)
-  set(CMAKE_HIP_COMPILER "${HIP_ROOT_DIR}/lib/llvm/bin/clang++")
-endif()
+# CMake asks `hipconfig` for the compiler. It would refuse one that we named, if its path had "hipcc" in it.
+set(ENV{PATH} "${HIP_ROOT_DIR}/bin:$ENV{PATH}")
 enable_language(HIP)
 
 function(_hip_add_target kind name)

@@ -2,6 +2,7 @@
 
 mod c;
 pub mod cuda;
+mod macros;
 pub mod rust;
 
 use crate::table::{self, HIP};
@@ -23,12 +24,33 @@ pub fn write_headers(written: &Path, include: &Path) -> io::Result<()> {
         ("cuda/detail/api_overloads.h", respelled("hip/detail/api_overloads.h")?),
         ("cuda/detail/texture_reference.h", respelled("hip/detail/texture_reference.h")?),
     ];
-    for (name, text) in headers {
+    for (name, text) in headers.map(|(name, text)| (name.to_owned(), text)).into_iter().chain(parts()) {
         let path = include.join(name);
         fs::create_dir_all(path.parent().unwrap_or(include))?;
         fs::write(path, format!("/* Generated from rosehip's API table. */\n#pragma once\n\n{text}"))?;
     }
+    let texts = macros::headers(&[&written.join("hip"), &written.join("cuda")])?;
+    for (name, text) in ["hide_macros.h", "restore_macros.h"].into_iter().zip(texts) {
+        let head = "/* Generated: it keeps a program's macros out of rosehip's headers. */";
+        fs::write(include.join("hip/detail").join(name), format!("{head}\n{text}"))?;
+    }
     Ok(())
+}
+
+/// The names and texts of the headers that only include a larger one.
+fn parts() -> impl Iterator<Item = (String, String)> {
+    let lines = include_str!("../../table/parts.txt").lines().filter(|line| !line.starts_with('#'));
+    lines.flat_map(|line| {
+        let mut words = line.split_whitespace();
+        let (whole, folder) = words.next().zip(words.next()).unwrap_or_default();
+        // The toolkit's folder has links to CUDA's headers, so the path must not climb above them.
+        let inside = |path: &'static str| path.strip_prefix("cuda").map(|rest| rest.trim_start_matches('/'));
+        let include = match inside(whole).zip(inside(folder)) {
+            Some((whole, folder)) => format!("\"{}{whole}\"", if folder.is_empty() { "" } else { "../" }),
+            None => format!("<{whole}>"),
+        };
+        words.map(move |part| (format!("{folder}/{part}.h"), format!("#include {include}\n")))
+    })
 }
 
 /// A linker script that defines every symbol version. The entry points name their own.

@@ -1,4 +1,0 @@
-/* Part of cuda.h. */
-#pragma once
-
-#include "cuda.h"

@@ -1,4 +1,0 @@
-/* Part of cuda_runtime.h. */
-#pragma once
-
-#include "cuda_runtime.h"

@@ -1,4 +1,0 @@
-/* Part of nvToolsExt.h. */
-#pragma once
-
-#include "nvToolsExt.h"
