@@ -38,7 +38,7 @@ const SHAPES: [(&str, Shape); 6] = [
         b.store(slot, sum);
     }),
     ("locks", |b, out, _, number| {
-        let lock = b.offset(out, 4 * number);
+        let lock = b.offset(out, 4 * (number + 1));
         b.do_while(|| b.ne(b.atomic(AtomicOp::Exchange, Scope::Device, lock, &[Value::i32(1)]), 0));
         b.atomic(AtomicOp::Exchange, Scope::Device, lock, &[Value::i32(0)]);
     }),

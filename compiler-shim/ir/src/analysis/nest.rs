@@ -1,6 +1,6 @@
 //! How a function's blocks nest: its loops, and under which branch or after which loop each block stands.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use smallvec::SmallVec;
 
@@ -123,6 +123,15 @@ impl Nest {
     /// The indexes of the loops that hold `block`, from the innermost.
     pub fn loops_around(&self, block: BlockId) -> impl Iterator<Item = usize> {
         std::iter::successors(self.loop_of[block], |&inner| self.loops[inner].parent)
+    }
+
+    /// The fewest consecutive blocks that hold these, and every path from one of them to another.
+    pub fn hull(&self, blocks: impl Iterator<Item = BlockId>) -> Range<BlockId> {
+        let with_loops =
+            blocks.map(|id| self.loops_around(id).last().map_or(id..=id, |index| self.loops[index].blocks()));
+        let (first, last) = with_loops
+            .fold((BlockId::MAX, 0), |(first, last), each| (first.min(*each.start()), last.max(*each.end())));
+        first..last + 1
     }
 
     /// The loop whose header is `block`.

@@ -1,5 +1,7 @@
 //! What can run before or after what.
 
+use std::ops::Range;
+
 use super::nest::Nest;
 use crate::ir::{BlockId, Function, Inst, Op};
 
@@ -14,65 +16,91 @@ pub fn positions(function: &Function) -> impl Iterator<Item = (Position, &Inst)>
 }
 
 /// A fact that holds at a position if it holds on any path through it.
-pub struct Flow(Vec<Vec<bool>>);
+pub struct Flow {
+    /// The blocks that it has followed paths through. Elsewhere the fact is taken not to hold.
+    window: Range<BlockId>,
+    facts: Vec<Vec<bool>>,
+}
 
 impl Flow {
     /// `step` gives the fact after an instruction from the fact before it.
     pub fn forward(function: &Function, step: impl Fn(Position, &Inst, bool) -> bool) -> Self {
-        Self::forward_from(function, [], step)
-    }
-
-    /// The same, where the fact also holds at the start of these blocks.
-    pub fn forward_from(
-        function: &Function,
-        starts: impl IntoIterator<Item = BlockId>,
-        step: impl Fn(Position, &Inst, bool) -> bool,
-    ) -> Self {
-        let mut flow = Self::nowhere(function);
-        starts.into_iter().for_each(|id| flow.0[id][0] = true);
-        let mut pending = Vec::from_iter((0..function.blocks.len()).rev());
-        while let Some(id) = pending.pop() {
-            let block = &function.blocks[id];
-            for (index, inst) in block.insts.iter().enumerate() {
-                flow.0[id][index + 1] = step((id, index), inst, flow.0[id][index]);
-            }
-            if flow.0[id][block.insts.len()] {
-                let targets = block.terminator.targets().into_iter();
-                pending.extend(targets.filter(|&to| !std::mem::replace(&mut flow.0[to][0], true)));
-            }
-        }
-        flow
+        Self::within(function, 0..function.blocks.len()).run_forward(function, [], step)
     }
 
     /// `step` gives the fact before an instruction from the fact after it.
     pub fn backward(function: &Function, nest: &Nest, step: impl Fn(Position, &Inst, bool) -> bool) -> Self {
-        let mut flow = Self::nowhere(function);
-        let mut pending = Vec::from_iter(0..function.blocks.len());
+        Self::within(function, 0..function.blocks.len()).run_backward(function, nest, step)
+    }
+
+    /// A start for a flow that keeps to these blocks.
+    pub fn within(function: &Function, window: Range<BlockId>) -> Self {
+        let facts = function.blocks[window.clone()].iter().map(|block| vec![false; block.insts.len() + 1]);
+        Self { window, facts: facts.collect() }
+    }
+
+    /// As [`Self::forward`], where the fact also holds at the start of the blocks in `starts`.
+    pub fn run_forward(
+        mut self,
+        function: &Function,
+        starts: impl IntoIterator<Item = BlockId>,
+        step: impl Fn(Position, &Inst, bool) -> bool,
+    ) -> Self {
+        starts.into_iter().for_each(|id| _ = self.set((id, 0)));
+        let mut pending = Vec::from_iter(self.window.clone().rev());
         while let Some(id) = pending.pop() {
-            for (index, inst) in function.blocks[id].insts.iter().enumerate().rev() {
-                flow.0[id][index] = step((id, index), inst, flow.0[id][index + 1]);
+            let (block, facts) = (&function.blocks[id], &mut self.facts[id - self.window.start]);
+            for (index, inst) in block.insts.iter().enumerate() {
+                facts[index + 1] = step((id, index), inst, facts[index]);
             }
-            if flow.0[id][0] {
-                let is_new = |&from: &BlockId| {
-                    !std::mem::replace(&mut flow.0[from][function.blocks[from].insts.len()], true)
-                };
+            if facts[block.insts.len()] {
+                pending.extend(block.terminator.targets().into_iter().filter(|&to| self.set((to, 0))));
+            }
+        }
+        self
+    }
+
+    pub fn run_backward(
+        mut self,
+        function: &Function,
+        nest: &Nest,
+        step: impl Fn(Position, &Inst, bool) -> bool,
+    ) -> Self {
+        let mut pending = Vec::from_iter(self.window.clone());
+        while let Some(id) = pending.pop() {
+            let facts = &mut self.facts[id - self.window.start];
+            for (index, inst) in function.blocks[id].insts.iter().enumerate().rev() {
+                facts[index] = step((id, index), inst, facts[index + 1]);
+            }
+            if facts[0] {
+                let is_new = |&from: &BlockId| self.set((from, function.blocks[from].insts.len()));
                 pending.extend(nest.predecessors[id].iter().copied().filter(is_new));
             }
         }
-        flow
+        self
     }
 
-    fn nowhere(function: &Function) -> Self {
-        Self(function.blocks.iter().map(|block| vec![false; block.insts.len() + 1]).collect())
+    /// Returns whether that is news.
+    fn set(&mut self, (block, index): Position) -> bool {
+        self.window.contains(&block)
+            && !std::mem::replace(&mut self.facts[block - self.window.start][index], true)
     }
 
     pub fn before(&self, (block, index): Position) -> bool {
-        self.0[block][index]
+        self.window.contains(&block) && self.facts[block - self.window.start][index]
     }
 
-    /// For each block, whether it holds at the start.
+    /// The positions at which it holds.
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        let blocks = self.window.clone().zip(&self.facts);
+        blocks.flat_map(|(id, facts)| {
+            (0..facts.len()).filter(|&index| facts[index]).map(move |index| (id, index))
+        })
+    }
+
+    /// For each block of its window, whether it holds at the start.
     pub fn at_starts(&self) -> Vec<bool> {
-        self.0.iter().map(|block| block[0]).collect()
+        self.facts.iter().map(|block| block[0]).collect()
     }
 }
 

@@ -1,13 +1,21 @@
 //! Expands copies and fills of memory into loads and stores.
 
-use crate::analysis::origins::Origins;
-use crate::ir::{Access, Builder, Function, Op, Outcome, Type, Value};
+use crate::analysis::origins::{Origin, Origins};
+use crate::ir::{Access, Builder, Function, Object, Op, Outcome, Type, Value};
 
 /// More pieces than this make a loop.
 const MOST_UNROLLED: u64 = 64;
 
 pub fn expand(function: &mut Function) {
     let origins = Origins::new(function);
+    let privates = function.privates.clone();
+    // Other producers do not say how a fill is aligned.
+    let known_align = |pointer| match origins.of(pointer) {
+        Origin::Object(Object::Private(index), Some(offset)) => {
+            Access::aligned(privates[index as usize].align).at(offset as u64).align
+        }
+        _ => 1,
+    };
     function.rewrite(|b, inst| {
         match (inst.op, &inst.args[..]) {
             (Op::MoveMemory { align }, &[to, from, size]) => {
@@ -16,7 +24,9 @@ pub fn expand(function: &mut Function) {
                     objects.is_some_and(|(to, from)| to != from && to.space() == crate::ir::Space::Private);
                 copy(b, to, from, size, align, apart);
             }
-            (Op::FillMemory { align }, &[to, byte, size]) => fill(b, to, byte, size, align),
+            (Op::FillMemory { align }, &[to, byte, size]) => {
+                fill(b, to, byte, size, align.max(known_align(to)))
+            }
             _ => return Outcome::Keep,
         }
         Outcome::Remove

@@ -17,9 +17,12 @@ impl FunctionReader<'_> {
         if stem == "readcyclecounter" {
             return Ok(Some(one(b.emit(Op::Intrinsic(Intrinsic::Clock), Type::I64, &[]))));
         }
-        if let ("memset", &[to, byte, size, _]) = (stem, operands) {
+        if let ("memset", &[to, byte, size, _, ref stated @ ..]) = (stem, operands) {
             let args = [self.value(to, POINTER)?, self.value(byte, Type::I8)?, self.value(size, Type::I64)?];
-            b.effect(Op::FillMemory { align: 1 }, &args);
+            let stated = stated.first().and_then(|&align| self.source.index.integer(align));
+            let align =
+                stated.filter(|align| align.is_power_of_two()).map_or(1, |align| align.min(16) as u32);
+            b.effect(Op::FillMemory { align }, &args);
             return Ok(Some(Values::new()));
         }
         let rows = self.rows(operands)?;

@@ -165,6 +165,17 @@ impl FunctionWriter<'_, '_> {
                 }
                 return Ok(0);
             }
+            // The alignment follows LLVM's own operands.
+            ["memset", ..] if is_among(&IMPORTED) => {
+                let align = self.module.out.number(32, call.stated_alignment(0).unwrap_or(1).into());
+                let (word, name) =
+                    (self.module.out.int(32), format!("spirv.llvm_{}_aligned", words.join("_")));
+                return Ok(self.call_import(
+                    &name,
+                    &[signature, vec![word]].concat(),
+                    &[arguments, vec![align]].concat(),
+                ));
+            }
             _ if is_among(&IMPORTED)
                 || matches!(words[..], ["fptosi" | "fptoui", "sat", "i32" | "i64", _]) =>
             {

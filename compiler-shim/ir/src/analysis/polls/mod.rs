@@ -44,30 +44,49 @@ impl Poll {
             && self.releases.iter().any(|at| !self.watchers.contains(at) && self.is_watched(function, *at))
     }
 
-    /// Whether a lane at a position may be on its way from the loop to a write that others of its warp are waiting
-    /// for. It must not wait for them there.
-    pub fn critical_section(&self, function: &Function, nest: &Nest) -> impl Fn(Position) -> bool + use<> {
+    /// A start for a flow over the loop, its releases and the ways between them.
+    fn flow(&self, function: &Function, nest: &Nest) -> Flow {
+        Flow::within(function, nest.hull(self.releases.iter().map(|at| at.0).chain([self.spin.header])))
+    }
+
+    /// Where a thread may still come to one of these releases before it passes a barrier.
+    pub fn ahead_of(&self, function: &Function, nest: &Nest, releases: &FxHashSet<Position>) -> Flow {
+        self.flow(function, nest).run_backward(function, nest, |at, inst, later| {
+            releases.contains(&at) || later && !inst.op.is_barrier()
+        })
+    }
+
+    /// Where a thread may be in the loop or have come from it, as far as its last release and with no barrier since.
+    pub fn onward(&self, function: &Function, nest: &Nest) -> Flow {
+        after_loop(function, self.flow(function, nest), self.spin)
+    }
+
+    /// Where a lane may be on its way from the loop to a write that others of its warp are waiting for. It must not
+    /// wait for them there.
+    pub fn critical_section(&self, function: &Function, nest: &Nest) -> Vec<Position> {
         let gives_back =
             |position: &Position| self.releases.contains(position) && self.is_watched(function, *position);
         // Whether a lane in the loop may have given back what it took there, since it last looked.
-        let released = Flow::forward(function, |at, _, before| match self.spin.contains(at.0) {
-            true if self.watchers.contains(&at) => false,
-            true => before || gives_back(&at),
-            false => false,
-        });
+        let released = Flow::within(function, self.spin.header..self.spin.latch + 1).run_forward(
+            function,
+            [],
+            |at, _, before| !self.watchers.contains(&at) && (before || gives_back(&at)),
+        );
         let exits = self
             .spin
             .exits(function)
             .filter(|&(from, _)| !released.before((from, function.blocks[from].insts.len())));
-        let entered = Flow::forward_from(function, exits.map(|(_, to)| to), |position, inst, before| {
-            before && !inst.op.is_barrier() && !gives_back(&position)
-        });
-        let releases = Flow::backward(function, nest, |position, inst, later| {
-            self.releases.contains(&position) || later && !inst.op.is_barrier()
-        });
-        let spin = self.spin;
-        move |position| (spin.contains(position.0) || entered.before(position)) && releases.before(position)
+        let entered =
+            self.flow(function, nest).run_forward(function, exits.map(|(_, to)| to), |at, inst, before| {
+                before && !inst.op.is_barrier() && !gives_back(&at)
+            });
+        let ahead = self.ahead_of(function, nest, &self.releases);
+        ahead.positions().filter(|&at| self.spin.contains(at.0) || entered.before(at)).collect()
     }
+}
+
+fn after_loop(function: &Function, start: Flow, spin: Loop) -> Flow {
+    start.run_forward(function, [], |at, inst, before| spin.contains(at.0) || before && !inst.op.is_barrier())
 }
 
 pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]>) -> Vec<Poll> {
@@ -111,7 +130,7 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
             return None;
         }
         let after = std::cell::LazyCell::new(|| {
-            Flow::forward(function, |at, inst, before| spin.contains(at.0) || before && !inst.op.is_barrier())
+            after_loop(function, Flow::within(function, nest.hull([spin.header].into_iter())), spin)
         });
         let is_further = |at: &&Position| !spin.contains(at.0) && (at.0 > spin.latch || after.before(**at));
         let further: FxHashSet<_> = releases.iter().filter(is_further).copied().collect();

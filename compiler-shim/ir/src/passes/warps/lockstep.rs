@@ -102,10 +102,10 @@ fn find_points(job: &Job) -> BTreeSet<Position> {
 
     let (definitions, divergence) =
         (&Definitions::new(function), &Divergence::new(function, nest, job.warp_group()));
-    let sections: Vec<_> = polls
+    let critical = polls
         .iter()
         .filter(|poll| poll.lets_lanes_ahead)
-        .map(|poll| poll.critical_section(function, nest))
+        .flat_map(|poll| poll.critical_section(function, nest))
         .collect();
     let conflicts = Conflicts::new(function, nest, definitions, divergence, &origins, lanes, block);
     let mut placer = Placer {
@@ -113,7 +113,7 @@ fn find_points(job: &Job) -> BTreeSet<Position> {
         nest,
         divergence,
         unconditional: nest.post_dominates_anchor(function, |_| true),
-        is_critical: &|position| sections.iter().any(|is_critical| is_critical(position)),
+        critical,
         any_operation_orders: job.warps() != Warps::Hardware && !job.has_sub_groups(),
         touches: accesses
             .iter()
@@ -138,8 +138,8 @@ struct Placer<'a> {
     nest: &'a Nest,
     divergence: &'a Divergence<'a>,
     unconditional: Vec<bool>,
-    /// Whether a lane there may hold a lock for which others of its warp wait. The lock keeps them apart.
-    is_critical: &'a dyn Fn(Position) -> bool,
+    /// Where a lane may hold a lock for which others of its warp wait. The lock keeps them apart.
+    critical: BTreeSet<Position>,
     /// Shuffles and votes order memory too.
     any_operation_orders: bool,
     touches: BTreeMap<Position, Touch>,
@@ -194,7 +194,7 @@ impl Placer<'_> {
             _ if self.points.contains(&at) => self.meet(at.0, pending, |_| true),
             _ => {}
         }
-        let Some(touch) = self.touches.get(&at).filter(|_| !(self.is_critical)(at)) else { return };
+        let Some(touch) = self.touches.get(&at).filter(|_| !self.critical.contains(&at)) else { return };
         let is_full = pending.len() >= MOST_PENDING;
         // For an access in an earlier round, the start of the loop is as far as a point can move up.
         let since = |&(at, round_of): &Past| {
@@ -237,7 +237,7 @@ impl Placer<'_> {
             let end = (before, self.function.blocks[before].insts.len());
             let escapes = self.nest.headed_by(id).is_some()
                 || !self.unconditional[id] && self.divergence.is_divergent(id);
-            if before < earliest || (self.is_critical)(end) {
+            if before < earliest || self.critical.contains(&end) {
                 break;
             }
             (point, id) = (if escapes { end } else { point }, before);

@@ -58,12 +58,7 @@ pub fn overtaking(job: &Job, nest: &Nest) -> Vec<Region> {
 
 /// A loop that polls, with the way from it to each write that could end it.
 fn up_to_releases(function: &Function, nest: &Nest, poll: &Poll) -> Region {
-    let after = Flow::forward(function, |at, inst, before| {
-        poll.spin.contains(at.0) || before && !inst.op.is_barrier()
-    });
-    let ahead = Flow::backward(function, nest, |at, inst, later| {
-        poll.further.contains(&at) || later && !inst.op.is_barrier()
-    });
+    let (after, ahead) = (poll.onward(function, nest), poll.ahead_of(function, nest, &poll.further));
     let spin = Region { after: poll.spin.preheader, end: (poll.spin.latch + 1, 0) };
     let releases = poll.further.iter().map(|&at| Region::up_to(at));
     between(function, &after, &ahead).chain(releases).fold(spin, Region::union)
@@ -71,9 +66,8 @@ fn up_to_releases(function: &Function, nest: &Nest, poll: &Poll) -> Region {
 
 /// The edges that lie on the way from one set of places to another.
 fn between(function: &Function, after: &Flow, ahead: &Flow) -> impl Iterator<Item = Region> {
-    let ends = function.blocks.iter().enumerate().map(|(id, block)| (id, block.insts.len()));
-    ends.filter(|&end| after.before(end) && ahead.before(end))
-        .map(|(id, _)| Region { after: id, end: (id + 1, 0) })
+    let ends = after.positions().filter(|&(id, index)| index == function.blocks[id].insts.len());
+    ends.filter(|&end| ahead.before(end)).map(|(id, _)| Region { after: id, end: (id + 1, 0) })
 }
 
 /// Divergence among the threads that still have a sync point ahead. The others are on their way out.

@@ -8,7 +8,7 @@ use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::{Loop, Nest};
 use crate::analysis::origins::Origins;
 use crate::analysis::polls::{self, Poll};
-use crate::analysis::reach::{Position, positions};
+use crate::analysis::reach::Position;
 use crate::canonical::leave_ssa;
 use crate::ir::*;
 use crate::passes::Job;
@@ -22,9 +22,9 @@ pub fn run(job: &mut Job) {
     // Under a lock, asking for the active lanes must not wait for those that spin on it.
     let mut alone = FxHashSet::default();
     for poll in polls.iter().filter(|poll| poll.lets_lanes_ahead && poll.has_unlock(function)) {
-        let is_critical = poll.critical_section(function, &nest);
-        let asks = positions(function).filter(|&(at, inst)| is_active_mask(inst) && is_critical(at));
-        alone.extend(asks.map(|(_, inst)| inst.results[0]));
+        let section = poll.critical_section(function, &nest).into_iter();
+        let insts = section.filter_map(|(id, index)| function.blocks[id].insts.get(index));
+        alone.extend(insts.filter(|inst| is_active_mask(inst)).map(|inst| inst.results[0]));
     }
     // A driver would move a plain load out of the loop.
     for &(id, index) in polls.iter().flat_map(|poll| &poll.watchers) {
