@@ -72,6 +72,18 @@ struct PrivateArrays {
   }
 };
 
+// Most accesses are of whole elements, and a few are narrower or misaligned.
+struct MixedWidths {
+  BODY {
+    T table[80] = {};
+    for (int i = 0; i < n; ++i) table[i] += in[p.thread + i] + table[i / 2];
+    auto* bytes = reinterpret_cast<unsigned char*>(table);
+    bytes[in[p.thread] % 100] ^= bytes[n];
+    __builtin_memcpy(bytes + p.thread % 50, &in[p.thread + 1], sizeof(T));
+    for (int i = 0; i < n; ++i) out[p.thread] = out[p.thread] * 3 + table[i] + table[i / 3] + table[n - i];
+  }
+};
+
 struct GridStride {
   BODY {
     T sum = 0;
@@ -117,6 +129,8 @@ int main() {
   compare<Structs, u32>(64, 0);
   compare<Structs, unsigned short>(40, 0);
   compare<PrivateArrays, u32>(48, 29);
+  compare<MixedWidths, u32>(48, 29);
+  compare<MixedWidths, u64>(64, 29);
   compare<GridStride, u32>(96, 71);
   compare<GridStride, u64>(20, 71);
   compare<Division, u32>(64, 1000);
