@@ -8,7 +8,7 @@ fn main() -> io::Result<()> {
     fs::write(out.join("exports.rs"), generate::rust::exports())?;
     fs::write(out.join("cuda.rs"), generate::cuda::exports())?;
     let script = out.join("versions.map");
-    fs::write(&script, generate::version_script())?;
+    fs::write(&script, generate::version_script() + "ROCTRACER_4.0 {};\n")?;
     println!("cargo::rerun-if-changed=build.rs");
     let soname = format!("-soname=libamdhip64.so.{}", rosehip_abi::HIP_VERSION[0]);
     // The library stays mapped after `dlclose`: drivers and exit handlers hold pointers into it.

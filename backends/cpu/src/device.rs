@@ -74,6 +74,7 @@ pub fn offer(is_asked_for: bool) -> Offer {
             concurrent_host_access: true,
             concurrent_managed_access: true,
             register_host_memory: true,
+            runs_engines: true,
             parallel_builds: *CORES as u32,
             ..Capabilities::default()
         },

@@ -4,9 +4,10 @@ use std::any::Any;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use rosehip_hal::support::repeat_pattern;
-use rosehip_hal::{self as hal, Error, Extent, HostRange, Launch, Place, Result, Strided};
+use rosehip_hal::{self as hal, EngineWork, Error, Extent, HostRange, Launch, Place, Result, Strided};
 use rosehip_host::bulk::HostBox;
 use rosehip_host::os;
 
@@ -18,6 +19,8 @@ use crate::work::{PIECE, Work};
 
 /// A launch of at most this many instructions of a warp runs sooner than another thread could be told of it.
 const BRIEF: u64 = 4000;
+/// Likewise for an engine's work.
+const BRIEF_TIME: Duration = Duration::from_micros(10);
 
 pub struct Queue(pub Arc<Sequence>);
 
@@ -66,6 +69,19 @@ impl hal::Queue for Queue {
         }
         let grid = Grid { code: code.clone(), arguments: arguments.into(), size };
         self.0.push(Command::Work(Work::Launch(grid)));
+        Ok(())
+    }
+
+    fn run_engine(&self, work: Arc<dyn EngineWork>) -> Result<()> {
+        self.0.check()?;
+        let work = Work::Engine(work);
+        if work.estimate(work.units()).is_some_and(|time| time <= BRIEF_TIME)
+            && let Some(outcome) =
+                self.0.run_if_idle(|| os::on_big_stack(|| work.run(0..work.units(), ptr::null())))
+        {
+            return outcome?;
+        }
+        self.0.push(Command::Work(work));
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Launches, copies and fills, each as a number of units that may run in any order and on any thread.
+//! Launches, copies, fills and engines' work, each as a number of units that may run in any order and on any thread.
 
 use std::ffi::c_void;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use rosehip_hal::{Extent, Result};
+use rosehip_hal::{EngineWork, Extent, Result};
 use rosehip_host::bulk::HostBox;
 
 use crate::kernel::{Code, Grid};
@@ -19,12 +19,14 @@ pub enum Work {
     Launch(Grid<Arc<Code>, Box<[u8]>>),
     Copy { to: HostBox<'static>, from: HostBox<'static>, extent: Extent },
     Fill { to: HostBox<'static>, pattern: [u8; 16], extent: Extent },
+    Engine(Arc<dyn EngineWork>),
 }
 
 impl Work {
     pub fn units(&self) -> u64 {
         match self {
             Self::Launch(grid) => grid.blocks(),
+            Self::Engine(work) => work.parts(),
             Self::Copy { extent, .. } | Self::Fill { extent, .. } => extent.volume().div_ceil(PIECE) as u64,
         }
     }
@@ -43,6 +45,7 @@ impl Work {
     pub fn estimate(&self, units: u64) -> Option<Duration> {
         let each = match self {
             Self::Launch(grid) => grid.code.picoseconds_per_block.load(Ordering::Relaxed),
+            Self::Engine(work) => (work.time_per_part().as_nanos() as u64).saturating_mul(1000),
             _ => PICOSECONDS_PER_PIECE,
         };
         (each > 0).then(|| Duration::from_nanos(each.saturating_mul(units) / 1000))
@@ -63,6 +66,7 @@ impl Work {
         };
         match self {
             Self::Launch(grid) => return grid.run(units, poller),
+            Self::Engine(work) => return work.run(units, 0),
             Self::Copy { to, from, extent } => {
                 runs(extent).for_each(|run| to.run(run).copy_from(from.run(run)))
             }

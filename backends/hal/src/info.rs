@@ -103,6 +103,8 @@ pub struct Capabilities {
     pub records_launches: bool,
     /// It takes copies and fills too.
     pub records_transfers: bool,
+    /// It has [`crate::Queue::run_engine`]: for the host's libraries on a CPU, and for CUDA's on a GPU.
+    pub runs_engines: bool,
     /// Loading a kernel, by [`crate::Context::build`] or for the first timed marker, waits for the kernels that are
     /// running and holds up launches meanwhile.
     pub loading_waits_for_kernels: bool,

@@ -12,6 +12,7 @@
 //! - The caller validates sizes and shapes against [`DeviceInfo`]. A back end still refuses a range outside its memory.
 
 mod command;
+mod engine;
 mod error;
 mod host;
 mod info;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use rosehip_ir::{Code, Interface};
 
 pub use command::{Command, Extent, Launch, Node, Pitch, Place, Run, Strided};
+pub use engine::EngineWork;
 pub use error::{Error, Fault, Result};
 pub use host::{HostPointer, HostRange};
 pub use info::{Capabilities, DeviceInfo, DeviceKind, Hardware, KernelInfo, Limits, PciAddress};
@@ -208,6 +210,11 @@ pub trait Queue: Send + Sync {
     /// Runs a whole graph as one command. The caller orders the replays of one recording after one another.
     fn replay(&self, _recording: &mut dyn Recording) -> Result<()> {
         Err(Error::Unsupported("recorded graphs"))
+    }
+
+    /// Gives another library its turn. Needs [`Capabilities::runs_engines`].
+    fn run_engine(&self, _work: Arc<dyn EngineWork>) -> Result<()> {
+        Err(Error::Unsupported("another library's work"))
     }
 
     /// Copies between ranges that do not overlap.

@@ -207,6 +207,7 @@ impl Query {
                 migrates_managed_memory: self.flag(CONCURRENT_MANAGED_ACCESS)?,
                 virtual_memory: self.flag(VIRTUAL_MEMORY)?,
                 exports_memory: true,
+                runs_engines: true,
                 queue_priorities: self.flag(STREAM_PRIORITIES)?,
                 records_launches: true,
                 records_transfers: true,

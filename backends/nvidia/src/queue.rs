@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rosehip_hal::{Extent, Launch, Place, Recording, Result, Strided};
+use rosehip_hal::{EngineWork, Extent, Launch, Place, Recording, Result, Strided};
 
 use crate::event::Marker;
 use crate::graph::Graph;
@@ -38,6 +38,10 @@ impl rosehip_hal::Queue for Queue {
 
     fn replay(&self, recording: &mut dyn Recording) -> Result<()> {
         Graph::replay(recording, &self.0)
+    }
+
+    fn run_engine(&self, work: Arc<dyn EngineWork>) -> Result<()> {
+        self.0.submit(move |_, stream| work.run(0..work.parts(), stream.0))
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {

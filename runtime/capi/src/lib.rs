@@ -11,6 +11,7 @@ mod code_object;
 mod cuda;
 mod entry;
 mod find;
+mod libraries;
 mod opengl;
 mod recent;
 mod thread;

@@ -6,6 +6,7 @@ use crate::stream::Stream;
 use crate::transfer::{Fill, Region, Transfer};
 use crate::{Event, Result};
 use rosehip_abi::*;
+use rosehip_hal::EngineWork;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -15,6 +16,8 @@ pub enum Command {
     Copy(Arc<Transfer>),
     Fill(Arc<Fill>),
     Call(HostFunction),
+    /// A program sees its node as a host function's.
+    Engine(Arc<dyn EngineWork>),
     Record(Arc<Event>),
     Wait(Arc<Event>),
     WaitValue(Arc<ValueWait>),
@@ -79,6 +82,7 @@ impl Command {
                     Ok(())
                 }
             }),
+            Self::Engine(work) => stream.run_engine(work.clone()),
             Self::Record(event) => event.run_record(stream),
             Self::Wait(event) => event.run_wait(stream),
             Self::WaitValue(wait) => {
@@ -106,7 +110,7 @@ impl Command {
             Self::Launch(_) => hipGraphNodeTypeKernel,
             Self::Copy(_) => hipGraphNodeTypeMemcpy,
             Self::Fill(_) => hipGraphNodeTypeMemset,
-            Self::Call(_) => hipGraphNodeTypeHost,
+            Self::Call(_) | Self::Engine(_) => hipGraphNodeTypeHost,
             Self::Record(_) => hipGraphNodeTypeEventRecord,
             Self::Wait(_) => hipGraphNodeTypeWaitEvent,
             Self::WaitValue(_) => hipGraphNodeTypeBatchMemOp,

@@ -30,7 +30,7 @@ fn describe(command: &Command) -> (String, String) {
         Command::Record(event) => ("EVENT_RECORD", format!("{:#x}", event.id)),
         Command::Wait(event) => ("EVENT_WAIT", format!("{:#x}", event.id)),
         Command::WaitValue(wait) => ("WAIT_VALUE", format!("{:#x}", wait.word.address())),
-        Command::Call(_) => ("HOST", String::new()),
+        Command::Call(_) | Command::Engine(_) => ("HOST", String::new()),
         Command::Graph(_) => ("CHILD_GRAPH", String::new()),
         Command::Empty => ("EMPTY", String::new()),
     };

@@ -3,6 +3,7 @@
 
 mod capture;
 mod clock;
+mod engine;
 mod host;
 mod log;
 mod output;
@@ -12,6 +13,7 @@ mod set;
 
 pub use capture::{CaptureInfo, exchange_capture_mode, forbid_during_capture};
 pub(crate) use capture::{CapturePoint, CaptureTarget};
+pub use engine::Engines;
 pub(crate) use point::Point;
 pub(crate) use set::wait_for_all_devices;
 
