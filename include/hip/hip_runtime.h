@@ -49,6 +49,7 @@ typedef unsigned long ulong;
 #include <hip/detail/warp.h>
 #ifndef __ROSEHIP_CUDA__
 #include <hip/detail/amd_builtins.h>
+#include <hip/detail/gcn.h>
 #endif
 
 #define HIP_DYNAMIC_SHARED(Type, name) extern __shared__ Type name[];

@@ -1,7 +1,9 @@
 //! What nvcc takes and clang does not. Once clang has refused a CUDA source for one of these reasons, the source is
-//! preprocessed, rewritten to what clang takes, and compiled again. Any other source pays nothing.
+//! preprocessed, rewritten to what clang takes, and compiled again. Any other source pays nothing. HIP source gets
+//! only the repair of AMD's assembly.
 
 mod declarations;
+mod gcn;
 mod statements;
 #[cfg(test)]
 mod tests;
@@ -21,7 +23,7 @@ use crate::device::CUDA_DIALECT;
 use crate::{Failed, Toolchain};
 
 /// A part of each of clang's messages, and what is tried at its line.
-const REPAIRS: [(&str, Repair); 17] = [
+const REPAIRS: [(&str, Repair); 18] = [
     ("expected expression", statements::launches),
     ("invalid % escape in inline assembly string", statements::register_names),
     ("invalid operand number in inline asm string", statements::register_names),
@@ -39,6 +41,7 @@ const REPAIRS: [(&str, Repair); 17] = [
     ("call to __host__ function from __host__ __device__ function", declarations::needs_the_host),
     ("missing 'template' keyword prior to", statements::dependent_template),
     ("use 'template' keyword to treat", statements::dependent_template),
+    (gcn::REFUSAL, gcn::instructions),
 ];
 
 type Repair = fn(&Site) -> Option<Vec<Edit>>;
@@ -99,11 +102,13 @@ pub fn retry(
     mut error: anyhow::Error,
 ) -> Result<String> {
     let arguments: Vec<OsString> = clang.get_args().map(OsString::from).collect();
-    let messages = |error: &anyhow::Error| error.downcast_ref().map(Failed::to_string).unwrap_or_default();
+    let is_cuda = arguments.contains(&CUDA_DIALECT.into());
+    let messages = |error: &anyhow::Error| -> String {
+        let all = error.downcast_ref().map(Failed::to_string).unwrap_or_default();
+        all.split_inclusive('\n').filter(|line| is_cuda || line.contains(gcn::REFUSAL)).collect()
+    };
     let mut heard = messages(&error);
-    if !arguments.contains(&CUDA_DIALECT.into())
-        || !REPAIRS.iter().any(|(refusal, _)| heard.contains(refusal))
-    {
+    if !REPAIRS.iter().any(|(refusal, _)| heard.contains(refusal)) {
         return Err(error);
     }
     if toolchain

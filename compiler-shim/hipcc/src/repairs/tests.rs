@@ -53,6 +53,20 @@ fn each_repair_gives_what_clang_takes() {
 }
 
 #[test]
+fn amd_assembly_becomes_calls_if_its_operands_are_plain() {
+    assert_eq!(
+        repaired(
+            r#"asm volatile("v_a %0, %1\n\t" "v_b_e32 %0, 0x10" : "+v"(x[1]) : "v"(f(y, z)) : "vcc");"#,
+            gcn::REFUSAL
+        ),
+        "do { ; auto& __rosehip_0 = (x[1]) ; const auto __rosehip_1 = (f(y, z)) ; ; \
+         ::__rosehip::gcn::v_a(__rosehip_0, __rosehip_1); ::__rosehip::gcn::v_b(__rosehip_0, 16u); } while (0);"
+    );
+    let source = r#"asm("v_a %0, %0 row_shr:1" : "+v"(x));"#;
+    assert_eq!(repaired(source, gcn::REFUSAL), source);
+}
+
+#[test]
 fn strings_and_operators_are_no_launches() {
     let source =
         r#"puts("k<<<{1}, 1>>>()"); R"x(" k<<<{1}, 1>>>() )x"; f('"', 1'000); operator<< <A<B<C>>>(x);"#;
