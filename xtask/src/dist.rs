@@ -21,7 +21,7 @@ fn control_file() -> String {
          Section: devel\n\
          Priority: optional\n\
          Depends: libc6 (>= 2.36), libgcc-s1\n\
-         Recommends: clang-22, llvm-22, libclang-rt-22-dev, libomp-22-dev, g++, pocl-opencl-icd | opencl-icd\n\
+         Recommends: clang-22, llvm-22, libclang-rt-22-dev, libomp-22-dev, g++, libopenblas0, pocl-opencl-icd | opencl-icd\n\
          Description: HIP runtime and compiler for OpenCL and Level Zero devices\n \
          Runs unchanged HIP and CUDA programs through SPIR-V. It installs in /{PREFIX}.\n"
     )
@@ -43,6 +43,7 @@ pub fn make(profile: Profile) -> Result<()> {
     let staging = files::empty_folder(folder())?.join("staging");
     let tree = Tree::install(Some(&staging.join(PREFIX)), profile)?;
     tree.add_self_test()?;
+    crate::libraries::add(&tree, profile)?;
     files::mirror(&files::workspace().join("docs"), &tree.root.join("share/doc/rosehip"))?;
     files::strip(&tree.root)?;
 

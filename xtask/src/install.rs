@@ -41,6 +41,7 @@ const LINKS: &[(&str, &str)] = &[
     ("lib/libnvrtc.so", "libhiprtc.so.7"),
     ("lib/librocprofiler-sdk-roctx.so", "libamdhip64.so.7"),
     ("lib/libroctx64.so", "libamdhip64.so.7"),
+    ("lib/libroctracer64.so.4", "libamdhip64.so.7"),
     ("lib/libhiprtc.so.6", "libamdhip64.so.6"),
     ("lib/llvm/bin/amdgpu-arch", "../../../bin/hipcc"),
     ("lib/llvm/bin/clang++", "../../../bin/hipcc"),
@@ -70,6 +71,11 @@ pub fn packages() -> Result<Vec<String>> {
     let listing =
         process::output(process::cargo().args(["tree", "--workspace", "--depth=0", "--prefix=none"]))?;
     Ok(listing.lines().filter_map(|line| Some(line.split_once(' ')?.0.into())).collect())
+}
+
+/// The packages that every tree has.
+pub fn runtime_packages<'a>() -> impl Iterator<Item = &'a str> {
+    ARTIFACTS.iter().map(|artifact| artifact.0)
 }
 
 /// Copies the files that build systems read, with the version filled in.
@@ -118,6 +124,7 @@ impl Tree {
             &files::workspace().join("include"),
             &staged.path().join("include"),
         )?;
+        rosehip_library_table::write_headers(&staged.path().join("include"))?;
         files::mirror(staged.path(), &root)?;
         for header in staged.path().join("include/cuda").read_dir()? {
             let name = header?.file_name();

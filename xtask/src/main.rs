@@ -9,6 +9,7 @@ mod dist;
 mod files;
 mod install;
 mod level_zero;
+mod libraries;
 mod lint;
 mod nvidia;
 mod pack;
@@ -82,7 +83,10 @@ fn main() -> Result<()> {
     match task {
         Task::Run { device, profile, file, arguments } => run(device, profile, &file, &arguments),
         Task::Test { selection, profile } => suite::test(&selection, profile),
-        Task::Install { prefix, profile } => Tree::install(prefix.as_deref(), profile)?.add_self_test(),
+        Task::Install { prefix, profile } => {
+            let tree = Tree::install(prefix.as_deref(), profile)?;
+            libraries::add(&tree, profile).and_then(|()| tree.add_self_test())
+        }
         Task::Env { device } => {
             for (name, value) in device.set_up()?.variables {
                 let kept =

@@ -27,6 +27,7 @@ fn layout(pack: &Path, cache: &Path) -> Layout {
 
 pub fn make(filters: Vec<String>) -> Result<()> {
     let checkout = Layout::prepare(Profile::default())?;
+    crate::libraries::add(&checkout.tree, Profile::default())?;
     let root = files::empty_folder(files::target().join("pack"))?;
     let pack = layout(&root, &checkout.cache);
     for folder in ["hip-tests", "examples"] {

@@ -191,3 +191,16 @@ pub fn cache_directory() -> Option<PathBuf> {
     let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     Some(chosen.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("rosehip"))
 }
+
+/// The file that is mapped at `address`. The loader would give a relative path as it was given, though the process may
+/// since have changed its folder.
+pub fn file_mapped_at(address: usize) -> Option<PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let (start, end) = str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?.split_once('-')?;
+        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        let path = &line[line.iter().position(|&byte| byte == b'/')?..];
+        range.contains(&address).then(|| std::ffi::OsStr::from_bytes(path).into())
+    })
+}

@@ -158,17 +158,8 @@ impl<T> Table<T> {
 }
 
 /// This library's own file.
-pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    // The loader remembers a relative path as it was given, and the process may since have moved.
-    let here = result_name as *const () as usize;
-    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
-    let mapping = maps.split(|&byte| byte == b'\n').find_map(|line| {
-        let (start, end) = str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        range.contains(&here).then_some(&line[line.iter().position(|&byte| byte == b'/')?..])
-    });
-    OsStr::from_bytes(mapping.unwrap_or_default()).into()
-});
+pub static LIBRARY: LazyLock<PathBuf> =
+    LazyLock::new(|| rosehip_host::os::file_mapped_at(result_name as *const () as usize).unwrap_or_default());
 
 /// The tree that this library is installed in.
 pub fn toolchain() -> Toolchain {

@@ -153,6 +153,9 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
     if programs.iter().any(|program| program.directives.needs_self_test) {
         layout.tree.add_self_test()?;
     }
+    if programs.iter().any(|program| program.directives.needs_libraries) {
+        crate::libraries::add(&layout.tree, profile)?;
+    }
     process::in_parallel(&programs, selection.jobs, |program| {
         let built = program.build(&layout, &toolchain);
         if built.is_ok() && !program.expects_compile_error() {

@@ -1,0 +1,4 @@
+/* Part of hipblas.h. */
+#pragma once
+
+#include <hipblas/hipblas.h>

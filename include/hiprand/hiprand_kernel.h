@@ -1,0 +1,8 @@
+// hipRAND's generators in kernels. They need no library.
+#pragma once
+
+#include <hiprand/hiprand.h>
+
+#define __ROSEHIP_RAND(name) hiprand##name
+#include <hip/detail/random_names.h>
+#undef __ROSEHIP_RAND
