@@ -12,7 +12,10 @@ const OPENCL_TEST_DRIVER: &str = "rosehip-test-driver";
 const CARDS: [(Driver, &[&str]); 8] = [
     (Driver::IrisXe, &["runtime/launches"]),
     (Driver::ArcA, &["device/math_exact", "device/printf", "runtime/memory"]),
-    (Driver::ArcB, &["device/warps", "language/barriers", "language/lockstep", "runtime/streams"]),
+    (
+        Driver::ArcB,
+        &["device/warps", "language/barriers", "language/lockstep", "language/locks", "runtime/streams"],
+    ),
     (Driver::Max, &["device/cooperative_groups"]),
     (Driver::ArcAOpencl, &["runtime/copies"]),
     (Driver::MaxOpencl, &["runtime/memory"]),

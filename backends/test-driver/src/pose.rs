@@ -113,8 +113,12 @@ impl Card {
             #define __builtin_amdgcn_uicmp(x, y, how) as_ulong(sub_group_ballot((x) != (y)).xy)\n\
             #define __builtin_amdgcn_fence(order, scope) (void)0\n\
             #define __builtin_amdgcn_wave_barrier() sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n";
-        if self.maker != Maker::Amd || !source.contains("__builtin_amdgcn") {
+        if self.maker != Maker::Amd {
             return source.into();
+        }
+        // This keeps off the real driver's vectoriser, which can make loops around barriers endless.
+        if !source.contains("__builtin_amdgcn") {
+            return source.replace("__kernel", "__attribute__((vec_type_hint(float4))) __kernel");
         }
         let entry =
             format!("__attribute__((intel_reqd_sub_group_size({}))) __kernel", self.sub_group_sizes[0]);

@@ -225,9 +225,11 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Its warps are planned as emulated ones, but their operations are the hardware's.
+    /// Its warps are planned as emulated ones, but their operations are the hardware's. No driver that we can test runs
+    /// those together with the scheduler's rounds.
     fn has_sub_groups(&self) -> bool {
         matches!(self.target.warps, Warps::SubGroups { lanes } if lanes >= self.program.lanes)
+            && !self.is_scheduled
     }
 
     fn warp_group(&self) -> Group {
