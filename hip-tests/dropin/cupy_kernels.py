@@ -1,7 +1,6 @@
 # CuPy's ROCm wheel, unchanged, agrees with NumPy.
 # NEEDS: python
-# BUILD: make -f ${SRC}/../../examples/cupy/Makefile
-# ENV: CPATH=${SRC}/../../examples/cupy/include
+# NEEDS: libraries
 # ENV: ROCM_HOME=${TEST_ROOT} PATH=${TEST_ROOT}/bin:/usr/bin CUPY_CACHE_DIR=${TMPDIR}
 # DEVICES: once
 # STDERR-HAS: no portable code
@@ -31,6 +30,21 @@ assert_array_equal(device_matrix[cp.asarray(picks)], matrix[picks])
 assert_array_equal(device_matrix[device_matrix > 0.9], matrix[matrix > 0.9])
 assert_allclose(device_matrix.sum(axis=0), matrix.sum(axis=0), rtol=1e-5)
 assert int(device_matrix.argmax()) == matrix.argmax()
+
+assert_allclose(device_matrix @ device_matrix.T, matrix @ matrix.T, rtol=1e-5)
+stack = matrix.reshape(3, 100, 70).astype(np.float64)
+assert_allclose(cp.asarray(stack) @ cp.asarray(stack[:, :70]), stack @ stack[:, :70], rtol=1e-12)
+assert_allclose(cp.fft.fft(device_row), np.fft.fft(row), atol=1e-12)
+spectrum = cp.fft.rfft2(device_matrix)
+assert_allclose(spectrum, np.fft.rfft2(matrix), atol=1e-2)
+assert_allclose(cp.fft.irfft2(spectrum), matrix, atol=1e-5)
+
+# No generator gives NumPy's numbers, so the distributions are compared.
+cp.random.seed(1)
+shares = np.linspace(0.05, 0.95, 19)
+for draw in ("random_sample", "standard_normal"):
+    drawn, expected = getattr(cp.random, draw)(200_000).get(), getattr(np.random.RandomState(1), draw)(200_000)
+    assert_allclose(np.quantile(drawn, shares), np.quantile(expected, shares), atol=0.03)
 
 pool = cp.get_default_memory_pool()
 used = pool.used_bytes()

@@ -313,6 +313,8 @@ template <class T, class R> static void systems() {
       b.host[i + j * b.ld] = from<T>(SUM(n, a.after(operation, j / columns)(i, k) * x(k, j)));
   a.upload(), b.upload();
   int bad = 1;
+  // In the other mode NVIDIA's solver crashes.
+  CHECK_HIP(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST));
   CALL(getrfBatched, n, a.list, a.ld, pivots.data, info.data, 2);
   EXPECT(info, 0);
   CALL(getrsBatched, operation, n, columns, a.list, a.ld, pivots.data, b.list, b.ld, &bad, 2);

@@ -1,6 +1,8 @@
 /* cuBLAS. The declarations are generated into detail/blas_api.h. Link with -lcublas. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 /* Programs test for NVIDIA's include guards. */
 #define CUBLAS_V2_H_
 #define CUBLAS_API_H_
@@ -92,3 +94,5 @@ inline cublasStatus_t cublasGemmStridedBatchedEx(
 }
 }
 #endif
+
+#include <hip/detail/restore_macros.h>

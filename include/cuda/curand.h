@@ -1,6 +1,8 @@
 /* cuRAND's generators. The declarations are generated into detail/rand_api.h. Link with -lcurand. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 /* Programs test for NVIDIA's include guard. */
 #define CURAND_H_
 
@@ -18,3 +20,5 @@ typedef unsigned curandDirectionVectors32_t[32];
 typedef unsigned long long curandDirectionVectors64_t[64];
 
 #include "detail/rand_api.h"
+
+#include <hip/detail/restore_macros.h>

@@ -1,6 +1,8 @@
 /* hipBLAS. The declarations are generated into hip/detail/blas_api.h. Link with -lhipblas. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_complex.h>
 #include <hip/hip_runtime_api.h>
 
@@ -48,3 +50,5 @@ struct hipblasLtMatmulHeuristicResult {
   float wavesCount;
   int reserved[4];
 };
+
+#include <hip/detail/restore_macros.h>

@@ -1,6 +1,8 @@
 /* rocBLAS. The declarations are generated into hip/detail/rocblas_api.h. Link with -lrocblas. */
 #pragma once
 
+#include <hip/detail/hide_macros.h>
+
 #include <hip/hip_complex.h>
 #include <hip/hip_runtime_api.h>
 
@@ -19,3 +21,5 @@ typedef struct rocblas_half {
 } rocblas_half;
 
 #include <hip/detail/rocblas_api.h>
+
+#include <hip/detail/restore_macros.h>

@@ -29,6 +29,8 @@ pub enum Benchmark {
     LargeModule,
     /// Lookups of pointers, and graphs, at 1,000 items and at 100,000
     Scaling,
+    /// Matrix products and FFTs
+    Libraries,
 }
 
 impl Benchmark {
@@ -43,7 +45,11 @@ impl Benchmark {
 
     fn compile(self, compiler: &Path, folder: &Path, output: &Path) -> Result<()> {
         let rtc = if compiler.ends_with("nvcc") { "-lnvrtc" } else { "-lhiprtc" };
-        let libraries = if self == Self::Rtc { &[rtc][..] } else { &[] };
+        let libraries = match self {
+            Self::Rtc => &[rtc][..],
+            Self::Libraries => &["-lcublas", "-lcufft", "-lcusparse"],
+            _ => &[],
+        };
         compile(compiler, &folder.join(self.name()).with_extension("cu"), libraries, output)
     }
 }

@@ -98,6 +98,9 @@ fn main() -> Result<()> {
         Task::Pack { filters } => pack::make(filters),
         Task::Bench(options) => {
             let (tree, folder) = (Tree::install(None, Profile::default())?, files::target().join("benches"));
+            if options.benchmarks.contains(&bench::Benchmark::Libraries) {
+                libraries::add(&tree, Profile::default())?;
+            }
             bench::build(&options.benchmarks, &tree, &folder)?;
             bench::run(&options, &tree, &folder)
         }

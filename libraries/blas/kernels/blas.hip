@@ -65,8 +65,7 @@ template <class T> INLINE void product(const Product& it) {
 // The product where b has one column. A block takes SIDE rows, and SIDE threads share each row.
 template <class T> INLINE void product_with_vector(const Product& it) {
   __shared__ T parts[SIDE][SIDE + 1];
-  const T alpha = it.alpha.get<T>(), beta = it.beta.get<T>();
-  const i64 down = (it.c.rows + SIDE - 1) / SIDE, depth = equals(alpha, 0) ? 0 : it.a.columns;
+  const i64 down = (it.c.rows + SIDE - 1) / SIDE, depth = equals(it.alpha.get<T>(), 0) ? 0 : it.a.columns;
   const int near = threadIdx.x % SIDE, far = threadIdx.x / SIDE;
   const int x = it.a.row_stride == 1 ? near : far, part = it.a.row_stride == 1 ? far : near;
   FOR_BLOCKS(tile, down * it.batches) {
@@ -80,7 +79,8 @@ template <class T> INLINE void product_with_vector(const Product& it) {
     __syncthreads();
     if (part == 0) {
       for (int i = 1; i < SIDE; i++) sum = sum + parts[x][i];
-      accumulate(it.c.of_batch(batch), row, 0, alpha, sum, beta);
+      // Intel's compiler for CPUs crashes if complex factors are read before the barrier.
+      accumulate(it.c.of_batch(batch), row, 0, it.alpha.get<T>(), sum, it.beta.get<T>());
     }
     __syncthreads();
   }

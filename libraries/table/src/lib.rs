@@ -14,7 +14,7 @@ pub struct Library {
     pub name: Text,
     /// The major version in the soname of AMD's library.
     major: u32,
-    /// The names of its file in a CUDA toolkit, besides `libcuNAME.so`.
+    /// The names of its file in a CUDA toolkit, besides `libcuNAME.so` and `libcuNAME_static.a`.
     cuda_links: &'static [Text],
     /// Likewise in ROCm, besides `libhipNAME.so`.
     rocm_links: &'static [Text],
@@ -28,7 +28,7 @@ pub struct Library {
 pub static BLAS: Library = Library {
     name: "blas",
     major: 3,
-    cuda_links: &["libcublasLt.so"],
+    cuda_links: &["libcublasLt.so", "libcublasLt_static.a"],
     // CuPy's FFTs load rocSOLVER, and call nothing of it.
     rocm_links: &[
         "libhipblaslt.so",
@@ -50,7 +50,26 @@ pub static RAND: Library = Library {
     unsupported: "NotImplemented",
     table: include_str!("../rand.api"),
 };
-pub static LIBRARIES: &[&Library] = &[&BLAS, &RAND];
+pub static FFT: Library = Library {
+    name: "fft",
+    major: 0,
+    cuda_links: &[],
+    // CuPy loads rocFFT, and calls nothing of it.
+    rocm_links: &["librocfft.so.0"],
+    status: "Result",
+    unsupported: "NotSupported",
+    table: include_str!("../fft.api"),
+};
+pub static SPARSE: Library = Library {
+    name: "sparse",
+    major: 4,
+    cuda_links: &[],
+    rocm_links: &[],
+    status: "Status",
+    unsupported: "NotSupported",
+    table: include_str!("../sparse.api"),
+};
+pub static LIBRARIES: [&Library; 4] = [&BLAS, &RAND, &FFT, &SPARSE];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Dialect {
@@ -224,7 +243,10 @@ impl Library {
     /// The other names of that file: in a CUDA toolkit, and in ROCm.
     pub fn links(&self) -> [Vec<String>; 2] {
         [(Dialect::Cuda, self.cuda_links), (Dialect::Hip, self.rocm_links)].map(|(dialect, more)| {
-            more.iter().map(|&name| name.into()).chain([format!("lib{}.so", self.prefix(dialect))]).collect()
+            // A linker tells a library's kind by its contents.
+            let endings = [".so"].into_iter().chain((dialect == Dialect::Cuda).then_some("_static.a"));
+            let own = endings.map(|ending| format!("lib{}{ending}", self.prefix(dialect)));
+            more.iter().map(|&name| name.into()).chain(own).collect()
         })
     }
 

@@ -33,7 +33,7 @@ fn parameter(enums: &[Enum], function: &Function, c_type: &str, name: &str) -> (
     match (c_type, enums.iter().find(|item| item.name == c_type)) {
         _ if c_type.ends_with('*') => ("usize", name.into()),
         (_, Some(item)) if item.is_checked => {
-            ("i32", format!("Enum::read(call, {name}).ok_or(INVALID_ENUM)?"))
+            ("i32", format!("crate::{c_type}::read(call, {name}).ok_or(INVALID_ENUM)?"))
         }
         ("DataType", _) => ("i32", read),
         ("Property", _) | (_, Some(_)) => ("i32", name.into()),

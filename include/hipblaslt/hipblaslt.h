@@ -1,4 +1,0 @@
-/* Part of hipblas.h. */
-#pragma once
-
-#include <hipblas/hipblas.h>

@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    rosehip_library_table::FFT.run_build_script()
+}
