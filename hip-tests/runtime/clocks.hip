@@ -1,5 +1,7 @@
 // A kernel that waits on its clocks waits in real time, at the rates that the device reports.
 // DEVICES: cpu intel pocl pocl-debian
+// RUN: [cpu] overlap
+// RUN: [opencl]
 #include "support.h"
 
 __global__ void spin(bool wall, long long ticks, int* went_back) {
@@ -11,7 +13,24 @@ __global__ void spin(bool wall, long long ticks, int* went_back) {
   }
 }
 
-int main() {
+__global__ void delay(long long ticks, long long* latest_start, long long* earliest_end) {
+  const long long start = wall_clock64();
+  while (wall_clock64() - start < ticks) {
+  }
+  atomicMax(latest_start, start);
+  atomicMin(earliest_end, (long long)wall_clock64());
+}
+
+// The delays of a block's warps pass side by side.
+static void overlapping_delays() {
+  long long* times = new_zeroed<long long>(2);
+  CHECK_HIP(hipMemset(times + 1, 0x7f, sizeof *times));
+  delay<<<1, 256>>>(200LL * attribute(hipDeviceAttributeWallClockRate), times, times + 1);
+  CHECK(fetch(times) < fetch(times + 1));
+}
+
+int main(int argc, char**) {
+  if (argc > 1) overlapping_delays();
   int* went_back = new_zeroed<int>();
   spin<<<1, 1>>>(true, 1, went_back);
   for (const bool wall : {true, false}) {

@@ -1,4 +1,5 @@
-//! Makes a thread that polls memory give way to the rest of its block after each failed attempt.
+//! Makes a thread that polls memory give way to the rest of its block after each failed attempt. On our CPU device one
+//! that waits for the clock does too.
 
 use rustc_hash::FxHashSet;
 
@@ -90,7 +91,7 @@ fn take_turns(function: &mut Function, spin: Loop, has_rows: bool) {
     });
 }
 
-/// A CPU runs few blocks at a time, so one that waits for another, or for the host, must give up its core.
+/// A CPU runs few blocks at a time, so one that waits for another, the host or the clock must give up its core.
 fn add_for_other_blocks(function: &mut Function, nest: &Nest, polls: &[Poll]) {
     let (definitions, origins) = (Definitions::new(function), Origins::new(function));
     let is_global = |inst: &Inst| matches!(origins.space(inst.args[0]), Space::Global | Space::Generic);
@@ -113,8 +114,36 @@ fn add_for_other_blocks(function: &mut Function, nest: &Nest, polls: &[Poll]) {
         own.any(|id| function.blocks[id].insts.iter().any(is_watcher))
             && spin.insts(function).any(|inst| inst.op.is_barrier())
     });
-    let latches: Vec<_> = alone.map(|poll| poll.spin.latch).chain(together.map(|spin| spin.latch)).collect();
+    // Otherwise the delays of a launch's warps would add up, where a GPU's overlap.
+    let has_own_yield =
+        |spin: &Loop| polls.iter().any(|it| it.spin.latch == spin.latch && !it.releases.is_empty());
+    let delays = nest
+        .loops
+        .iter()
+        .filter(|spin| waits_for_clock(function, &definitions, spin) && !has_own_yield(spin));
+
+    let spins = alone.map(|poll| &poll.spin).chain(together).chain(delays);
+    let latches: FxHashSet<_> = spins.map(|spin| spin.latch).collect();
     latches.into_iter().for_each(|latch| function.blocks[latch].insts.push(Inst::new(Op::Yield, &[], &[])));
+}
+
+/// Whether the loop's end depends on a clock that it reads.
+fn waits_for_clock(function: &Function, definitions: &Definitions, spin: &Loop) -> bool {
+    let is_clock = |inst: &Inst| matches!(inst.op, Op::Intrinsic(Intrinsic::Clock | Intrinsic::WallClock));
+    if !spin.insts(function).any(is_clock) {
+        return false;
+    }
+    let tests = spin.exits(function).flat_map(|(from, _)| function.blocks[from].terminator.used_regs());
+    let (mut pending, mut seen) = (Vec::from_iter(tests), FxHashSet::default());
+    while let Some(reg) = pending.pop() {
+        if spin.contains(definitions.block(reg)) && seen.insert(reg) {
+            if definitions.inst(reg).is_some_and(is_clock) {
+                return true;
+            }
+            pending.extend(definitions.sources(reg).iter().filter_map(|value| value.reg()));
+        }
+    }
+    false
 }
 
 fn is_active_mask(inst: &Inst) -> bool {
