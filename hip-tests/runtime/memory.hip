@@ -169,6 +169,17 @@ static int range_attribute(hipMemRangeAttribute which, const void* start, size_t
   return value;
 }
 
+// Programs for ROCm leave them unset.
+static void managed_counters_start_at_zero() {
+  if (!attribute(hipDeviceAttributeHostNativeAtomicSupported)) return;
+  for (int round = 0; round < 100; ++round) {
+    int* counter;
+    CHECK_HIP(hipMallocManaged(&counter, sizeof *counter));
+    CHECK_EQ(++*counter, 1);
+    CHECK_HIP(hipFree(counter));
+  }
+}
+
 static void managed() {
   const size_t page = 4096;
   char* memory;
@@ -226,6 +237,7 @@ int main() {
   pointer_attributes();
   pinned();
   registered();
+  managed_counters_start_at_zero();
   managed();
   free_waits();
 }

@@ -9,7 +9,14 @@ use std::ops::Range;
 
 pub fn hipMallocManaged(address: Ptr<usize>, size: usize, flags: u32) -> Result {
     valid(size > 0 && (flags == hipMemAttachGlobal || flags == hipMemAttachHost))?;
-    allocate(address, MemoryKind::Managed, size, flags)
+    allocate(address, MemoryKind::Managed, size, flags)?;
+    // ROCm gives each allocation fresh pages, so its programs leave small flags and counters unset. Only on a CPU is
+    // it sure to be cheap for the host to write them.
+    const SMALL: usize = 256;
+    if size <= SMALL && find::current_device()?.properties.hostNativeAtomicSupported != 0 {
+        find::typed::<u8>(address.get()?).set_all(std::iter::repeat_n(0, size))?;
+    }
+    Ok(())
 }
 
 /// At least one byte, all in one allocation.
