@@ -98,5 +98,7 @@ int main() {
   void* arguments[] = {&values.data};
   for (int blocks : {several ? each * processors : 1, 1})
     CHECK_HIP(hipLaunchCooperativeKernel(across_the_grid, blocks, 64, arguments));
+  hipLaunchParams only = {(void*)across_the_grid, several ? each * processors : 1, 64, arguments, 0, 0};
+  CHECK_HIP(hipLaunchCooperativeKernelMultiDevice(&only, 1, 0));
   CHECK_KERNEL();
 }

@@ -50,6 +50,21 @@ static void forms() {
   hipLaunchParams each = {(void*)kernel, 3, 3, arguments, 4, 0};
   CHECK_HIP(hipExtLaunchMultiKernelMultiDevice(&each, 1, 0));
   expect(9);
+
+  each.gridDim = 1;
+  CHECK_HIP(hipLaunchCooperativeKernelMultiDevice(&each, 1, hipCooperativeLaunchMultiDeviceNoPreSync));
+  expect(3);
+  int devices;
+  CHECK_HIP(hipGetDeviceCount(&devices));
+  CHECK_EQ(attribute(hipDeviceAttributeCooperativeMultiDeviceLaunch),
+           devices == 1 ? attribute(hipDeviceAttributeCooperativeLaunch) : 0);
+  hipLaunchParams both[] = {each, each};
+  CHECK_ERROR(hipLaunchCooperativeKernelMultiDevice(both, 2, 0),
+              devices == 1 ? hipErrorInvalidValue : hipErrorNotSupported);
+  CHECK_ERROR(hipLaunchCooperativeKernelMultiDevice(&each, 1, 4), hipErrorInvalidValue);
+  CHECK_ERROR(hipLaunchCooperativeKernel(kernel, 1, 1, arguments, 1 << 30, 0), hipErrorInvalidValue);
+  each.gridDim = 1 << 20;
+  CHECK_ERROR(hipLaunchCooperativeKernelMultiDevice(&each, 1, 0), hipErrorCooperativeLaunchTooLarge);
 }
 
 static void refusals() {

@@ -50,7 +50,9 @@ static void launches(hipFunction_t function) {
   HIP_LAUNCH_CONFIG config = {2, 1, 1, 4, 1, 1, 0, 0, nullptr, 0};
   CHECK_HIP(hipDrvLaunchKernelEx(&config, function, nullptr, extra));
   CHECK_HIP(hipModuleLaunchCooperativeKernel(function, 1, 1, 1, 4, 1, 1, 0, 0, list));
-  expect_threads(12);
+  hipFunctionLaunchParams only = {function, 1, 1, 1, 1, 2, 3, 0, 0, list};
+  CHECK_HIP(hipModuleLaunchCooperativeKernelMultiDevice(&only, 1, 0));
+  expect_threads(18);
   CHECK_ERROR(hipModuleLaunchKernel(function, 0, 1, 1, 1, 1, 1, 0, 0, list, nullptr), hipErrorInvalidValue);
   CHECK_ERROR(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, 0, list, extra), hipErrorInvalidValue);
   size = 8;

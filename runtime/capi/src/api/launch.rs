@@ -215,10 +215,42 @@ pub fn hipExtLaunchKernel(
     })
 }
 
-pub fn hipExtLaunchMultiKernelMultiDevice(list: Ptr<hipLaunchParams>, count: i32, flags: u32) -> Result {
+/// The entries of a launch on several devices.
+fn one_for_each_device<T: Copy>(list: Ptr<T>, count: usize, flags: u32) -> Result<Vec<T>> {
     const FLAGS: u32 = hipCooperativeLaunchMultiDeviceNoPreSync | hipCooperativeLaunchMultiDeviceNoPostSync;
-    valid((1..=find::devices()?.len()).contains(&(count as usize)) && flags & !FLAGS == 0)?;
-    let launches = list.to_vec(count as usize)?;
+    valid((1..=find::devices()?.len()).contains(&count) && flags & !FLAGS == 0)?;
+    list.to_vec(count)
+}
+
+/// No barrier spans devices, so a cooperative launch can have only one entry.
+fn only_entry<T: Copy>(list: Ptr<T>, count: usize, flags: u32) -> Result<T> {
+    let entries = one_for_each_device(list, count, flags)?;
+    ensure(entries.len() == 1, hipErrorNotSupported).map(|()| entries[0])
+}
+
+pub fn hipLaunchCooperativeKernelMultiDevice(list: Ptr<hipLaunchParams>, count: i32, flags: u32) -> Result {
+    let it = only_entry(list, count as usize, flags)?;
+    let shape = Shape { cooperative: true, ..shape(it.gridDim, it.blockDim, it.sharedMem) };
+    launch(it.func, hipErrorInvalidDeviceFunction, shape, pointers(it.args), it.stream)
+}
+
+pub fn hipModuleLaunchCooperativeKernelMultiDevice(
+    list: Ptr<hipFunctionLaunchParams>,
+    count: u32,
+    flags: u32,
+) -> Result {
+    let it = only_entry(list, count as usize, flags)?;
+    let shape = Shape {
+        grid: [it.gridDimX, it.gridDimY, it.gridDimZ],
+        block: [it.blockDimX, it.blockDimY, it.blockDimZ],
+        dynamic_shared: it.sharedMemBytes as usize,
+        cooperative: true,
+    };
+    launch_in_module(it.function, shape, it.kernelParams, Ptr::default(), it.hStream)
+}
+
+pub fn hipExtLaunchMultiKernelMultiDevice(list: Ptr<hipLaunchParams>, count: i32, flags: u32) -> Result {
+    let launches = one_for_each_device(list, count as usize, flags)?;
     let streams = launches.iter().map(|it| find::stream(it.stream)).collect::<Result<Vec<_>>>()?;
     let devices: std::collections::HashSet<_> =
         streams.iter().map(|stream| stream.context.device.ordinal).collect();

@@ -93,11 +93,12 @@ impl Kernel {
     fn check(&self, shape: &Shape) -> Result {
         shape.check(self.context.device)?;
         ensure(shape.threads() <= self.thread_limit(), hipErrorLaunchFailure)?;
+        valid(self.dynamic_shared_limit().is_some_and(|limit| shape.dynamic_shared <= limit))?;
         if shape.cooperative {
             let blocks = self.concurrent_blocks(shape.threads(), shape.dynamic_shared);
             ensure(shape.blocks() <= blocks.into(), hipErrorCooperativeLaunchTooLarge)?;
         }
-        valid(self.dynamic_shared_limit().is_some_and(|limit| shape.dynamic_shared <= limit))
+        Ok(())
     }
 
     /// Launches it on a stream of its context that is not capturing.

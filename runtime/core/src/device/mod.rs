@@ -60,7 +60,12 @@ pub fn start(discover: fn() -> Vec<Arc<dyn hal::Device>>) -> Result<&'static [De
                 let uuids: Vec<_> = devices.iter().map(|device| device.info().uuid).collect();
                 select(filter, &uuids).into_iter().map(|index| devices[index].clone()).collect()
             });
-            devices.into_iter().zip(0..).map(|(device, ordinal)| Device::new(device, ordinal)).collect()
+            let is_alone = devices.len() == 1;
+            devices
+                .into_iter()
+                .zip(0..)
+                .map(|(device, ordinal)| Device::new(device, ordinal, is_alone))
+                .collect()
         })
     });
     ensure(!devices.is_empty(), hipErrorNoDevice).map(|()| &devices[..])
@@ -94,10 +99,10 @@ fn select(filter: &str, uuids: &[[u8; 16]]) -> Vec<usize> {
 }
 
 impl Device {
-    fn new(device: Arc<dyn hal::Device>, ordinal: i32) -> Self {
+    fn new(device: Arc<dyn hal::Device>, ordinal: i32, is_alone: bool) -> Self {
         Self {
             ordinal,
-            properties: properties::describe(device.info(), ordinal),
+            properties: properties::describe(device.info(), ordinal, is_alone),
             flags: AtomicU32::new(hipDeviceScheduleAuto),
             graph_memory: Mutex::default(),
             driver: device,

@@ -26,9 +26,10 @@ fn clock_rate(info: &DeviceInfo) -> i32 {
 }
 
 /// All but the architecture, which [`Device::presented_properties`] adds.
-pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 {
+pub(crate) fn describe(info: &DeviceInfo, ordinal: i32, is_alone: bool) -> hipDeviceProp_tR0600 {
     let (limits, capabilities) = (&info.limits, &info.capabilities);
     let is_cpu = info.kind == DeviceKind::Cpu;
+    let cooperates = limits.concurrent_blocks >= info.compute_units;
     let threads = limits.threads_per_block.min(MAX_THREADS_PER_BLOCK);
     let shared = limits.shared_memory as usize;
     let hardware = info.hardware.unwrap_or(Hardware {
@@ -70,7 +71,9 @@ pub(crate) fn describe(info: &DeviceInfo, ordinal: i32) -> hipDeviceProp_tR0600 
         memoryClockRate: int(hardware.memory_clock_khz),
         memoryBusWidth: int(hardware.memory_bus_bits),
         streamPrioritiesSupported: int(capabilities.queue_priorities),
-        cooperativeLaunch: int(limits.concurrent_blocks >= info.compute_units),
+        cooperativeLaunch: int(cooperates),
+        // No barrier spans devices.
+        cooperativeMultiDeviceLaunch: int(cooperates && is_alone),
 
         totalGlobalMem: limits.memory as usize,
         totalConstMem: limits.allocation.min(i32::MAX as u64) as usize,
@@ -162,6 +165,7 @@ impl Device {
             hipDeviceAttributeConcurrentManagedAccess => concurrentManagedAccess,
             hipDeviceAttributeFineGrainSupport => concurrentManagedAccess,
             hipDeviceAttributeCooperativeLaunch => cooperativeLaunch,
+            hipDeviceAttributeCooperativeMultiDeviceLaunch => cooperativeMultiDeviceLaunch,
             hipDeviceAttributeDeviceOverlap => deviceOverlap,
             hipDeviceAttributeDirectManagedMemAccessFromHost => directManagedMemAccessFromHost,
             hipDeviceAttributeGlobalL1CacheSupported => globalL1CacheSupported,
