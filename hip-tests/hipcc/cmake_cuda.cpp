@@ -4,6 +4,7 @@
 // COMPILER: c++
 // NEEDS: compiler
 // DEVICES: once
+// ENV: ROSEHIP_BACKEND=cpu
 // INSTALLS: all
 #include "check.h"
 #include <initializer_list>

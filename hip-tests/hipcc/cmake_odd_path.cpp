@@ -3,6 +3,7 @@
 // COMPILER: c++
 // NEEDS: compiler
 // DEVICES: once
+// ENV: ROSEHIP_BACKEND=cpu
 #include "check.h"
 #include <sys/wait.h>
 

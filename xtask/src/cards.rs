@@ -32,6 +32,11 @@ const CARDS: [(Driver, &[&str]); 8] = [
     (Driver::Rusticl, &["language/address_spaces", "language/calls", "device/atomics", "runtime/memory"]),
 ];
 
+/// Whether a card's run of this program says anything about us. AMD's maths library is not the one that would run.
+pub fn can_judge(driver: Driver, program: &str) -> bool {
+    driver != Driver::Amd || !program.starts_with("device/math_")
+}
+
 pub fn all() -> [Driver; CARDS.len()] {
     CARDS.map(|(card, _)| card)
 }

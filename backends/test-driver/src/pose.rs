@@ -101,7 +101,8 @@ impl Card {
         if (self.maker == Maker::Intel) != options.contains(INTEL_WIDE_OFFSETS) {
             return Err("a kernel with 32-bit offsets, or Intel's option for another driver");
         }
-        Ok(options.replace(INTEL_WIDE_OFFSETS, ""))
+        Ok(options.replace(INTEL_WIDE_OFFSETS, "")
+            + if self.maker == Maker::Mesa { " -cl-opt-disable" } else { "" })
     }
 
     /// OpenCL C for the real driver, in which sub-groups stand in for AMD's waves.
@@ -111,14 +112,19 @@ impl Card {
             #define __builtin_amdgcn_mbcnt_hi(mask, base) get_sub_group_local_id()\n\
             #define __builtin_amdgcn_ds_bpermute(byte, value) sub_group_shuffle((uint)(value), (byte) >> 2)\n\
             #define __builtin_amdgcn_uicmp(x, y, how) as_ulong(sub_group_ballot((x) != (y)).xy)\n\
+            #define IN_PAIRS(type, x) convert_##type##2_sat((double2)((double)(x))).s0\n\
+            #define convert_int_sat(x) IN_PAIRS(int, x)\n#define convert_uint_sat(x) IN_PAIRS(uint, x)\n\
+            #define convert_long_sat(x) IN_PAIRS(long, x)\n#define convert_ulong_sat(x) IN_PAIRS(ulong, x)\n\
             #define __builtin_amdgcn_fence(order, scope) (void)0\n\
             #define __builtin_amdgcn_wave_barrier() sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n";
         if self.maker != Maker::Amd {
             return source.into();
         }
-        // This keeps off the real driver's vectoriser, which can make loops around barriers endless.
+        // The real driver's optimiser has faults around barriers, which we avoid only where we know it to be Intel's.
         if !source.contains("__builtin_amdgcn") {
-            return source.replace("__kernel", "__attribute__((vec_type_hint(float4))) __kernel");
+            let unoptimised = "__attribute__((optnone, noinline, vec_type_hint(float4))) __kernel";
+            return source
+                .replace("__kernel", if source.contains("barrier(") { unoptimised } else { "__kernel" });
         }
         let entry =
             format!("__attribute__((intel_reqd_sub_group_size({}))) __kernel", self.sub_group_sizes[0]);

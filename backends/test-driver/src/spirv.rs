@@ -18,6 +18,9 @@ const ID_BOUND: usize = 3;
 
 const ENTRY_POINT: u32 = 15;
 const CAPABILITY: u32 = 17;
+const TYPE_INT: u32 = 21;
+const TYPE_FLOAT: u32 = 22;
+const TYPE_VECTOR: u32 = 23;
 const TYPE_POINTER: u32 = 32;
 const CONSTANT: u32 = 43;
 const FUNCTION: u32 = 54;
@@ -25,6 +28,11 @@ const PARAMETER: u32 = 55;
 const VARIABLE: u32 = 59;
 const LOAD: u32 = 61;
 const STORE: u32 = 62;
+const DECORATE: u32 = 71;
+const COMPOSITE_CONSTRUCT: u32 = 80;
+const COMPOSITE_EXTRACT: u32 = 81;
+const CONVERT_FLOAT_TO_UNSIGNED: u32 = 109;
+const CONVERT_FLOAT_TO_SIGNED: u32 = 110;
 const GENERIC_CAST_TO_POINTER: u32 = 122;
 const CONTROL_BARRIER: u32 = 224;
 const MEMORY_BARRIER: u32 = 225;
@@ -33,6 +41,7 @@ const ATOMIC_STORE: u32 = 228;
 const ATOMIC_ADD: u32 = 234;
 const ATOMIC_OR: u32 = 241;
 const ATOMIC_XOR: u32 = 242;
+const GROUP_ADD: u32 = 264;
 /// Access chains, copies, casts and additions.
 const ADDRESS_ARITHMETIC: [u32; 11] = [65, 66, 67, 70, 83, 117, 120, 121, 122, 124, 128];
 
@@ -40,6 +49,8 @@ const VOLATILE: u32 = 1;
 const NONTEMPORAL: u32 = 4;
 
 const SUB_GROUP: u32 = 3;
+const REDUCE: u32 = 0;
+const SATURATED: u32 = 28;
 
 const FLOAT64: u32 = 10;
 const GENERIC_POINTER: u32 = 38;
@@ -145,21 +156,43 @@ impl Module {
             out.extend([(operands.len() as u32 + 1) << 16 | opcode].iter().chain(operands));
         };
         let breaks_atomics = env::var("TEST_DRIVER_BREAK").is_ok_and(|feature| feature == "atomics");
-        let sub_group_scopes: Vec<_> = (self.instructions())
-            .filter_map(|it| if let (CONSTANT, &[_, id, SUB_GROUP]) = it { Some(id) } else { None })
+        let sub_group_scopes: HashMap<_, _> = (self.instructions())
+            .filter_map(|it| if let (CONSTANT, &[ty, id, SUB_GROUP]) = it { Some((id, ty)) } else { None })
             .collect();
         // The global counterpart of each generic type, and of the type of each generic value.
         let (mut of_types, mut of_values) = (HashMap::new(), HashMap::new());
+        // The type of a pair of each number type and of each number, and the pair for each saturated result.
+        let [mut pairs_of_types, mut pairs_of_values, mut saturated] = [(); 3].map(|()| HashMap::new());
         for (opcode, operands) in self.instructions() {
             let mut operands = operands.to_vec();
             // A CPU's stores that pass its caches lose their order.
             if let (LOAD, [_, _, _, marks, ..]) | (STORE, [_, _, marks, ..]) = (opcode, &mut operands[..]) {
                 *marks &= !NONTEMPORAL;
             }
-            // The CPU driver takes a sub-group's barrier for a work-group's. Its lanes are in step anyway.
-            if opcode == CONTROL_BARRIER && sub_group_scopes.contains(&operands[0]) {
+            // The CPU driver takes a sub-group's barrier for a work-group's. A sum that nothing reads keeps its lanes
+            // in step instead.
+            if let (CONTROL_BARRIER, &[scope, ..]) = (opcode, &operands[..])
+                && let Some((&ty, id)) = sub_group_scopes.get(&scope).zip(next_id.next())
+            {
+                emit(GROUP_ADD, &[ty, id, scope, REDUCE, scope]);
                 emit(MEMORY_BARRIER, &operands[1..]);
                 continue;
+            }
+            // Its library cannot saturate 32 lanes at once, but it converts pairs lane by lane.
+            match (opcode, &mut operands[..]) {
+                (DECORATE, [target, SATURATED]) => {
+                    let pair = next_id.next().expect("ids are few");
+                    saturated.insert(std::mem::replace(target, pair), pair);
+                }
+                (CONVERT_FLOAT_TO_UNSIGNED | CONVERT_FLOAT_TO_SIGNED, &mut [ty, id, from]) => {
+                    let floats = next_id.next().expect("ids are few");
+                    emit(COMPOSITE_CONSTRUCT, &[pairs_of_values[&from], floats, from, from]);
+                    emit(opcode, &[pairs_of_types[&ty], saturated[&id], floats]);
+                    emit(COMPOSITE_EXTRACT, &[ty, id, saturated[&id], 0]);
+                    pairs_of_values.insert(id, pairs_of_types[&ty]);
+                    continue;
+                }
+                _ => {}
             }
             let pointer = atomic_pointer(opcode);
             if (ATOMIC_LOAD..=ATOMIC_XOR).contains(&opcode)
@@ -175,7 +208,15 @@ impl Module {
                     of_types.insert(generic, global);
                     emit(TYPE_POINTER, &[global, CROSS_WORKGROUP, pointee]);
                 }
-                (_, &[ty, id, ..]) => of_values.extend(of_types.get(&ty).map(|&global| (id, global))),
+                (TYPE_INT | TYPE_FLOAT, &[number, ..]) => {
+                    let pair = next_id.next().expect("ids are few");
+                    pairs_of_types.insert(number, pair);
+                    emit(TYPE_VECTOR, &[pair, number, 2]);
+                }
+                (_, &[ty, id, ..]) => {
+                    of_values.extend(of_types.get(&ty).map(|&global| (id, global)));
+                    pairs_of_values.extend(pairs_of_types.get(&ty).map(|&pair| (id, pair)));
+                }
                 _ => {}
             }
         }

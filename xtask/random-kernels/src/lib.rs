@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use rosehip_hal::{self as hal, MemoryKind, Place, Priority, Source};
 use rosehip_ir::interpreter::{self, GLOBAL, Launch, Machine};
-use rosehip_ir::ir::Program;
+use rosehip_ir::ir::{Op, Program, Type, Value};
 use rosehip_ir::passes::{Job, PIPELINE, Pass};
 use rosehip_ir::{Specialization, Target, Warps};
 
@@ -62,6 +62,9 @@ impl Case {
         for (name, target) in targets() {
             let mut job = Job::new(self.program.clone(), &target, &self.assumed)?;
             interpretable().try_for_each(|pass| job.run(pass))?;
+            if matches!(target.warps, Warps::SubGroups { .. }) {
+                wait_for_all_lanes(&mut job.program);
+            }
             let machine = match (target.warps, job.warps()) {
                 (Warps::Vector, _) => Machine::Vectors,
                 (_, Warps::Emulated) => Machine::WorkItems { seed: self.seed },
@@ -124,14 +127,29 @@ impl Case {
     }
 }
 
-/// The interpreter binds arguments itself, and keeps each thread's private memory apart.
+/// A sub-group's instructions need all its lanes, wherever those have got to.
+fn wait_for_all_lanes(program: &mut Program) {
+    let all = Value::bits(Type::int(program.lanes), u64::MAX);
+    for inst in program.functions[0].blocks.iter_mut().flat_map(|block| &mut block.insts) {
+        if let Op::Warp { masked, .. } = &mut inst.op {
+            *masked = true;
+            inst.args.push(all);
+        }
+    }
+}
+
+/// The interpreter binds arguments itself, keeps each thread's private memory apart, and runs blocks of any shape.
 fn interpretable() -> impl Iterator<Item = &'static Pass> {
-    PIPELINE.iter().take_while(|pass| pass.name != "bind").filter(|pass| pass.name != "private_layout")
+    PIPELINE
+        .iter()
+        .take_while(|pass| pass.name != "bind")
+        .filter(|pass| !["private_layout", "flatten"].contains(&pass.name))
 }
 
 fn targets() -> Vec<(&'static str, Target)> {
     let mut targets = Vec::from_iter(
-        ["intel-cpu", "pocl", "nvidia"].map(|name| (name, Target::example(name).expect("it is an example"))),
+        ["intel-cpu", "pocl", "nvidia", "intel-sub-groups"]
+            .map(|name| (name, Target::example(name).expect("it is an example"))),
     );
     targets.push(("vectors", Target { warps: Warps::Vector, ..targets[0].1.clone() }));
     targets

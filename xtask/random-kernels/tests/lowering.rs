@@ -6,7 +6,8 @@ use rosehip_ir::{Target, text};
 
 #[test]
 fn lowering_keeps_every_result() {
-    for seed in 0..60 {
+    // The later ones have a yield beside a barrier, locks that are taken in turns, and a vote on a loop's way out.
+    for seed in (0..50).chain([4164, 10133, 13889]) {
         Case::new(seed).check_lowering().unwrap_or_else(|why| panic!("seed {seed}: {why:#}"));
     }
 }

@@ -160,7 +160,7 @@ pub fn test(selection: &Selection, profile: Profile) -> Result<()> {
         let built = program.build(&layout, &toolchain);
         if built.is_ok() && !program.expects_compile_error() {
             let is_chosen = |device: &&Device| match device.driver {
-                _ if !selection.drivers.is_empty() => true,
+                driver if !selection.drivers.is_empty() => cards::can_judge(driver, &program.name),
                 Driver::Nvidia => nvidia::is_in_full_run(&program.name),
                 driver => cards::is_in_full_run(driver, &program.name),
             };

@@ -91,8 +91,9 @@ fn poll_bits(function: &Function, region: Range<BlockId>) -> Vec<u32> {
     for (id, block) in region.clone().zip(&function.blocks[region]) {
         let mut bits = at_starts[id] | bits_of_loops[id];
         for inst in block.insts.iter().filter(|inst| inst.op.is_sync_point()) {
-            all.push(if inst.op == Op::Yield { bits_of_loops[block.terminator.targets()[0]] } else { bits });
-            bits = if inst.op.is_barrier() { 0 } else { bits };
+            let own = (inst.op == Op::Yield).then(|| bits_of_loops[block.terminator.targets()[0]]);
+            all.push(own.unwrap_or(bits));
+            bits = if inst.op.is_barrier() { 0 } else { bits | own.unwrap_or(0) };
         }
         for to in block.terminator.targets() {
             // A lane that goes round a loop may still leave it by any exit.

@@ -6,10 +6,19 @@
 use std::ops::Range;
 
 use crate::analysis::nest::Nest;
-use crate::ir::{Allocation, BlockId, Builder, Function, Inst, Object, Reg, Value};
+use crate::analysis::origins::{Origin, Origins};
+use crate::ir::{Allocation, BlockId, Builder, Function, Inst, Object, Reg, Space, Value};
 
 /// With this few sync points, registers are the cheaper.
 const FEW_POINTS: usize = 12;
+
+#[derive(Clone, Copy)]
+enum Kept {
+    InRegister,
+    InMemory(Object),
+    /// A pointer to a fixed place in an object.
+    Recomputed(Object, i64),
+}
 
 /// For the registers that are set in `region`. The function must be in SSA form, and keeps its blocks.
 pub fn run(function: &mut Function, nest: &Nest, region: Range<BlockId>) {
@@ -40,22 +49,35 @@ pub fn run(function: &mut Function, nest: &Nest, region: Range<BlockId>) {
         block.terminator.used_regs().for_each(|reg| note_use(reg, homes[reg.index()], passed));
     }
 
-    // A pointer in memory would lose what is known of its origin.
-    let mut slots = vec![None; function.types.len()];
-    for (index, ty) in
-        function.types.iter().enumerate().filter(|&(index, ty)| outlives[index] && !ty.is_pointer())
-    {
-        slots[index] = Some(Object::Private(function.privates.len() as u32));
-        function.privates.push(Allocation { size: ty.size().into(), align: ty.size() });
-    }
-    let slot = |reg: Reg| slots.get(reg.index()).copied().flatten();
-    let reload = |b: &Builder, arg: &mut Value| {
-        if let Some(object) = arg.reg().and_then(slot) {
-            *arg = b.load(b.type_of(*arg), b.address(object));
+    let origins = Origins::new(function);
+    let keep = |(index, outlives): (usize, bool)| {
+        let (reg, ty) = (Reg(index as u32).into(), function.types[index]);
+        match origins.of(reg) {
+            _ if !outlives => Kept::InRegister,
+            Origin::Object(object, Some(offset)) if ty.is_pointer() => Kept::Recomputed(object, offset),
+            // In memory it would lose what is known of its origin.
+            _ if ty.is_pointer() && matches!(origins.space(reg), Space::Shared | Space::Private) => {
+                Kept::InRegister
+            }
+            _ => {
+                function.privates.push(Allocation { size: ty.size().into(), align: ty.size() });
+                Kept::InMemory(Object::Private(function.privates.len() as u32 - 1))
+            }
         }
     };
+    let kept: Vec<_> = outlives.into_iter().enumerate().map(keep).collect();
+    let kept = |reg: Reg| kept.get(reg.index()).copied().unwrap_or(Kept::InRegister);
+    let reload = |b: &Builder, arg: &mut Value| match arg.reg().map(kept) {
+        Some(Kept::InMemory(slot)) => *arg = b.load(b.type_of(*arg), b.address(slot)),
+        Some(Kept::Recomputed(object, offset)) => *arg = b.offset(b.address(object), offset),
+        _ => {}
+    };
     let save = |b: &Builder, regs: &[Reg]| {
-        regs.iter().for_each(|&reg| slot(reg).into_iter().for_each(|object| b.store(b.address(object), reg)));
+        for &reg in regs {
+            if let Kept::InMemory(slot) = kept(reg) {
+                b.store(b.address(slot), reg);
+            }
+        }
     };
     let blocks = function.blocks.len();
     function.build(|b| {
