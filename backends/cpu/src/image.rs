@@ -17,6 +17,7 @@ use rosehip_hal::{Error, Result};
 use rosehip_host::pages::Anonymous;
 use rosehip_ir::{ENTRY_POINT, cpu};
 
+use crate::debugging::Registration;
 use crate::imports;
 
 type Elf<'a> = ElfFile64<'a, Endianness>;
@@ -26,6 +27,8 @@ const JUMP: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
 
 /// A kernel's code and constants.
 pub struct Image {
+    /// If it has source lines.
+    debugging: Option<Registration>,
     pages: Anonymous,
     entry: Range<usize>,
     pub needs: cpu::Needs,
@@ -101,7 +104,7 @@ impl Image {
         let (entry, needs) = range(ENTRY_POINT).zip(needs).ok_or_else(|| unusable("it holds no kernel"))?;
         let pages = Anonymous::executable(&bytes)
             .map_err(|error| Error::Build(format!("the system refuses memory for its code: {error}")))?;
-        Ok(Self { pages, entry, needs })
+        Ok(Self { debugging: Registration::new(object, &starts, &bytes, pages.start()), pages, entry, needs })
     }
 
     pub fn entry(&self) -> cpu::Entry {
@@ -109,10 +112,12 @@ impl Image {
         unsafe { std::mem::transmute::<usize, cpu::Entry>(self.pages.start() + self.entry.start) }
     }
 
-    /// Tells `perf` the code's name, if `ROSEHIP_PERF_MAP` is set.
+    /// Tells `perf` the code's name and lines, if that has started the program or `ROSEHIP_PERF_MAP` is set.
     pub fn announce(&self, name: &str) {
         static MAP: LazyLock<Option<File>> = LazyLock::new(|| {
-            std::env::var_os("ROSEHIP_PERF_MAP").filter(|value| !value.is_empty() && value != "0")?;
+            let wish = std::env::var_os("ROSEHIP_PERF_MAP").filter(|value| !value.is_empty());
+            // `perf record` leaves this variable in the environment.
+            wish.or_else(|| std::env::var_os("PERF_BUILDID_DIR")).filter(|value| value != "0")?;
             // The place is perf's choice, and anyone may have put a link there.
             let path = format!("/tmp/perf-{}.map", std::process::id());
             File::options()
@@ -124,6 +129,7 @@ impl Image {
                 .ok()
         });
         if let Some(mut map) = MAP.as_ref() {
+            self.debugging.as_ref().inspect(|debugging| debugging.show_to_perf(&self.pages));
             let (start, name) = (self.pages.start() + self.entry.start, name.replace(char::is_control, " "));
             let _unwritable = map.write_all(format!("{start:x} {:x} {name}\n", self.entry.len()).as_bytes());
         }

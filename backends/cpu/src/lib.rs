@@ -5,6 +5,7 @@
 //! sharing among threads becomes a `job`.
 
 mod context;
+mod debugging;
 mod device;
 mod image;
 mod imports;
@@ -18,3 +19,4 @@ mod sequence;
 mod work;
 
 pub use device::offer;
+pub use queue::call_in_turn;

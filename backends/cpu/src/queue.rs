@@ -49,6 +49,17 @@ impl Queue {
     }
 }
 
+/// Runs `action` as a command of one of this device's queues. One that `is_brief` may run in this call.
+pub fn call_in_turn(queue: &dyn hal::Queue, is_brief: bool, action: Box<dyn FnOnce() + Send>) -> Result<()> {
+    let Queue(sequence) = (queue as &dyn Any).downcast_ref().ok_or(Error::Invalid("a foreign queue"))?;
+    let mut action = Some(action);
+    if is_brief {
+        sequence.run_if_idle(|| os::on_big_stack(|| action.take().map(|action| action())));
+    }
+    action.map(|action| sequence.push(Command::Call(action)));
+    sequence.check()
+}
+
 impl hal::Queue for Queue {
     fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         self.0.check()?;

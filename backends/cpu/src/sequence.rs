@@ -21,6 +21,7 @@ const SHORT: Duration = Duration::from_micros(6);
 
 pub enum Command {
     Work(Work),
+    Call(Box<dyn FnOnce() + Send>),
     /// Stores the time.
     Stamp(Arc<AtomicU64>),
     /// Waits until another sequence has completed this many commands.
@@ -153,6 +154,10 @@ impl Sequence {
             drop(state);
             let has_ended = match command {
                 Command::Work(work) => self.run(work),
+                Command::Call(action) => {
+                    action();
+                    true
+                }
                 Command::Stamp(time) => {
                     time.store(imports::nanoseconds(), Relaxed);
                     true

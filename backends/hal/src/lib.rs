@@ -11,6 +11,7 @@
 //!   [`Context::copies_with`].
 //! - The caller validates sizes and shapes against [`DeviceInfo`]. A back end still refuses a range outside its memory.
 
+pub mod checker;
 mod command;
 mod engine;
 mod error;
@@ -197,7 +198,7 @@ pub trait Kernel: Any + Send + Sync {
 }
 
 /// An in-order command queue. Commands start without further prompting.
-pub trait Queue: Send + Sync {
+pub trait Queue: Any + Send + Sync {
     /// In a steady state this allocates nothing, makes no event and sets only the arguments that changed.
     /// The kernel may reach all live memory of the device.
     fn launch(&self, launch: &Launch<'_>) -> Result<()>;

@@ -173,6 +173,16 @@ impl Anonymous {
         Ok(pages)
     }
 
+    /// Maps executable pages from a file instead. They stay as they are if its file system forbids that.
+    ///
+    /// # Safety
+    /// The file holds their contents at `offset`, which is a multiple of the page size, and does not change.
+    pub unsafe fn run_from(&self, file: &File, offset: usize) -> io::Result<()> {
+        let (protection, flags) = (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_FIXED);
+        // SAFETY: the pages are these, and by the caller's word keep their contents.
+        unsafe { map(self.start, self.size, protection, flags, file.as_raw_fd(), offset) }.map(drop)
+    }
+
     fn aligned(size: usize, align: usize, flags: i32) -> io::Result<Self> {
         // The slack also forgives a kernel that reads just past the end, as a GPU would.
         let padded = size.checked_next_multiple_of(os::page_size()).and_then(|size| size.checked_add(align));

@@ -114,6 +114,8 @@ pub struct Interface {
     pub flat_block: bool,
     /// It has costly sync points, which a translation for one block size can often prove needless.
     pub gains_from_block_size: bool,
+    /// It was translated with [`crate::Specialization::checks`].
+    pub checks: Option<Box<crate::check::Checks>>,
 }
 
 impl Interface {

@@ -4,6 +4,7 @@
 
 pub mod analysis;
 pub mod canonical;
+pub mod check;
 pub mod clock;
 pub mod cpu;
 mod error;

@@ -26,7 +26,17 @@ pub struct Data {
 
 impl Module {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        Source::new(bytes).map(|source| Self { source })
+        Source::new(bytes, false).map(|source| Self { source })
+    }
+
+    /// For the checker, which tells from the gaps between variables that a kernel has left one.
+    pub fn parse_with_gaps(bytes: &[u8]) -> Result<Self> {
+        Source::new(bytes, true).map(|source| Self { source })
+    }
+
+    /// Each part of the [`Data`] that kernels may touch, with its symbol, which may be empty.
+    pub fn data_parts(&self) -> impl Iterator<Item = (&str, Variable)> {
+        self.source.data_parts()
     }
 
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {

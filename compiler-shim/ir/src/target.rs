@@ -77,6 +77,8 @@ pub struct Specialization {
     pub stack_size: Option<u32>,
     /// Bytes that the driver takes for all arguments, if it has a limit.
     pub argument_space: Option<u32>,
+    /// It is for [the checker](crate::check), on our CPU device.
+    pub checks: Option<crate::check::LaneOrder>,
 }
 
 pub const DEFAULT_STACK_SIZE: u32 = 2048;

@@ -116,7 +116,7 @@ fn is_well_typed(program: &Program, function: &Function, inst: &Inst) -> bool {
             x == y && x.is_float() == of_floats
         }
         (Op::Convert(convert), &[from], &[to]) => converts(convert, from, to),
-        (Op::Library(_), [_, ..], [_]) | (Op::Intrinsic(_), _, _) => true,
+        (Op::Library(_), [_, ..], [_]) | (Op::Intrinsic(_) | Op::Check { .. }, _, _) => true,
         (Op::Argument(index), [], [_]) => {
             index == BLOCK_SIZE_ARGUMENT || (index as usize) < program.signature.parameters.len()
         }

@@ -45,6 +45,7 @@ fn assumptions(case: &str) -> Specialization {
         restrict: numbers("restrict").unwrap_or_default(),
         argument_space: numbers("argument space").map(|bytes| bytes[0]),
         stack_size: None,
+        checks: setting(case, "checks").map(|_| rosehip_ir::check::LaneOrder::Independent),
     }
 }
 

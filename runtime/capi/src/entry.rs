@@ -40,6 +40,9 @@ pub fn status<S: Status>(
     let status = guarded(function).unwrap_or(Err(hipErrorUnknown)).err().unwrap_or(hipSuccess);
     if S::SETS_LAST_ERROR {
         thread::with(|state| state.note(status));
+        if let Some(checker) = thread::is_failure(status).then(rosehip_hal::checker::installed).flatten() {
+            checker.call_failed(name, &S::of(status));
+        }
     }
     let logged = SETTINGS.log_level >= if thread::is_failure(status) { 1 } else { 3 };
     if logged || start.is_some() {

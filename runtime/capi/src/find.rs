@@ -3,6 +3,7 @@
 use crate::{recent, thread};
 use rosehip_abi::*;
 use rosehip_core::code::{Function, registry};
+use rosehip_core::settings::SETTINGS;
 use rosehip_core::stream::{Kind, STREAMS, Stream};
 use rosehip_core::transfer::HostPointer;
 use rosehip_core::{Context, Device, EVENTS, Event, Result, device};
@@ -10,7 +11,7 @@ use rosehip_hal::Priority;
 use std::sync::Arc;
 
 pub fn devices() -> Result<&'static [Device]> {
-    device::start(rosehip_discovery::devices)
+    device::start(|| if SETTINGS.is_checked { rosehip_check::devices() } else { rosehip_discovery::devices() })
 }
 
 pub fn device(ordinal: i32) -> Result<&'static Device> {

@@ -12,9 +12,15 @@ pub fn keep(error: hipError_t) {
     ERROR.store(error.0, Ordering::Relaxed);
 }
 
+/// The program has shown that it knows of an error.
+pub fn tell_checker() {
+    rosehip_hal::checker::installed().inspect(|checker| checker.error_noticed());
+}
+
 /// The program has been given `error` as its last one.
 pub fn noticed(error: hipError_t) -> hipError_t {
     if error != hipSuccess {
+        tell_checker();
         let _another = ERROR.compare_exchange(error.0, 0, Ordering::Relaxed, Ordering::Relaxed);
     }
     error

@@ -1,12 +1,14 @@
-//! `rosehip`: lists devices, finds faults and manages the cache.
+//! `rosehip`: lists devices, checks programs, finds faults and manages the cache.
 
 mod cache;
+mod check;
 mod devices;
 mod doctor;
 mod hardware;
 mod self_test;
 mod warm;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,7 +17,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]
-#[command(name = "rosehip", version, about = "Inspects rosehip's devices, set-up and cache")]
+#[command(name = "rosehip", version, about = "Checks programs, and inspects rosehip's devices, set-up and cache")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -28,6 +30,15 @@ enum Command {
         /// List every driver's devices, as ROSEHIP_DEVICES=all does
         #[arg(long)]
         all: bool,
+    },
+    /// Run a program and its children on the CPU device, and report the bugs of their kernels. Fails after an error.
+    Check {
+        /// Also write the reports to this file
+        #[arg(long, value_name = "FILE")]
+        json: Option<PathBuf>,
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+        words: Vec<OsString>,
     },
     /// Try every driver and the compiler anew, and say what is wrong and what to do. Fails if no program can run.
     Doctor {
@@ -61,6 +72,10 @@ fn main() -> ExitCode {
     let out = &mut io::stdout();
     let result: Result<()> = match Arguments::parse().command {
         Command::Devices { all } => devices::list(out, all),
+        Command::Check { json, words } => match check::run(&words, json.as_deref()) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
         Command::Doctor { test: false } => doctor::examine(out),
         Command::Doctor { test: true } => self_test::run(out),
         Command::Cache { action: None } => cache::show(out),

@@ -24,6 +24,8 @@ pub struct Settings {
     pub dump_folder: Option<PathBuf>,
     /// Hot kernels get variants.
     pub variants: bool,
+    /// The process runs under `rosehip check`.
+    pub is_checked: bool,
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -33,7 +35,9 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let visible =
         [text("ROCR_VISIBLE_DEVICES"), text("HIP_VISIBLE_DEVICES").or(text("CUDA_VISIBLE_DEVICES"))];
+    let is_checked = path(rosehip_hal::checker::VARIABLE).is_some();
     Settings {
+        is_checked,
         log_level: number("AMD_LOG_LEVEL").unwrap_or(0),
         launch_blocking: ["HIP_LAUNCH_BLOCKING", "CUDA_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"]
             .into_iter()
@@ -43,7 +47,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         has_cuda_filter: text("HIP_VISIBLE_DEVICES").is_none() && text("CUDA_VISIBLE_DEVICES").is_some(),
         kernel_cache: os::cache_directory().and_then(|folder| Cache::open(folder.join("kernels"))),
         dump_folder: path("ROSEHIP_DUMP"),
-        variants: number("ROSEHIP_VARIANTS") != Some(0),
+        variants: number("ROSEHIP_VARIANTS") != Some(0) && !is_checked,
     }
 });
 

@@ -120,7 +120,7 @@ pub fn generate(seed: u64) -> Case {
             launch_bound: None,
         },
         lanes,
-        files: Vec::new(),
+        ..Program::default()
     };
     Case { seed, program, grid: [BLOCKS as u32, 1, 1], block, number, assumed }
 }

@@ -64,7 +64,7 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
     ("forward-unknown-to-host-compiler", "forward-unknown-to-host-linker", IGNORED),
     ("ftz", "ftz", IgnoredValue),
     ("G", "device-debug", Switch(&["-O0", "-lineinfo"])),
-    ("g", "debug", Switch(&["-Xarch_host", "-g"])),
+    ("g", "debug", Switch(&["-Xarch_host", "-g", "-lineinfo"])),
     ("gencode", "generate-code", Special),
     ("I", "include-path", List("-I")),
     ("include", "pre-include", List("-include")),

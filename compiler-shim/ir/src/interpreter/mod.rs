@@ -6,6 +6,8 @@ mod block;
 mod memory;
 mod thread;
 
+pub use thread::updated;
+
 use crate::Hidden;
 use crate::ir::{BlockId, Program};
 

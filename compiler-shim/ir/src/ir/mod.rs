@@ -371,6 +371,15 @@ pub struct Program {
     pub lanes: u32,
     /// What [`Location::file`] indexes.
     pub files: Vec<String>,
+    pub symbols: Symbols,
+}
+
+/// The names of a [`Program`]'s parts in its module, for reports and debuggers. They may be missing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Symbols {
+    pub kernel: String,
+    /// For each of [`Program::shared`].
+    pub shared: Vec<String>,
 }
 
 /// How the driver passes one of a [`Kernel`]'s parameters.
@@ -397,6 +406,8 @@ pub struct Kernel {
     pub block_size: Option<[u32; 3]>,
     pub lanes: u32,
     pub files: Vec<String>,
+    /// Its name in its module, or nothing.
+    pub symbol: String,
     /// The driver must not run several threads as one vector.
     pub stays_scalar: bool,
 }

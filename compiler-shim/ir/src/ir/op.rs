@@ -1,7 +1,7 @@
 //! The IR's operations.
 
 pub use rspirv::spirv::OpenclStd100Op as Library;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Space;
 use crate::Hidden;
@@ -57,6 +57,11 @@ pub enum Op {
     /// Lets the block's other warps run, and waits for none of them.
     Yield,
     Call(usize),
+    /// A call of the checker, for a [`crate::check::Site`]. With `uniform`, one address gives all lanes the same results.
+    Check {
+        site: u32,
+        uniform: bool,
+    },
 }
 
 /// The [`Op::Argument`] that stands for a [`crate::Slot::BlockSize`].
@@ -68,7 +73,7 @@ impl Op {
         match self {
             Self::Load(access) => access.volatile,
             Self::Store(_) | Self::MoveMemory { .. } | Self::FillMemory { .. } => true,
-            Self::Atomic(..) | Self::Fence(_) | Self::Call(_) => true,
+            Self::Atomic(..) | Self::Fence(_) | Self::Call(_) | Self::Check { .. } => true,
             Self::Intrinsic(Intrinsic::Clock | Intrinsic::WallClock) => true,
             _ => self.is_sync_point(),
         }
@@ -277,7 +282,7 @@ impl Access {
 }
 
 /// All but `Store` return the old value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AtomicOp {
     Load,
     Store,

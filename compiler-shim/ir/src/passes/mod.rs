@@ -5,6 +5,7 @@ mod address_queries;
 mod arguments;
 mod atomics;
 mod bulk_memory;
+mod check;
 mod coarsen;
 mod constants;
 mod contract;
@@ -51,6 +52,7 @@ pub struct Job<'a> {
     pub scratch_per_thread: u32,
     passing: Vec<Passing>,
     is_scheduled: bool,
+    checks: Option<check::Table>,
 }
 
 /// A pass is given canonical form. It may leave any well-typed program.
@@ -102,6 +104,7 @@ pub const PIPELINE: &[Pass] = &[
     // The model of a warp.
     pass("reload", EachFunction(warps::reload::run)),
     pass("yields", Always(warps::yields::run)),
+    pass("check_sync_points", Always(check::sync_points::run)),
     pass("lockstep", Always(warps::lockstep::run)),
     pass("scheduler", Always(warps::scheduler::run)),
     pass("early_exits", Always(warps::early_exits::run)),
@@ -115,6 +118,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("invariants", Always(|job| job.run_for_ptx(invariants::run))),
     pass("subexpressions", Always(|job| job.run_for_ptx(subexpressions::run))),
     pass("atomics", Always(atomics::expand)),
+    pass("check_accesses", MayFail(check::accesses::run)),
     pass("private_layout", Always(private_layout::run)),
     pass("pairs", Always(pairs::split)),
     pass("geometry", Always(specialize::fold_geometry)),
@@ -130,6 +134,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("vectors", Always(vectors::run)),
     pass("tagged_pointers", Always(tagged_pointers::run)),
     pass("bind", MayFail(arguments::bind)),
+    pass("check_table", Always(check::describe)),
     pass("hide_shared", Always(hide_shared::run)),
 ];
 
@@ -149,6 +154,7 @@ impl<'a> Job<'a> {
             scratch_per_thread: 0,
             passing: Vec::new(),
             is_scheduled: false,
+            checks: None,
         })
     }
 
@@ -178,14 +184,14 @@ impl<'a> Job<'a> {
     pub fn lower(mut self) -> Result<(Kernel, Interface)> {
         PIPELINE.iter().try_for_each(|pass| self.run(pass))?;
         let stays_scalar = vectorizer::must_stay_off(&self);
-        let Program { mut functions, shared, lanes, files, .. } = self.program;
+        let Program { mut functions, shared, lanes, files, symbols, .. } = self.program;
         let (function, passing, block_size) = (
             functions.remove(0),
             self.passing,
             self.launch.block.map(|block| self.interface.driver_block(block)),
         );
         Ok((
-            Kernel { function, callees: functions, passing, shared, block_size, lanes, files, stays_scalar },
+            Kernel { function, callees: functions, passing, shared, block_size, lanes, files, symbol: symbols.kernel, stays_scalar },
             self.interface,
         ))
     }

@@ -15,6 +15,9 @@ const ASSERT_FORMAT: &[u8] = b"%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] 
 /// Variables start on this boundary at least, so that wide loads of them are aligned.
 const MIN_ALIGN: u32 = 16;
 
+/// The least and the most bytes of the gap after a variable, where they have gaps.
+const GAPS: (u64, u64) = (1 << 10, 64 << 10);
+
 #[derive(Default)]
 pub struct Layout {
     pub places: FxHashMap<Id, Variable>,
@@ -28,7 +31,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(index: &Index, types: &Types) -> Result<Self> {
+    pub fn new(index: &Index, types: &Types, gaps: bool) -> Result<Self> {
         let mut variables = Vec::new();
         for inst in index.declarations() {
             let inst = inst?;
@@ -49,6 +52,7 @@ impl Layout {
         let size = if has_asserts { ASSERT_FORMAT.len() as u64 } else { 0 };
         let mut layout =
             Self { size, initialized_size: size, align: MIN_ALIGN.into(), has_asserts, ..Self::default() };
+        layout.size += if gaps { GAPS.0 } else { 0 };
         for (value, inst) in variables {
             let Allocation { size, align } = allocation(index, types, inst)?;
             if let Some(value) = value
@@ -58,11 +62,12 @@ impl Layout {
             }
             let align = u64::from(align.max(MIN_ALIGN));
             let place = Variable { offset: layout.size.next_multiple_of(align), size };
-            (layout.size, layout.align) = (place.offset + size.max(1), layout.align.max(align));
+            let gap = if gaps { size.clamp(GAPS.0, GAPS.1) } else { 0 };
+            (layout.size, layout.align) = (place.offset + size.max(1) + gap, layout.align.max(align));
             limits::TYPE_BYTES.check(layout.size)?;
             if let Some(value) = value {
                 layout.initialized.push((value.id, place));
-                layout.initialized_size = layout.size;
+                layout.initialized_size = layout.size - gap;
             }
             layout.places.insert(inst.id, place);
             layout.by_name.insert(index.name(inst.id).to_owned(), place);
@@ -80,6 +85,13 @@ pub fn allocation(index: &Index, types: &Types, inst: Instruction) -> Result<All
 }
 
 impl Source {
+    /// Each part of the data block that kernels may touch, with its symbol, which may be empty.
+    pub fn data_parts(&self) -> impl Iterator<Item = (&str, Variable)> {
+        let format = Variable { offset: 0, size: ASSERT_FORMAT.len() as u64 };
+        let variables = self.layout.places.iter().map(|(&id, &place)| (self.index.name(id), place));
+        variables.chain(self.layout.has_asserts.then_some(("", format)))
+    }
+
     /// Where a variable is. An import finds the module's own variable of that name.
     pub(super) fn place(&self, variable: Id) -> Result<Variable> {
         match self.layout.places.get(&variable) {

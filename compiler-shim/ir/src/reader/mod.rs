@@ -23,7 +23,7 @@ mod wide_ints;
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Allocation, Program};
+use crate::ir::{Allocation, Program, Symbols};
 use crate::{Error, Parameter, ParameterKind, Result, Signature, limits, runtime_functions};
 use data::Layout;
 use index::{Index, Instruction};
@@ -47,10 +47,11 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(bytes: &[u8]) -> Result<Self> {
+    /// With `gaps`, each variable is followed by bytes that belong to none.
+    pub fn new(bytes: &[u8], gaps: bool) -> Result<Self> {
         let index = Index::new(bytes)?;
         let types = Types::new(&index)?;
-        let layout = Layout::new(&index, &types)?;
+        let layout = Layout::new(&index, &types, gaps)?;
         let mut pointed_to = Vec::new();
         for inst in index.declarations() {
             let inst = inst?;
@@ -128,7 +129,12 @@ impl Source {
             });
         }
         ptx::clear_named_barriers(&mut functions[0], &reached);
+        let mut shared = vec![String::new(); reached.shared.len()];
+        for (&variable, &number) in &reached.shared_numbers {
+            shared[number as usize] = self.index.name(variable).into();
+        }
         Ok(Program {
+            symbols: Symbols { kernel: kernel.into(), shared },
             functions,
             shared: reached.shared,
             signature,

@@ -26,6 +26,8 @@ impl Slot {
 /// Where in the source an instruction comes from.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Place {
+    /// What a relative `file` starts from.
+    pub folder: String,
     pub file: String,
     pub line: u32,
     pub column: u32,
@@ -126,6 +128,7 @@ methods! { Value:
     fn line() -> u32 = LLVMGetDebugLocLine;
     fn column() -> u32 = LLVMGetDebugLocColumn;
     fn raw_file(length: *mut u32) -> *const u8 = LLVMGetDebugLocFilename;
+    fn raw_folder(length: *mut u32) -> *const u8 = LLVMGetDebugLocDirectory;
 }
 
 // For constants, assembly and metadata.
@@ -257,7 +260,8 @@ impl Value {
 
     pub fn place(self) -> Option<Place> {
         let line = Some(self.line()).filter(|&line| line != 0)?;
-        Some(Place { file: text(|length| self.raw_file(length)), line, column: self.column() })
+        let (folder, file) = (text(|length| self.raw_folder(length)), text(|length| self.raw_file(length)));
+        Some(Place { folder, file, line, column: self.column() })
     }
 
     /// Of a function or a call.

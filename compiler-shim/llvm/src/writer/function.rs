@@ -154,7 +154,8 @@ impl FunctionWriter<'_, '_> {
     /// An instruction that has no place of its own is counted with the one before it.
     fn locate(&mut self, instruction: Value, last: &mut Option<Place>) {
         if let Some(place) = instruction.place().filter(|place| Some(place) != last.as_ref()) {
-            let file = self.module.out.intern(Op::String, None, &string(&place.file));
+            let path = std::path::Path::new(&place.folder).join(&place.file);
+            let file = self.module.out.intern(Op::String, None, &string(&path.to_string_lossy()));
             self.body.push(Op::Line, &[&[file, place.line, place.column]]);
             *last = Some(place);
         }

@@ -1,7 +1,7 @@
 //! The last error, and errors as text.
 
 use crate::thread;
-use crate::unnoticed::noticed;
+use crate::unnoticed::{noticed, tell_checker};
 use rosehip_abi::*;
 use rosehip_core::Result;
 use std::ffi::CStr;
@@ -28,10 +28,12 @@ extern "C" fn rosehipPeekAtLastStatus() -> hipError_t {
 }
 
 pub fn hipGetErrorName(error: hipError_t) -> Ptr<u8> {
+    tell_checker();
     error.name().unwrap_or(c"hipErrorUnknown").into()
 }
 
 pub fn hipGetErrorString(error: hipError_t) -> Ptr<u8> {
+    tell_checker();
     meaning(error).or(error.name()).unwrap_or(c"unknown error").into()
 }
 

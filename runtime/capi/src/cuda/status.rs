@@ -49,10 +49,12 @@ fn description<S: Status + PartialEq>(status: S, number: u32, name: &'static CSt
 }
 
 pub fn cudaGetErrorName(error: cudaError_t) -> Ptr<u8> {
+    crate::unnoticed::tell_checker();
     error.name().unwrap_or(UNRECOGNIZED).into()
 }
 
 pub fn cudaGetErrorString(error: cudaError_t) -> Ptr<u8> {
+    crate::unnoticed::tell_checker();
     error.name().map_or(UNRECOGNIZED, |name| description(error, error.0, name)).into()
 }
 

@@ -99,6 +99,7 @@ impl Recipe {
         let launch = Specialization {
             stack_size: Some(stack as u32),
             argument_space: Some(device.info().limits.arguments),
+            checks: SETTINGS.is_checked.then(|| function.image.lane_order()).transpose()?,
             ..Specialization::default()
         };
         let info = device.info();
@@ -112,8 +113,8 @@ impl Recipe {
 
     /// For a build of the same kernel that relies on `assumed`.
     pub fn specialized(&self, assumed: &Specialization) -> Self {
-        let Specialization { stack_size, argument_space, .. } = self.launch;
-        let launch = Specialization { stack_size, argument_space, ..assumed.clone() };
+        let Specialization { stack_size, argument_space, checks, .. } = self.launch;
+        let launch = Specialization { stack_size, argument_space, checks, ..assumed.clone() };
         Self { key: key_of(&(self.key, &launch)), launch, may_defer: false, ..self.clone() }
     }
 

@@ -3,12 +3,13 @@
 use super::ahead::Claim;
 use crate::lock::{Mutex, rank};
 use crate::memory::{Allocation, Buffer, MemoryKind};
+use crate::settings::SETTINGS;
 use crate::{Context, Result, device, new_id, report};
 use rosehip_abi::*;
 use rosehip_architecture::Architecture;
 use rosehip_bundle as bundle;
 use rosehip_hal as hal;
-use rosehip_ir as ir;
+use rosehip_ir::{self as ir, check::LaneOrder};
 use std::ffi::CString;
 use std::sync::atomic::AtomicI32;
 use std::sync::{Arc, Once, OnceLock, Weak};
@@ -126,6 +127,12 @@ impl Image {
         Ok(Architecture::of_module(&self.spirv()?.0).unwrap_or(Architecture::Sm(Architecture::DEFAULT_SM)))
     }
 
+    /// What its kernels may assume of a warp's lanes. Code that names no architecture may be HIP's.
+    pub(super) fn lane_order(&self) -> Result<LaneOrder> {
+        let is_cuda = matches!(Architecture::of_module(&self.spirv()?.0), Some(Architecture::Sm(_)));
+        Ok(if is_cuda { LaneOrder::Independent } else { LaneOrder::Lockstep })
+    }
+
     /// The SPIR-V and its hash.
     pub(super) fn spirv(&self) -> Result<&(Vec<u8>, u128)> {
         self.extracted().map_err(Damage::tell)
@@ -151,7 +158,8 @@ impl Image {
         let (spirv, _) = self.extracted()?;
         let damage =
             |error| Damage::new(hipErrorInvalidImage, format_args!("cannot read a code object: {error}"));
-        self.module.get_or_init(|| read(|| ir::Module::parse(spirv).map_err(damage))).as_ref()
+        let parse = if SETTINGS.is_checked { ir::Module::parse_with_gaps } else { ir::Module::parse };
+        self.module.get_or_init(|| read(|| parse(spirv).map_err(damage))).as_ref()
     }
 
     /// Whether [`Self::spirv`] succeeds, found out with no message, and safely against `dlclose`.
@@ -235,6 +243,10 @@ impl Image {
             if let Some(pointer) = module.variable(name) {
                 buffer.write(start + pointer.offset as usize, &storage.address.to_le_bytes())?;
             }
+        }
+        if let Some(checker) = hal::checker::installed() {
+            let part = |(symbol, ir::Variable { offset, size })| (base + offset..base + offset + size, String::from(symbol));
+            checker.holds_variables(buffer.address, module.data_parts().map(part).collect());
         }
         let variables = Arc::new(Variables { buffer, start });
         loaded.insert(self.id, variables.clone());

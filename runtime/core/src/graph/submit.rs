@@ -44,8 +44,7 @@ impl Stream {
 
     /// `hipFreeAsync`. It never waits.
     pub fn free(self: &Arc<Self>, address: u64) -> Result {
-        let allocation =
-            memory::find(address).filter(|found| found.address == address).ok_or(hipErrorInvalidValue)?;
+        let allocation = memory::find_to_free(address)?;
         match allocation.graph_memory() {
             Some(memory) => self.submit(Command::Free(memory)),
             None => valid(!self.is_capturing()).and_then(|()| self.free_in_order(&allocation)),

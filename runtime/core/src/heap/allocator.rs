@@ -5,7 +5,7 @@ use super::slab::{Block, Slab};
 use crate::lock::{Mutex, rank};
 use crate::{Context, Result, ensure};
 use rosehip_abi::*;
-use rosehip_hal::{ALIGNMENT, DeviceKind, MemoryKind};
+use rosehip_hal::{ALIGNMENT, DeviceKind, MemoryKind, checker};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -87,7 +87,7 @@ impl Context {
     pub(crate) fn reserve(self: &Arc<Self>, kind: MemoryKind, size: usize) -> Result<Block> {
         let info = self.info();
         ensure(size as u64 <= info.limits.allocation, hipErrorOutOfMemory)?;
-        if kind != MemoryKind::Device && !info.capabilities.concurrent_host_access {
+        if kind != MemoryKind::Device && !info.capabilities.concurrent_host_access || checker::installed().is_some() {
             return Ok(Slab::single(self, kind, self.status(self.driver.allocate(kind, size))?, false));
         }
         let largest = info.limits.allocation as usize;

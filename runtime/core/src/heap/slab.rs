@@ -5,7 +5,7 @@ use super::{Allocation, Owner, Record};
 use crate::lock::{Mutex, RwLock, rank};
 use crate::{Context, Result, device, ensure, new_id};
 use rosehip_abi::*;
-use rosehip_hal::{HostRange, Memory, MemoryKind};
+use rosehip_hal::{HostRange, Memory, MemoryKind, checker};
 use rosehip_host::pages::{Addresses, Pages};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -224,6 +224,14 @@ impl Block {
             id: new_id(),
             owner,
         };
+        if let Some(checker) = checker::installed() {
+            let owner = match record.owner {
+                Owner::User | Owner::Pool(_) => checker::Owner::Program,
+                Owner::Runtime => checker::Owner::Runtime,
+                _ => checker::Owner::Lender,
+            };
+            checker.allocated(record.address, owner);
+        }
         self.slab.slots.lock().records[index] = Some(record.clone());
         Allocation { slab: self.slab.clone(), record }
     }
@@ -261,6 +269,7 @@ impl Allocation {
         let index = (self.address - self.slab.base) as usize / self.slab.block_size;
         let mut slots = self.slab.slots.lock();
         slots.records[index].take_if(|record| record.id == self.id)?;
+        checker::installed().inspect(|checker| checker.freed(self.address));
         slots.hints.clear(self.address..self.address + self.slab.block_size as u64);
         Some(Block::new(self.slab.clone(), index as u32))
     }

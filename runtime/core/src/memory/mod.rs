@@ -18,7 +18,7 @@ use crate::heap::{Block, Slab};
 use crate::stream::{self, forbid_during_capture};
 use crate::{Context, Result, ensure, valid};
 use rosehip_abi::*;
-use rosehip_hal::HostRange;
+use rosehip_hal::{HostRange, checker};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -67,6 +67,7 @@ impl Context {
         }
         // A gap after an array tells its end from the next one's start, which lets kernels treat them as `restrict`.
         let gap = usize::from(size >= SMALLEST_WITH_GAP && (size as u64) < self.info().limits.allocation);
+        let gap = if checker::installed().is_some() { 0 } else { gap };
         Ok(self.reserve_or_reclaim(kind, size + gap)?.publish(size, flags, Owner::User).address)
     }
 
@@ -101,10 +102,18 @@ impl Context {
     }
 }
 
+/// The allocation that starts at `address`, which the program is about to free.
+pub(crate) fn find_to_free(address: u64) -> Result<Allocation> {
+    find(address).filter(|found| found.address == address).ok_or_else(|| {
+        checker::installed().inspect(|checker| checker.cannot_free(address));
+        hipErrorInvalidValue
+    })
+}
+
 /// `hipFree`, and with `pinned_only`, `hipHostFree`.
 pub fn free(address: u64, pinned_only: bool) -> Result {
     forbid_during_capture()?;
-    let allocation = find(address).filter(|found| found.address == address).ok_or(hipErrorInvalidValue)?;
+    let allocation = find_to_free(address)?;
     valid(!pinned_only || allocation.kind() != MemoryKind::Device)?;
     match &allocation.owner {
         Owner::User => allocation.release(),

@@ -25,6 +25,7 @@ pub(super) fn suits(transfer: &Transfer, context: &Context) -> bool {
     let (host, device) = if from.is_pageable() { (from, to) } else { (to, from) };
     from.span >= BYTES_PER_THREAD
         && host.is_pageable()
+        && hal::checker::installed().is_none()
         && device.is_device_memory()
         && device.strided(context).is_some()
 }

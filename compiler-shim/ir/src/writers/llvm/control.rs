@@ -20,11 +20,13 @@ impl Writer<'_> {
 
     fn instruction(&self, inst: &Inst) {
         let t = &self.t;
+        t.locate(inst.location);
         let is_known = |&reg: &Reg| {
             self.is_invariant(reg.into()) || self.pattern(reg).is_some_and(|pattern| pattern.is_constant())
         };
         let results = match inst.op {
             _ if inst.results.first().is_some_and(is_known) => return,
+            Op::Check { site, .. } => self.call_checker(inst, site),
             Op::Load(access) => self.load(inst, access.volatile),
             Op::Atomic(AtomicOp::Load, _) => self.load(inst, true),
             Op::Store(access) => return self.store(inst, access.volatile),

@@ -7,8 +7,10 @@
 mod addresses;
 mod arithmetic;
 mod atomics;
+mod callouts;
 mod control;
 mod lanes;
+mod lines;
 mod memory;
 mod plan;
 mod schedule;
@@ -65,6 +67,7 @@ struct Writer<'a> {
     guesses_left: Cell<u32>,
     /// Stack slots through which vectors are taken apart.
     buffers: RefCell<Vec<Operand>>,
+    callouts: Option<callouts::Callouts>,
 }
 
 /// Nothing, for a kernel that is not for one block size.
@@ -77,13 +80,16 @@ pub fn write(kernel: &Kernel, interface: &Interface, vector_bits: u32) -> Result
     let warps = threads.div_ceil(kernel.lanes);
     let has_block_state = !kernel.shared.is_empty()
         || !function.privates.is_empty()
+        || interface.checks.is_some()
         || interface.slots.iter().any(|slot| matches!(slot, Slot::DynamicShared | Slot::Scratch { .. }));
     let t = Text::new();
+    t.locate(lines::start(kernel).unwrap_or_default());
     let [arguments, row, workspace] = [(); 3].map(|()| t.local(POINTER));
     let mut writer = Writer {
         plan: Plan::new(&tree, &shapes, warps, has_block_state),
         values: values::Values::new(&tree),
         scheduler: schedule::Scheduler::new(&t),
+        callouts: callouts::Callouts::new(&t, interface),
         t,
         tree: &tree,
         shapes: &shapes,
@@ -210,12 +216,13 @@ impl Writer<'_> {
         };
         let words = needs.to_words().map(|word| format!("i64 {word}"));
         let Self { arguments, row, workspace, vector_bits, .. } = self;
+        let (subprogram, debug_metadata) = lines::describe(self.kernel);
         format!(
             "target triple = \"x86_64-unknown-linux-gnu\"\n\n\
              @{} = constant [{} x i64] [{}]\n\n\
-             define void @{ENTRY_POINT}(ptr noalias {arguments:#}, ptr noalias {row:#}, ptr align 4096 {workspace:#}) #0 {{\n{}}}\n\n\
+             define void @{ENTRY_POINT}(ptr noalias {arguments:#}, ptr noalias {row:#}, ptr align 4096 {workspace:#}) #0{subprogram} {{\n{}}}\n\n\
              declare void @{}(ptr, i32)\ndeclare i64 @{}()\n\n\
-             attributes #0 = {{ nounwind null_pointer_is_valid \"no-builtins\" \"prefer-vector-width\"=\"{vector_bits}\" \"probe-stack\"=\"inline-asm\" }}\n{}",
+             attributes #0 = {{ nounwind null_pointer_is_valid \"no-builtins\" \"prefer-vector-width\"=\"{vector_bits}\" \"probe-stack\"=\"inline-asm\" }}\n{}{debug_metadata}",
             cpu::NEEDS,
             words.len(),
             words.join(", "),

@@ -160,5 +160,5 @@ fn strides_over_grid(tree: &Tree, shapes: &Shapes, repeat: &Loop) -> bool {
             && step.is_some()
             && has_grid_size(tree, merge.inside, 5)
     });
-    strides && tree::has_op(&repeat.body, |op| matches!(op, Op::Load(_) | Op::Store(_)))
+    strides && tree::has_op(&repeat.body, |op| matches!(op, Op::Load(_) | Op::Store(_) | Op::Check { .. }))
 }

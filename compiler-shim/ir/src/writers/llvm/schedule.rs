@@ -225,6 +225,7 @@ impl Writer<'_> {
 
     fn suspend(&self, inst: &Inst, lanes: Lanes) {
         let (t, scheduler) = (&self.t, &self.scheduler);
+        t.locate(inst.location);
         if inst.op == Op::BarrierCount {
             let votes = t.mask_bits(t.and(self.mask.get(), self.vector(inst.args[0])));
             self.accumulate(

@@ -265,7 +265,8 @@ impl Shapes {
             Op::Warp { op: WarpOp::Shuffle(_), .. } => {
                 uniform(inst.args[..2].iter().any(|&arg| self.is_uniform(arg)))
             }
-            Op::Atomic(..) => None,
+            Op::Atomic(..) | Op::Check { uniform: false, .. } => None,
+            Op::Check { .. } => uniform(self.is_uniform(inst.args[0])),
             op if !op.is_pure() => uniform(true),
             op => {
                 let args = inst

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Type, low_bits, sign_extend};
+use crate::ir::{Location, Type, low_bits, sign_extend};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
@@ -180,6 +180,8 @@ pub struct Text {
     /// What has been computed on the way here, and in which order.
     available: RefCell<FxHashMap<String, Operand>>,
     history: RefCell<Vec<String>>,
+    /// What tells the source line of each instruction, if the kernel has lines.
+    source_line: RefCell<String>,
 }
 
 fn list(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -205,8 +207,15 @@ impl Text {
         Operand { ty, name: Name::Local(self.number()) }
     }
 
+    /// The instructions that follow come from there, if that is known.
+    pub fn locate(&self, location: Location) {
+        if location.line != 0 {
+            *self.source_line.borrow_mut() = super::lines::attachment(location);
+        }
+    }
+
     pub fn line(&self, text: impl Display) {
-        self.lines.borrow_mut().push(format!("  {text}\n"));
+        self.lines.borrow_mut().push(format!("  {text}{}\n", self.source_line.borrow()));
     }
 
     pub fn gap(&self) -> Gap {
@@ -217,9 +226,9 @@ impl Text {
     /// Puts there what `write` writes. That must be straight code which shares nothing with its surroundings.
     pub fn fill(&self, gap: Gap, write: impl FnOnce()) {
         let start = self.lines.borrow().len();
-        let outer = (self.available.take(), self.history.take());
+        let outer = (self.available.take(), self.history.take(), self.source_line.take());
         write();
-        (*self.available.borrow_mut(), *self.history.borrow_mut()) = outer;
+        (*self.available.borrow_mut(), *self.history.borrow_mut(), *self.source_line.borrow_mut()) = outer;
         let lines = &mut *self.lines.borrow_mut();
         let written = lines.split_off(start).concat();
         lines[gap.0] += &written;

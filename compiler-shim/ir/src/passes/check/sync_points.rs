@@ -1,0 +1,76 @@
+//! Tells the checker where a warp starts, and of each barrier, `_sync` operation and fence.
+
+use super::Table;
+use crate::analysis::nest::Nest;
+use crate::analysis::reach::{Flow, Position};
+use crate::check::{Checks, Event};
+use crate::ir::*;
+use crate::passes::Job;
+
+pub fn run(job: &mut Job) {
+    let Some(lane_order) = job.launch.checks else { return };
+    let (lanes, function) = (job.program.lanes, &mut job.program.functions[0]);
+    let checks = Checks { lanes, lane_order, polls: function.has(|op| op == Op::Yield), ..Checks::default() };
+    let mut table = Table { checks, user_privates: function.privates.len() as u32, ..Table::default() };
+    let start = table.site(Event::Start, Location::default(), true);
+
+    for (id, index) in rejoins(function) {
+        let insts = &mut function.blocks[id].insts;
+        let op = table.site(Event::Rejoin, insts[index].location, true);
+        insts.insert(index, Inst { location: insts[index].location, ..Inst::new(op, &[], &[]) });
+    }
+    function.rewrite(|b, inst| {
+        let mut tell = |event, args: &[Value]| b.effect(table.site(event, inst.location, true), args);
+        let ([entry, exit], mask) = match inst.op {
+            Op::Barrier | Op::BarrierCount => ([Event::BarrierEntry, Event::BarrierExit], None),
+            Op::Warp { masked: true, .. } => {
+                ([Event::SyncEntry, Event::SyncExit], inst.args.last().map(|&mask| b.cast(mask, Type::I64)))
+            }
+            Op::Fence(scope) => {
+                tell(Event::Fence { reaches_other_blocks: scope != Scope::Block }, &[]);
+                return Outcome::Keep;
+            }
+            _ => return Outcome::Keep,
+        };
+        tell(entry, mask.as_slice());
+        b.push(inst.clone());
+        tell(exit, mask.as_slice());
+        Outcome::Remove
+    });
+
+    let body = function.open_entry();
+    function.build(|b| {
+        let ([x, y, z], clean) = (b.geometry(Geometry::BlockIdx), Value::Const(Type::I8, 0));
+        b.effect(start, &[Value::i64(0), clean, clean, x, y, z, Value::i32(0)]);
+        b.jump(body);
+    });
+    job.checks = Some(table);
+}
+
+/// The first accesses of the blocks that follow a barrier, and that threads may also reach around it.
+///
+/// A thread that returns early runs none of them. But the optimiser may have joined its last store with that of the
+/// others, so a store of what the block is given does not count.
+fn rejoins(function: &Function) -> Vec<Position> {
+    if !function.has(Op::is_barrier) {
+        return Vec::new();
+    }
+    let nest = Nest::new(function);
+    let after_barrier = Flow::forward(function, |_, inst, before| before || inst.op.is_barrier());
+    let before_barrier = Flow::backward(function, &nest, |_, inst, later| later || inst.op.is_barrier());
+    let has_barrier_ahead = before_barrier.at_starts();
+    let barriers: Vec<_> =
+        (0..function.blocks.len()).filter(|&id| function.blocks[id].has(Op::is_barrier)).collect();
+    let first_access = |(id, block): (BlockId, &Block)| {
+        let is_given = |arg: &Value| arg.reg().is_some_and(|reg| block.parameters.contains(&reg));
+        let index = block.insts.iter().position(|inst| match inst.op {
+            Op::Load(_) | Op::Atomic(..) => true,
+            Op::Store(_) => !inst.args.iter().any(is_given),
+            _ => false,
+        })?;
+        let latest = *barriers[..barriers.partition_point(|&other| other < id)].last()?;
+        let may_skip = !nest.dominators.dominates(latest, id);
+        (may_skip && after_barrier.before((id, 0)) && !has_barrier_ahead[id]).then_some((id, index))
+    };
+    function.blocks.iter().enumerate().filter_map(first_access).collect()
+}
