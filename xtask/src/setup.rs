@@ -22,6 +22,7 @@ pub const COMPILER: &[Package] = &[
 pub const TESTS: &[Package] = &[
     ("clang-tools-22", "clang-offload-bundler-22"),
     ("cmake", "cmake"),
+    ("gdb", "gdb"),
     ("git", "git"),
     ("libopenblas0", "/usr/lib/x86_64-linux-gnu/libopenblas.so.0"),
     ("lld-22", "ld.lld-22"),

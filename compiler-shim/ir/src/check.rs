@@ -115,6 +115,8 @@ pub enum Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Strength {
     Weak,
+    /// A load that the optimiser may have moved out of its branch. It races only if its value comes to matter.
+    Speculative,
     /// `volatile`, which in shared memory more often counts on lockstep than signals.
     StrongOutsideShared,
     Strong,

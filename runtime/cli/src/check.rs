@@ -117,7 +117,7 @@ impl Summary {
                 *(if finding.kind.is_error() { &mut self.errors } else { &mut self.warnings }) += 1;
                 self.indexes.insert(key, self.reports.len());
                 let report = Report::new(finding, symbolizer);
-                text::print(&text::of_report(&report));
+                text::print(&text::of_report(&report, self.reports.len() + 1));
                 self.reports.push(report);
             }
             Message::Found(key, _) => self.add(Message::Repeated(key, 1), symbolizer),

@@ -1,6 +1,7 @@
 //! LLVM's values: instructions, constants, functions and variables.
 
 use std::ffi::c_char;
+use std::path::Path;
 use std::{iter, slice};
 
 use super::{
@@ -26,8 +27,6 @@ impl Slot {
 /// Where in the source an instruction comes from.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Place {
-    /// What a relative `file` starts from.
-    pub folder: String,
     pub file: String,
     pub line: u32,
     pub column: u32,
@@ -44,6 +43,17 @@ methods! { Value:
     fn first_use() -> Option<Use> = LLVMGetFirstUse;
     fn raw_name(length: *mut usize) -> *const u8 = LLVMGetValueName2;
     fn print() -> *mut c_char = LLVMPrintValueToString;
+}
+
+// For a location in the source, its scope, and that one's file.
+methods! { Metadata:
+    fn line() -> u32 = LLVMDILocationGetLine;
+    fn column() -> u32 = LLVMDILocationGetColumn;
+    fn inlined_at() -> Option<Metadata> = LLVMDILocationGetInlinedAt;
+    fn scope() -> Metadata = LLVMDILocationGetScope;
+    fn file() -> Option<Metadata> = LLVMDIScopeGetFile;
+    fn folder(length: *mut u32) -> *const u8 = LLVMDIFileGetDirectory;
+    fn name(length: *mut u32) -> *const u8 = LLVMDIFileGetFilename;
 }
 
 // For functions and variables.
@@ -128,7 +138,7 @@ methods! { Value:
     fn line() -> u32 = LLVMGetDebugLocLine;
     fn column() -> u32 = LLVMGetDebugLocColumn;
     fn raw_file(length: *mut u32) -> *const u8 = LLVMGetDebugLocFilename;
-    fn raw_folder(length: *mut u32) -> *const u8 = LLVMGetDebugLocDirectory;
+    fn location() -> Option<Metadata> = LLVMInstructionGetDebugLoc;
 }
 
 // For constants, assembly and metadata.
@@ -260,8 +270,16 @@ impl Value {
 
     pub fn place(self) -> Option<Place> {
         let line = Some(self.line()).filter(|&line| line != 0)?;
-        let (folder, file) = (text(|length| self.raw_folder(length)), text(|length| self.raw_file(length)));
-        Some(Place { folder, file, line, column: self.column() })
+        Some(Place { file: text(|length| self.raw_file(length)), line, column: self.column() })
+    }
+
+    /// An instruction's place with a full path, and then those of the calls from which it was inlined.
+    pub fn inlined_places(self) -> impl Iterator<Item = Place> {
+        iter::successors(self.location(), |location| location.inlined_at()).filter_map(|location| {
+            let (file, line) = (location.scope().file()?, Some(location.line()).filter(|&line| line != 0)?);
+            let path = Path::new(&text(|length| file.folder(length))).join(text(|length| file.name(length)));
+            Some(Place { file: path.to_string_lossy().into(), line, column: location.column() })
+        })
     }
 
     /// Of a function or a call.

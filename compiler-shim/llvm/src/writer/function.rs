@@ -10,6 +10,9 @@ use super::{Result, Writer, is_composite, unsupported};
 use crate::api::{Block, IntPredicate, Opcode, Place, Slot, Type, TypeKind, Value, ValueKind};
 use crate::message;
 
+/// Code that is inlined from a header in one of these takes the line of the program's own call.
+const LIBRARY_FOLDERS: [&str; 5] = ["/include/hip/detail/", "/include/hip/hip_", "/include/cuda/", "/include/cccl/", "/include/c++/"];
+
 pub struct FunctionWriter<'w, 'a> {
     pub module: &'w mut Writer<'a>,
     values: FxHashMap<Value, Id>,
@@ -153,9 +156,10 @@ impl FunctionWriter<'_, '_> {
 
     /// An instruction that has no place of its own is counted with the one before it.
     fn locate(&mut self, instruction: Value, last: &mut Option<Place>) {
-        if let Some(place) = instruction.place().filter(|place| Some(place) != last.as_ref()) {
-            let path = std::path::Path::new(&place.folder).join(&place.file);
-            let file = self.module.out.intern(Op::String, None, &string(&path.to_string_lossy()));
+        let is_own = |place: &Place| !LIBRARY_FOLDERS.iter().any(|folder| place.file.contains(folder));
+        let place = instruction.inlined_places().find(is_own).or_else(|| instruction.inlined_places().next());
+        if let Some(place) = place.filter(|place| Some(place) != last.as_ref()) {
+            let file = self.module.out.intern(Op::String, None, &string(&place.file));
             self.body.push(Op::Line, &[&[file, place.line, place.column]]);
             *last = Some(place);
         }

@@ -183,7 +183,7 @@ impl Worker {
         let (address, spot) = (exchange.addresses[lane], self.spot(call, lane));
         let window = self.window(call.site, access, address, access.size.into());
         if access.has_taints && exchange.address_taints[lane] != 0 {
-            self.report_taint(exchange.address_taints[lane], "its value is used in an address", spot);
+            self.report_taint(exchange.address_taints[lane], "used in an address", spot);
         }
         let Some(window) = window else {
             self.report_bad_address(spot, access, address);
@@ -194,7 +194,7 @@ impl Worker {
             return None;
         }
         let is_shared = window.kind == Kind::Shared;
-        let is_strong = access.strength == Strength::Strong || access.strength != Strength::Weak && !is_shared;
+        let is_strong = access.strength == Strength::Strong || access.strength == Strength::StrongOutsideShared && !is_shared;
         let view = self.order.view(is_shared, call.warp, call.warp * self.lanes, call.line);
         Some(Touch { call, access, lane, address, window, view, is_strong })
     }
@@ -216,7 +216,7 @@ impl Worker {
     fn pass_taint_on(&mut self, exchange: &Exchange, touch: &Touch, lane: usize) -> u8 {
         let taint = if touch.access.has_taints { exchange.operand_taints[lane] } else { 0 };
         if taint != 0 && touch.taints().is_empty() {
-            self.report_taint(taint, "its value reaches global memory", self.spot(touch.call, lane));
+            self.report_taint(taint, "passed on to global memory", self.spot(touch.call, lane));
         }
         taint
     }
@@ -228,7 +228,7 @@ impl Worker {
         }
         let has_raced = [*lanes.end(), *lanes.start()].map(|lane| self.compare_read(exchange, &Touch { lane, ..touch }));
         // One mistake gets one report.
-        let taint = if has_raced == [false; 2] { self.taint_found(&touch) } else { 0 };
+        let taint = if has_raced == [false; 2] { self.taint_found(&touch) } else { self.taint_of_race(touch.call) };
         for lane in lanes {
             exchange.results[lane * size..][..size].copy_from_slice(&value[..size]);
             exchange.result_taints[lane] = taint;
@@ -311,7 +311,7 @@ impl Worker {
             if !has_raced && write & bytes != 0 && write & SILENT == 0 && !(touch.is_strong && write & STRONG != 0) {
                 has_raced = self.compare(exchange, touch, write, [false, true]);
             }
-            if !touch.is_strong {
+            if !touch.is_strong && touch.access.strength != Strength::Speculative {
                 let own = touch.own() | cells::word_flag(word) | bytes;
                 // SAFETY: the word has a cell for writes, and so for reads.
                 unsafe { note_read(&touch.window, &touch.view, word, own, touch.is_shared()) };
@@ -396,9 +396,13 @@ impl Worker {
         why: &str,
         other: impl FnOnce() -> report::Step,
     ) {
-        self.report(key, |worker| {
+        let describe = |worker: &Self| {
             let steps = [worker.step(wording::action(writes[0]), worker.spot(touch.call, touch.lane)), other()];
             worker.finding_at(kind, touch.address, |place| wording::race(writes, place, why), steps)
-        });
+        };
+        match touch.access.strength {
+            Strength::Speculative => self.put_race_off(touch.call, touch.lane, key, describe),
+            _ => self.report(key, describe),
+        }
     }
 }

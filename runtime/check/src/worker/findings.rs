@@ -16,7 +16,7 @@ pub struct Spot {
 }
 
 /// Where an undefined value was made.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Origin {
     site: usize,
     block: u64,
@@ -24,10 +24,11 @@ struct Origin {
     cause: Cause,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Cause {
     Read { address: u64, access: Access },
     Shuffle { source: u64 },
+    Race(Key, Finding),
 }
 
 /// What each taint stands for, from 1: the first undefined value that its site made in its latest block.
@@ -158,12 +159,30 @@ impl Worker {
         self.taint(call, lane, Cause::Shuffle { source })
     }
 
+    /// Keeps a speculative load's race until its value comes to matter.
+    pub(super) fn put_race_off(&mut self, call: Call, lane: usize, key: Key, describe: impl FnOnce(&Self) -> Finding) {
+        if self.taint_of_race(call) == 0 {
+            let race = Cause::Race(key, describe(self));
+            self.origins.0.iter_mut().filter(|known| known.site == call.site).for_each(|known| known.cause = race.clone());
+            self.taint(call, lane, race);
+        }
+    }
+
+    /// 0 unless a race of this site has been put off.
+    pub(super) fn taint_of_race(&self, call: Call) -> u8 {
+        let is_race = |known: &Origin| known.site == call.site && matches!(known.cause, Cause::Race(..));
+        self.origins.0.iter().position(is_race).map_or(0, |index| index as u8 + 1)
+    }
+
     /// A value with this taint has come to matter.
     pub(super) fn report_taint(&mut self, taint: u8, action: &str, used: Spot) {
-        let Some(&Origin { block, spot, cause, .. }) = self.origins.0.get(usize::from(taint) - 1) else { return };
-        self.report(self.key(Kind::Unwritten, spot.line), |worker| {
+        let index = usize::from(taint) - 1;
+        let Some(&Origin { block, spot, ref cause, .. }) = self.origins.0.get(index) else { return };
+        let key = if let Cause::Race(key, _) = *cause { key } else { self.key(Kind::Unwritten, spot.line) };
+        self.report(key, |worker| {
             let steps = |made| [worker.launch().grid.step(made, block, spot.thread, spot.line), worker.step(action, used)];
-            match cause {
+            match worker.origins.0[index].cause.clone() {
+                Cause::Race(_, finding) => finding,
                 Cause::Read { address, access } => worker.unwritten(access, address, steps("read")),
                 Cause::Shuffle { source } => {
                     let message = format!("a shuffle reads lane {source}, which takes no part in it");

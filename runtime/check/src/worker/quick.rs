@@ -37,7 +37,7 @@ impl Worker {
                 }
             };
         }
-        if is_tainted || access.strength == Strength::Strong {
+        if is_tainted || matches!(access.strength, Strength::Strong | Strength::Speculative) {
             return self.carefully(exchange, call, access, call.active, repeats);
         }
         by_size!(1 2 4 8 16);

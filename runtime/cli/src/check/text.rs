@@ -54,18 +54,16 @@ fn of_step(Step { action, thread, place, callers }: &Step) -> String {
     text
 }
 
-pub fn of_report(report: &Report) -> String {
+pub fn of_report(report: &Report, number: usize) -> String {
     let steps: String = report.steps.iter().map(of_step).collect();
-    format!("rosehip check: {}: {}\n{steps}", report.severity, report.message.replace(char::is_control, " "))
+    format!("rosehip check: {} {number}: {}\n{steps}", report.severity, report.message.replace(char::is_control, " "))
 }
 
 pub fn of_summary(summary: &Summary, status: ExitStatus) -> String {
     let mut lines: Vec<_> = summary.obstacles.iter().map(|why| format!("the check is not complete: {why}")).collect();
-    for report in summary.reports.iter().filter(|report| report.count > 1) {
+    for (report, number) in summary.reports.iter().zip(1..).filter(|(report, _)| report.count > 1) {
         let at = report.steps.first().and_then(|step| position(&step.place)).map(|position| format!(" at {position}"));
-        let kind = serde_json::to_value(report.kind).ok().and_then(|kind| kind.as_str().map(String::from));
-        let what = format!("{} {}{}", kind.unwrap_or_default(), report.severity, at.unwrap_or_default());
-        lines.push(format!("the {what} happened {} times", report.count));
+        lines.push(format!("{} {number}{} happened {} times", report.severity, at.unwrap_or_default(), report.count));
     }
     let lacks_line = |in_kernel: bool| {
         let mut steps = summary.reports.iter().flat_map(|report| &report.steps);

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::excuses;
 use super::taints::{CLEAN, Taints};
-use crate::analysis::nest::Nest;
 use crate::analysis::origins::Origins;
-use crate::analysis::reach::positions;
 use crate::check::{self, Action, Event, LaneOrder, Local, Strength};
 use crate::ir::*;
 use crate::passes::{Job, vectors};
@@ -31,10 +28,12 @@ pub fn run(job: &mut Job) -> Result<()> {
 
     let Program { functions, signature, lanes, .. } = &mut job.program;
     let (function, all_lanes) = (&mut functions[0], low_bits(*lanes) as i64);
-    let guesses = first_guesses(function);
+    let (guesses, speculated) = (excuses::first_guesses(function), excuses::speculated(function, &origins));
+    let is_among = |regs: &rustc_hash::FxHashSet<Reg>, inst: &Inst| inst.result().is_some_and(|reg| regs.contains(&reg));
     let is_independent = table.checks.lane_order == LaneOrder::Independent;
     let is_shuffle = |op| matches!(op, Op::Warp { op: WarpOp::Shuffle(_), .. });
     let mut taints = Taints::new(function, |inst| match inst.op {
+        _ if is_among(&speculated, inst) => true,
         Op::Load(_) | Op::Atomic(..) => is_checked(inst.args[0]) && origins.space(inst.args[0]) != Space::Global,
         op => is_independent && is_shuffle(op),
     });
@@ -68,7 +67,8 @@ pub fn run(job: &mut Job) -> Result<()> {
         let ty = b.type_of(inst.result().map_or_else(|| operands[0], Value::from));
         let size = ty.size() * if action == Action::Store { operands.len() } else { inst.results.len() } as u32;
         let strength = match access {
-            _ if inst.result().is_some_and(|result| guesses.contains(&result)) => Strength::Strong,
+            _ if is_among(&guesses, inst) => Strength::Strong,
+            _ if is_among(&speculated, inst) => Strength::Speculative,
             Some(Access { volatile: false, .. }) => Strength::Weak,
             Some(_) if !table.checks.polls => Strength::StrongOutsideShared,
             _ => Strength::Strong,
@@ -137,21 +137,4 @@ fn locals(job: &Job, origins: &Origins, user_privates: u32) -> Result<Vec<(Objec
         locals.push((object, local));
     }
     limits::SHARED_BYTES.check(totals[0]).and(limits::PRIVATE_BYTES.check(totals[1])).map(|()| locals)
-}
-
-/// The plain loads from which an atomic update of the same place starts, as in a loop around `atomicCAS`. A stale value
-/// does no harm there.
-fn first_guesses(function: &Function) -> FxHashSet<Reg> {
-    let mut updates = FxHashMap::<Value, Vec<_>>::default();
-    for (at, inst) in positions(function) {
-        if matches!(inst.op, Op::Atomic(op, _) if !matches!(op, AtomicOp::Add | AtomicOp::FloatAdd)) {
-            updates.entry(inst.args[0]).or_default().push(at);
-        }
-    }
-    let dominators = Nest::new(function).dominators;
-    let loads = positions(function).filter(|&(at, inst)| {
-        let follows = |update: &(BlockId, usize)| *update > at && dominators.dominates(at.0, update.0);
-        matches!(inst.op, Op::Load(_)) && updates.get(&inst.args[0]).is_some_and(|all| all.iter().any(follows))
-    });
-    loads.map(|(_, inst)| inst.results[0]).collect()
 }

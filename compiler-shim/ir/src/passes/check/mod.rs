@@ -4,6 +4,7 @@
 //! whose analyses need to see loads and stores.
 
 pub mod accesses;
+mod excuses;
 pub mod sync_points;
 mod taints;
 

@@ -46,7 +46,9 @@ pub fn run(function: &mut Function) {
                 && sides.iter().all(is_same)
                 && sides.iter().any(|side| side.2 != stores)
             {
-                reloads.push((id, parameter, address, origins.of(address), access));
+                let loaded = definitions.incoming(parameter).iter().zip(&sides).find(|(_, side)| !side.2);
+                let location = loaded.and_then(|(&value, _)| definitions.inst(value)).map(|load| load.location);
+                reloads.push((id, parameter, address, origins.of(address), access, location.unwrap_or_default()));
             }
         }
     }
@@ -54,15 +56,17 @@ pub fn run(function: &mut Function) {
         return;
     }
     leave_ssa(function);
-    for (id, parameter, address, origin, access) in reloads {
-        function.rewrite_blocks([id], |b, inst| match origin {
-            _ if inst.result() != Some(parameter) => Outcome::Keep,
-            Origin::Object(object, Some(offset)) => Outcome::Replace(b.load_with(
-                b.type_of(parameter),
-                b.offset(b.address(object), offset),
-                access,
-            )),
-            _ => Outcome::Replace(b.load_with(b.type_of(parameter), address, access)),
+    for (id, parameter, address, origin, access, location) in reloads {
+        function.rewrite_blocks([id], |b, inst| {
+            if inst.result() != Some(parameter) {
+                return Outcome::Keep;
+            }
+            b.locate(location);
+            let address = match origin {
+                Origin::Object(object, Some(offset)) => b.offset(b.address(object), offset),
+                _ => address,
+            };
+            Outcome::Replace(b.load_with(b.type_of(parameter), address, access))
         });
     }
 }
