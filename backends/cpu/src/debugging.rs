@@ -68,13 +68,15 @@ impl Registration {
     pub fn new(object: &[u8], starts: &[Option<usize>], bytes: &[u8], base: usize) -> Option<Self> {
         let elf = ElfFile64::<Endianness>::parse(object).ok()?;
         elf.section_by_name(".debug_line")?;
-        let contents = (object.len() + size_of::<ProgramHeader64<Endianness>>() + 8).next_multiple_of(os::page_size());
+        let contents =
+            (object.len() + size_of::<ProgramHeader64<Endianness>>() + 8).next_multiple_of(os::page_size());
         let mut file = object.to_vec();
         file.resize(contents, 0);
         file.extend(bytes);
         link(&elf, &mut file, starts, [base, contents])?;
         let (next, previous) = (ptr::null_mut(), ptr::null_mut());
-        let entry = Box::into_raw(Box::new(Entry { next, previous, file: file.as_ptr(), size: file.len() as u64 }));
+        let entry =
+            Box::into_raw(Box::new(Entry { next, previous, file: file.as_ptr(), size: file.len() as u64 }));
         // SAFETY: the lock is held, and each entry in the list is live.
         unsafe {
             let (_changing, list) = (lock(&LIST), &raw mut __jit_debug_descriptor);
@@ -88,9 +90,15 @@ impl Registration {
 
     /// Has the kernel run from a file beside perf's map, since perf reads lines only from the files that code is in.
     pub fn show_to_perf(&self, pages: &Anonymous) {
-        let path = format!("/tmp/perf-{}-{:x}-{:x}.elf", std::process::id(), pages.start(), crate::imports::nanoseconds());
+        let path = format!(
+            "/tmp/perf-{}-{:x}-{:x}.elf",
+            std::process::id(),
+            pages.start(),
+            crate::imports::nanoseconds()
+        );
         let written = File::options().read(true).write(true).create_new(true).mode(0o600).open(path);
-        let written = written.and_then(|mut file| os::writing_files(|| file.write_all(&self.file)).map(|()| file));
+        let written =
+            written.and_then(|mut file| os::writing_files(|| file.write_all(&self.file)).map(|()| file));
         // SAFETY: the file holds the pages' own contents there.
         let _left_with_its_name = written.and_then(|file| unsafe { pages.run_from(&file, self.contents) });
     }
@@ -112,28 +120,37 @@ impl Drop for Registration {
 }
 
 /// Turns the copy of `elf` at the start of `file` into an executable, whose one segment is at `base` and `contents`.
-fn link(elf: &ElfFile64<Endianness>, file: &mut [u8], starts: &[Option<usize>], [base, contents]: [usize; 2]) -> Option<()> {
-    let address_of = |section: usize| starts.get(section).copied().flatten().map_or(0, |start| (base + start) as u64);
+fn link(
+    elf: &ElfFile64<Endianness>,
+    file: &mut [u8],
+    starts: &[Option<usize>],
+    [base, contents]: [usize; 2],
+) -> Option<()> {
+    let address_of =
+        |section: usize| starts.get(section).copied().flatten().map_or(0, |start| (base + start) as u64);
     for section in elf.sections().filter(|section| address_of(section.index().0) == 0) {
         for (offset, relocation) in section.relocations() {
             let RelocationTarget::Symbol(symbol) = relocation.target() else { return None };
             let symbol = elf.symbol_by_index(symbol).ok()?;
             let value = address_of(symbol.section_index()?.0) + symbol.address();
-            let (at, size) = ((section.file_range()?.0 + offset) as usize, usize::from(relocation.size() / 8));
+            let (at, size) =
+                ((section.file_range()?.0 + offset) as usize, usize::from(relocation.size() / 8));
             let bytes = value.wrapping_add_signed(relocation.addend()).to_le_bytes();
             file.get_mut(at..at + size)?.copy_from_slice(bytes.get(..size)?);
         }
     }
 
     let (first, size) = elf.section_by_name(".symtab")?.file_range()?;
-    let symbols = pod::slice_from_all_bytes_mut(file.get_mut(first as usize..(first + size) as usize)?).ok()?;
+    let symbols =
+        pod::slice_from_all_bytes_mut(file.get_mut(first as usize..(first + size) as usize)?).ok()?;
     for symbol @ &mut Sym64::<Endianness> { st_shndx, st_value, .. } in symbols {
         symbol.st_value.set(ORDER, address_of(st_shndx.get(ORDER).into()) + st_value.get(ORDER));
     }
 
     let header = *elf.elf_header();
     let table = file.get_mut(header.e_shoff.get(ORDER) as usize..)?;
-    let sections = pod::slice_from_bytes_mut::<SectionHeader64<Endianness>>(table, header.e_shnum.get(ORDER).into());
+    let sections =
+        pod::slice_from_bytes_mut::<SectionHeader64<Endianness>>(table, header.e_shnum.get(ORDER).into());
     for (section, start) in sections.ok()?.0.iter_mut().zip(starts) {
         if let Some(start) = start {
             section.sh_addr.set(ORDER, (base + start) as u64);

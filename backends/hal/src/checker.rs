@@ -35,6 +35,9 @@ pub trait Checker: Sync {
     /// Whether a copy or fill may be given these bytes. If not, that has been reported.
     fn allows_transfer(&self, address: u64, size: u64) -> bool;
 
+    /// The runtime has made a stream, which may be the null stream.
+    fn stream_created(&self);
+
     fn call_failed(&self, name: &str, error: &dyn Debug);
 
     /// The thread has asked for its last error, or for the words for one.

@@ -79,7 +79,9 @@ pub enum Event {
     /// A warp starts. The operands are its block's x, y, z and a zero.
     Start,
     Access(Access),
-    Fence { reaches_other_blocks: bool },
+    Fence {
+        reaches_other_blocks: bool,
+    },
     BarrierEntry,
     BarrierExit,
     /// Code follows that comes after a barrier for some threads, and that others may reach without it.
@@ -100,8 +102,20 @@ pub struct Access {
     pub strength: Strength,
     /// The address or the operand may be tainted.
     pub has_taints: bool,
-    /// The offset of the kernel's parameter from which the address comes, if that is known.
-    pub parameter: Option<u32>,
+    pub base: Base,
+    /// It reads shared memory that nothing writes between the barriers around it.
+    pub is_unrivalled: bool,
+}
+
+/// What an address is computed from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Base {
+    /// The pointer at this offset of the argument block.
+    Parameter(u32),
+    Variables,
+    /// Shared or private memory, or the runtime's own.
+    Other,
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,11 +139,19 @@ pub enum Strength {
 /// Memory of one block or thread, which the checker holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Local {
-    Shared { symbol: String, size: u64 },
+    Shared {
+        symbol: String,
+        size: u64,
+    },
     DynamicShared,
-    Private { size: u64 },
+    Private {
+        size: u64,
+    },
     /// A by-value parameter, in the argument block.
-    Parameter { offset: u32, size: u32 },
+    Parameter {
+        offset: u32,
+        size: u32,
+    },
 }
 
 /// No process has memory from here on.

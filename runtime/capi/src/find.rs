@@ -11,7 +11,9 @@ use rosehip_hal::Priority;
 use std::sync::Arc;
 
 pub fn devices() -> Result<&'static [Device]> {
-    device::start(|| if SETTINGS.is_checked { rosehip_check::devices() } else { rosehip_discovery::devices() })
+    device::start(
+        || if SETTINGS.is_checked { rosehip_check::devices() } else { rosehip_discovery::devices() },
+    )
 }
 
 pub fn device(ordinal: i32) -> Result<&'static Device> {

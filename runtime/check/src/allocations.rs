@@ -15,7 +15,7 @@ use rosehip_host::pages::{Addresses, Anonymous};
 
 use crate::history;
 use crate::stack::Stack;
-use crate::storage::{Bytes, Storage, Window, Zeroed};
+use crate::storage::{Bytes, Storage, Zeroed};
 
 /// Of addresses alone. A process that may not have so many gets fewer.
 const ARENA_SIZES: [usize; 4] = [4 << 40, 256 << 30, 16 << 30, 1 << 30];
@@ -71,7 +71,8 @@ pub fn reserve_arenas() -> io::Result<()> {
         std::mem::forget((hidden, visible));
         Ok(starts.map(|start| start..start + size as u64))
     };
-    let arenas = ARENA_SIZES.into_iter().find_map(|size| reserve(size).ok()).ok_or(io::ErrorKind::OutOfMemory)?;
+    let arenas =
+        ARENA_SIZES.into_iter().find_map(|size| reserve(size).ok()).ok_or(io::ErrorKind::OutOfMemory)?;
     ARENAS.get_or_init(|| arenas);
     Ok(())
 }
@@ -192,15 +193,5 @@ impl Allocation {
     pub fn array_near(self: &Arc<Self>, address: u64) -> Array {
         let (range, symbol) = self.part_near(address);
         Array { allocation: self.clone(), range, symbol: symbol.map(String::from) }
-    }
-
-    /// The host writes pinned and managed memory unseen, and variables start with values.
-    pub fn starts_unwritten(&self) -> bool {
-        self.kind == MemoryKind::Device && self.made.get().is_some_and(|made| made.0 != Owner::Runtime)
-    }
-
-    /// A window on some of its addresses, with what keeps it valid.
-    pub fn open(&self, part: Range<u64>) -> Option<(Window, Arc<Storage>)> {
-        self.storage().map(|storage| (storage.window(part, self.starts_unwritten()), storage))
     }
 }

@@ -81,8 +81,9 @@ mod tests {
     #[test]
     fn words_cover_exactly_the_bytes() {
         for (address, size) in (0..8).flat_map(|address| (1..=16).map(move |size| (address, size))) {
-            let bytes = words(address, size)
-                .flat_map(|(word, bits)| (0..4).filter(move |byte| bits >> byte & 1 != 0).map(move |byte| word + byte));
+            let bytes = words(address, size).flat_map(|(word, bits)| {
+                (0..4).filter(move |byte| bits >> byte & 1 != 0).map(move |byte| word + byte)
+            });
             assert!(bytes.eq(address..address + size), "{size} bytes at {address}");
         }
     }

@@ -21,6 +21,7 @@ const MOST_COMMANDS: usize = 1 << 14;
 const MOST_QUEUES: usize = 1 << 10;
 
 static HISTORY: LazyLock<Mutex<History>> = LazyLock::new(Mutex::default);
+static STREAMS: AtomicU64 = AtomicU64::new(0);
 
 /// A vector clock: for each queue, the number of its last command that is known to have ended.
 #[derive(Clone, Default)]
@@ -88,6 +89,15 @@ pub fn host_time() -> u64 {
     TIME.fetch_add(1, SeqCst)
 }
 
+pub fn note_stream() {
+    STREAMS.fetch_add(1, Relaxed);
+}
+
+/// While this holds, every command is in order with all others, and leaves only the cells that it needs itself.
+pub fn has_one_stream() -> bool {
+    STREAMS.load(Relaxed) <= 1
+}
+
 pub fn submit() -> Ticket {
     let mut history = lock(&HISTORY);
     history.pending += 1;
@@ -123,7 +133,9 @@ impl Ticket {
     pub fn start(self, queue: u64, clock: &mut Clock, work: Work) -> Running {
         let mut history = lock(&HISTORY);
         let (wanted, signals) = match &work {
-            Work::Launch(grid) => (grid.blocks().saturating_mul(grid.ticks_per_block), grid.kernel.checks.polls),
+            Work::Launch(grid) => {
+                (grid.blocks().saturating_mul(grid.ticks_per_block), grid.kernel.checks.polls)
+            }
             Work::Transfer(..) => (1, false),
         };
         if history.running == 0 && history.last_tick.saturating_add(wanted) > TICKS / 2 {
@@ -143,7 +155,8 @@ impl Ticket {
             Some(commands.get(commands.partition_point(|command| clock.follows(command)))?.ticks.start)
         };
         let horizon = history.queues.values().filter_map(first_unordered).fold(first, u64::min);
-        let command = Arc::new(Command { queue, number: history.started, ticks, work, signals: signals.into() });
+        let command =
+            Arc::new(Command { queue, number: history.started, ticks, work, signals: signals.into() });
         if command.ticks.is_empty() {
             return Running { command, horizon: Cell::MAX, clock: Clock::default(), ticket: self };
         }

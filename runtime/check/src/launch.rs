@@ -3,10 +3,12 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rosehip_ir::check::{Checks, Event};
+use rosehip_ir::check::{Action, Base, Checks, Event};
+use rustc_hash::FxHashSet;
 
+use crate::allocations::{self, Allocation};
 use crate::history::{Running, Work};
-use crate::report::{Actor, Key, Step};
+use crate::report::{Actor, Key, Step, key_of};
 use crate::worker::{Releases, Worker};
 
 /// The ticks that a launch with sync points takes in all, unless its blocks would get fewer or more than these.
@@ -17,6 +19,8 @@ const TICKS_PER_BLOCK: (u64, u64) = (64, 1 << 16);
 pub struct Kernel {
     pub checks: Checks,
     pub symbol: String,
+    /// What the addresses that it writes to are computed from, each once.
+    written: Vec<Base>,
     /// The same for all its builds, in any process.
     pub identity: Key,
 }
@@ -49,6 +53,15 @@ fn index([x, y, _]: [u32; 3], number: u64) -> [u32; 3] {
 }
 
 impl Kernel {
+    pub fn new(checks: Checks, symbol: &str) -> Self {
+        let written = checks.sites.iter().filter_map(|site| match site.event {
+            Event::Access(access) if access.action != Action::Load => Some(access.base),
+            _ => None,
+        });
+        let written = written.collect::<FxHashSet<_>>().into_iter().collect();
+        Self { identity: key_of((symbol, &checks.lines)), symbol: symbol.into(), written, checks }
+    }
+
     pub fn has(&self, wanted: impl Fn(Event) -> bool) -> bool {
         self.checks.sites.iter().any(|site| wanted(site.event))
     }
@@ -57,7 +70,10 @@ impl Kernel {
 impl Grid {
     pub fn new(kernel: Arc<Kernel>, size: [u32; 3], block: [u32; 3]) -> Self {
         let grid = Self { kernel, size, block, ticks_per_block: 1 };
-        if !grid.kernel.has(|event| matches!(event, Event::Fence { .. } | Event::BarrierExit | Event::SyncExit)) {
+        if !grid
+            .kernel
+            .has(|event| matches!(event, Event::Fence { .. } | Event::BarrierExit | Event::SyncExit))
+        {
             return grid;
         }
         let ticks_per_block = (TICKS_PER_LAUNCH / grid.blocks()).clamp(TICKS_PER_BLOCK.0, TICKS_PER_BLOCK.1);
@@ -106,8 +122,22 @@ impl Launch {
         self.running.get().expect("a launch is started before its blocks")
     }
 
-    /// The pointer that the kernel was given at this offset.
-    pub fn pointer_at(&self, offset: u32) -> Option<u64> {
+    pub fn may_write(&self, allocation: &Allocation) -> bool {
+        self.grid.kernel.written.iter().any(|&base| match base {
+            Base::Parameter(_) => {
+                let given = self.pointer_for(base).and_then(allocations::near);
+                given.is_some_and(|given| given.range == allocation.range)
+                    || !allocations::is_in_arena(allocation.range.start)
+            }
+            Base::Variables => allocation.variables.get().is_some(),
+            Base::Other => false,
+            Base::Unknown => true,
+        })
+    }
+
+    /// The pointer that the kernel was given, if `base` is a parameter.
+    pub fn pointer_for(&self, base: Base) -> Option<u64> {
+        let Base::Parameter(offset) = base else { return None };
         self.arguments.get(offset as usize..)?.first_chunk().copied().map(u64::from_le_bytes)
     }
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use rosehip_hal::MemoryKind;
 use rosehip_hal::checker::{self, Checker, Owner};
 use rosehip_hal::support::lock;
-use rosehip_hal::MemoryKind;
 use rosehip_host::os;
 
 use crate::report::{self, Finding, Kind, Message, key_of};
@@ -32,13 +32,15 @@ static AT_EXIT: extern "C" fn() = finish;
 struct Host;
 
 pub fn start() -> Result<(), String> {
-    allocations::reserve_arenas().map_err(|_| "the process may not map enough addresses; raise `ulimit -v`")?;
+    allocations::reserve_arenas()
+        .map_err(|_| "the process may not map enough addresses; raise `ulimit -v`")?;
     // The first call loads the unwinder, which a signal handler must not have to do.
     Stack::here();
     // SAFETY: zeroes are a valid action, and the handler has the type that `SA_SIGINFO` asks for.
     unsafe {
         let [mut action, mut earlier]: [libc::sigaction; 2] = std::mem::zeroed();
-        (action.sa_sigaction, action.sa_flags) = (on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
+        (action.sa_sigaction, action.sa_flags) =
+            (on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
         libc::sigaction(libc::SIGSEGV, &action, &mut earlier);
         EARLIER_HANDLER.get_or_init(|| earlier);
     }
@@ -70,6 +72,10 @@ impl Checker for Host {
         let Some(allocation) = allocations::starting_at(address) else { return };
         let is_programs = owner != Owner::Runtime;
         allocation.made.get_or_init(|| (owner, if is_programs { Stack::here() } else { Stack::default() }));
+        // The host writes pinned and managed memory unseen, and variables start with values.
+        if !is_programs || allocation.kind != MemoryKind::Device {
+            allocation.storage().inspect(|storage| storage.note_all_written());
+        }
         watch(allocation.storage().filter(|_| is_programs || allocation.kind == MemoryKind::Managed));
     }
 
@@ -91,18 +97,21 @@ impl Checker for Host {
                 array.finding(Kind::BadFree, message, [stack.step("freed again")])
             }
             Some(array) => {
-                let message = format!("what is freed is not the start of an allocation, but {}", array.place(address));
+                let message =
+                    format!("what is freed is not the start of an allocation, but {}", array.place(address));
                 array.finding(Kind::BadFree, message, [stack.step("freed")])
             }
             None => {
-                let message = format!("what is freed, at address {address:#x}, is no allocation of the runtime's");
+                let message =
+                    format!("what is freed, at address {address:#x}, is no allocation of the runtime's");
                 Finding::new(Kind::BadFree, message, [stack.step("freed")])
             }
         });
     }
 
     fn allows_transfer(&self, address: u64, size: u64) -> bool {
-        let Some(allocation) = allocations::near(address).filter(|_| size > 0 && allocations::is_in_arena(address))
+        let Some(allocation) =
+            allocations::near(address).filter(|_| size > 0 && allocations::is_in_arena(address))
         else {
             return true;
         };
@@ -113,6 +122,10 @@ impl Checker for Host {
             refuse(|stack| array.bad_access(&what, address, stack.step("called")));
         }
         is_allowed
+    }
+
+    fn stream_created(&self) {
+        history::note_stream();
     }
 
     fn call_failed(&self, name: &str, error: &dyn std::fmt::Debug) {
@@ -135,8 +148,10 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
     if !allocations::is_device_address(address) {
         return pass_on(signal, info, context);
     }
-    let (stack, is_write) =
-        (Stack::of_fault(registers[libc::REG_RIP as usize] as usize), registers[libc::REG_ERR as usize] & WRITE != 0);
+    let (stack, is_write) = (
+        Stack::of_fault(registers[libc::REG_RIP as usize] as usize),
+        registers[libc::REG_ERR as usize] & WRITE != 0,
+    );
     let describe = || {
         let what = format!("the host {} device memory", if is_write { "writes" } else { "reads" });
         let step = stack.step(wording::action(is_write));
@@ -182,7 +197,9 @@ extern "C" fn finish() {
     }
     for (failure, stack) in std::mem::take(&mut *lock(&FAILURES)).into_values().flatten() {
         let message = format!("{failure}, and the program never asked what the error was");
-        report::found(key_of(stack.identity()), || Finding::new(Kind::UnnoticedError, message, [stack.step("called")]));
+        report::found(key_of(stack.identity()), || {
+            Finding::new(Kind::UnnoticedError, message, [stack.step("called")])
+        });
     }
     report_leaks();
     report::send_last_counts();

@@ -25,7 +25,8 @@ fn file_at(address: usize) -> Option<(String, usize)> {
     let (mut info, mut file) = (MaybeUninit::uninit(), std::ptr::null_mut());
     // SAFETY: both outputs are writable. On success the second is the loader's record, whose name is a C string.
     let (name, bias) = unsafe {
-        let found = libc::dladdr1(address as *const c_void, info.as_mut_ptr(), &mut file, RTLD_DL_LINKMAP) != 0;
+        let found =
+            libc::dladdr1(address as *const c_void, info.as_mut_ptr(), &mut file, RTLD_DL_LINKMAP) != 0;
         let file = file.cast::<LoadedFile>().as_ref().filter(|_| found)?;
         (CStr::from_ptr(file.name).to_string_lossy(), file.bias)
     };

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use rosehip_host::pages::Anonymous;
 
-use crate::cells::{Cell, WRITTEN};
+use crate::cells::{self, Cell, WRITTEN};
 
 /// Zeroed memory that is aligned for cells, and costs little until it is touched.
 pub enum Zeroed {
@@ -48,7 +48,10 @@ pub struct Storage {
     cells: OnceLock<[Zeroed; 2]>,
     /// Some cell may hold a tick.
     has_ticks: AtomicBool,
+    /// Something may have written a part of it.
     pub was_written: AtomicBool,
+    /// All the bytes below this address are known to have been written.
+    written_up_to: AtomicU64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -78,7 +81,7 @@ pub struct Window {
     pub taints: u64,
     /// Of private memory: the bytes from one thread's copy to the next.
     pub stride: u64,
-    /// [`WRITTEN`] if every write of it is seen, and otherwise 0.
+    /// [`WRITTEN`] if its cells must be asked whether it was written, and otherwise 0.
     pub must_be_written: Cell,
 }
 
@@ -125,7 +128,15 @@ impl Window {
 
 impl Storage {
     pub fn new(range: Range<u64>, bytes: Bytes) -> Self {
-        Self { range, bytes, cells: OnceLock::new(), has_ticks: false.into(), was_written: false.into() }
+        let written_up_to = range.start.into();
+        Self {
+            range,
+            bytes,
+            written_up_to,
+            cells: OnceLock::new(),
+            has_ticks: false.into(),
+            was_written: false.into(),
+        }
     }
 
     fn pairs_of_words(&self) -> u64 {
@@ -138,18 +149,42 @@ impl Storage {
         cells.map(|cells| self.cells.get_or_init(|| cells.into())).is_some()
     }
 
-    /// A window on a part of it.
-    pub fn window(&self, part: Range<u64>, must_be_written: bool) -> Window {
+    /// For memory that has a value everywhere, whatever its cells say.
+    pub fn note_all_written(&self) {
+        self.was_written.store(true, Relaxed);
+        self.written_up_to.store(self.range.end, Relaxed);
+    }
+
+    /// It goes on from where it last found a gap, so all its calls together read each cell once.
+    pub fn is_all_written(&self) -> bool {
+        let (from, end) = (self.written_up_to.load(Relaxed), self.range.end);
+        let Some([writes, _]) = self.cells.get().filter(|_| from < end) else { return true };
+        let window =
+            Window { writes: Window::write_bias(writes.address(), self.range.start), ..Window::default() };
+        // SAFETY: each of its words has a cell.
+        let gap = cells::words(from, end - from)
+            .find(|&(word, bytes)| !unsafe { *window.write_cell(word) } >> 4 & bytes != 0);
+        self.written_up_to.fetch_max(gap.map_or(end, |gap| gap.0), Relaxed);
+        gap.is_none()
+    }
+
+    /// A window on a part of it, through which cells are left alone.
+    pub fn plain_window(&self, part: Range<u64>) -> Window {
         let start = self.range.start;
-        let data = if let Bytes::Hidden(bytes) = &self.bytes { bytes.address().wrapping_sub(start) } else { 0 };
-        let plain = Window { start: part.start, size: part.end - part.start, data, ..Window::default() };
+        let data =
+            if let Bytes::Hidden(bytes) = &self.bytes { bytes.address().wrapping_sub(start) } else { 0 };
+        Window { start: part.start, size: part.end - part.start, data, ..Window::default() }
+    }
+
+    pub fn window(&self, part: Range<u64>) -> Window {
+        let (start, plain) = (self.range.start, self.plain_window(part));
         let Some([writes, reads]) = self.cells.get() else { return plain };
         self.has_ticks.store(true, Relaxed);
         Window {
             kind: Kind::Global,
             writes: Window::write_bias(writes.address(), start),
             reads: Window::read_bias(reads.address(), start),
-            must_be_written: if must_be_written { WRITTEN } else { 0 },
+            must_be_written: if self.is_all_written() { 0 } else { WRITTEN },
             ..plain
         }
     }
@@ -160,7 +195,10 @@ impl Storage {
         for (cells, count, kept) in [(&cells[0], 2, WRITTEN), (&cells[1], 1, 0)] {
             // SAFETY: there are so many cells, and nothing else uses them now.
             let cells = unsafe {
-                std::slice::from_raw_parts_mut(cells.address() as *mut Cell, (count * self.pairs_of_words()) as usize)
+                std::slice::from_raw_parts_mut(
+                    cells.address() as *mut Cell,
+                    (count * self.pairs_of_words()) as usize,
+                )
             };
             // A page that was never touched stays so.
             cells.iter_mut().filter(|cell| **cell & !kept != 0).for_each(|cell| *cell &= kept);

@@ -7,7 +7,7 @@ use rosehip_hal::{Extent, HostRange, Pitch};
 
 use crate::allocations::{self, Allocation};
 use crate::cells::{self, BYTES, Cell, HIGH_WORD, LOW_WORD, SILENT, WRITTEN};
-use crate::history::{Recent, Running};
+use crate::history::{self, Recent, Running};
 use crate::report::{self, Kind, key_of};
 use crate::storage::{self, Storage, Window};
 use crate::wording::{self, Described};
@@ -36,25 +36,42 @@ pub struct Transfer {
 
 impl Side {
     pub fn new(address: u64, span: usize, pitch: Pitch) -> Self {
-        let holds = |found: &Arc<Allocation>| found.range.start <= address && address + span as u64 <= found.range.end;
-        let memory = allocations::near(address).filter(holds).and_then(|found| Some(found.clone()).zip(found.storage()));
+        let holds = |found: &Arc<Allocation>| {
+            found.range.start <= address && address + span as u64 <= found.range.end
+        };
+        let memory = allocations::near(address)
+            .filter(holds)
+            .and_then(|found| Some(found.clone()).zip(found.storage()));
         Self { address, pitch, memory }
     }
 
-    fn window(&self) -> Window {
-        self.memory.as_ref().map_or_else(Window::default, |(whole, storage)| storage.window(whole.range.clone(), false))
+    fn window(&self, needs_cells: bool) -> Window {
+        self.memory.as_ref().map_or_else(Window::default, |(whole, storage)| match needs_cells {
+            true => storage.window(whole.range.clone()),
+            false => storage.plain_window(whole.range.clone()),
+        })
     }
 }
 
 impl Transfer {
     pub fn run(&self, running: &Running) {
-        let mut watcher = Watcher { running, own: cells::at_tick(running.command.ticks.start), recent: Recent::default() };
-        self.to.memory.as_ref().inspect(|(_, storage)| storage.was_written.store(true, Relaxed));
-        let (to, mut filled) = (self.to.window(), Vec::new());
+        let mut watcher =
+            Watcher { running, own: cells::at_tick(running.command.ticks.start), recent: Recent::default() };
+        let (has_rivals, mut has_gaps) = (!history::has_one_stream(), false);
+        if let Some((whole, storage)) = &self.to.memory {
+            let is_whole = self.extent == Extent::row((whole.range.end - whole.range.start) as usize);
+            // With rivals, its cells must first tell whether it changes anything.
+            if is_whole && !has_rivals {
+                storage.note_all_written();
+            }
+            storage.was_written.store(true, Relaxed);
+            has_gaps = !storage.is_all_written();
+        }
+        let (to, mut filled) = (self.to.window(has_rivals || has_gaps), Vec::new());
         let (from, first, pitch) = match &self.from {
             Source::Memory(side) => {
                 self.warn_if_unwritten(side, running);
-                (side.window(), side.address, side.pitch)
+                (side.window(has_rivals), side.address, side.pitch)
             }
             Source::Pattern(pattern) => {
                 filled = pattern.repeat(self.extent.width.min(PIECE as usize).div_ceil(16));
@@ -63,7 +80,8 @@ impl Transfer {
         };
         for (target, source) in self.extent.rows(self.to.pitch).zip(self.extent.rows(pitch)) {
             for offset in (0..self.extent.width as u64).step_by(PIECE as usize) {
-                let (target, size) = (self.to.address + target as u64 + offset, PIECE.min(self.extent.width as u64 - offset));
+                let (target, size) =
+                    (self.to.address + target as u64 + offset, PIECE.min(self.extent.width as u64 - offset));
                 let source = first + source as u64 + if filled.is_empty() { offset } else { 0 };
                 // SAFETY: each side is inside its window, or is the program's memory that the runtime was given.
                 unsafe {
@@ -82,10 +100,9 @@ impl Transfer {
 
     /// Programs often copy back more than their kernels have filled, so only memory that is all unwritten is suspect.
     fn warn_if_unwritten(&self, from: &Side, running: &Running) {
-        let is_unwritten = |(allocation, storage): &(Arc<Allocation>, Arc<Storage>)| {
-            allocation.starts_unwritten() && !storage.was_written.load(Relaxed)
-        };
-        if let Some(array) = from.memory.as_ref().filter(|it| is_unwritten(it)).and_then(|_| Described::for_host(from.address)) {
+        let is_unwritten =
+            from.memory.as_ref().is_some_and(|(_, storage)| !storage.was_written.load(Relaxed));
+        if let Some(array) = is_unwritten.then(|| Described::for_host(from.address)).flatten() {
             report::found(key_of((Kind::UnwrittenCopy, running.command.place(0))), || {
                 let message = format!("a copy reads {} that nothing has ever written", array.name);
                 array.finding(Kind::UnwrittenCopy, message, [running.command.step("read", 0)])
@@ -117,13 +134,18 @@ impl Watcher<'_> {
 
     fn compare(&mut self, other: Cell, writes: [bool; 2], address: u64) {
         let (running, own) = (self.running, self.own);
-        let Some(rival) = (other >= running.horizon).then(|| running.rival(other, &mut self.recent)).flatten() else {
+        let Some(rival) =
+            (other >= running.horizon).then(|| running.rival(other, &mut self.recent)).flatten()
+        else {
             return;
         };
         let mut places = [running.command.place(own), rival.place(other)];
         places.sort_unstable();
         report::found(key_of((Kind::StreamRace, places)), || {
-            let steps = [running.command.step(wording::action(writes[0]), own), rival.step(wording::action(writes[1]), other)];
+            let steps = [
+                running.command.step(wording::action(writes[0]), own),
+                rival.step(wording::action(writes[1]), other),
+            ];
             let array = allocations::near(address).expect("a transfer keeps its memory").array_near(address);
             let array = Described::of_array(array, false);
             let message = wording::race(writes, &array.place(address), wording::UNORDERED_STREAMS);
@@ -149,7 +171,11 @@ impl Watcher<'_> {
             let read = self.own | LOW_WORD | HIGH_WORD | BYTES;
             cells_at(window.read_cell(whole), (end / 8).saturating_sub(whole / 8)).fill(read);
             let edges = [(address, whole.min(end)), ((end / 8 * 8).max(whole), end)];
-            for (word, bytes) in edges.into_iter().filter(|(from, to)| from < to).flat_map(|(from, to)| cells::words(from, to - from)) {
+            for (word, bytes) in edges
+                .into_iter()
+                .filter(|(from, to)| from < to)
+                .flat_map(|(from, to)| cells::words(from, to - from))
+            {
                 *window.read_cell(word) = self.own | cells::word_flag(word) | bytes;
             }
         }
@@ -164,10 +190,12 @@ impl Watcher<'_> {
             let writes = cells_at(window.write_cell(address), end.div_ceil(4) - address / 4);
             let reads = cells_at(window.read_cell(address), end.div_ceil(8) - address / 8);
             let bytes = |start: *const u8| std::slice::from_raw_parts(start, size as usize);
-            let is_silent = writes[0] & WRITTEN != 0 && bytes(new) == bytes(window.byte(address));
+            let is_silent =
+                !writes[0] & window.must_be_written == 0 && bytes(new) == bytes(window.byte(address));
             if !is_silent && (self.has_suspect(writes) || self.has_suspect(reads)) {
                 for (word, bytes) in cells::words(address, size) {
-                    let (write, read) = (*window.write_cell(word), cells::read_of_word(*window.read_cell(word), word));
+                    let (write, read) =
+                        (*window.write_cell(word), cells::read_of_word(*window.read_cell(word), word));
                     for (other, is_write) in [(write, true), (read.unwrap_or(0), false)] {
                         if other & bytes != 0 {
                             self.compare(other, [true, is_write], word);
@@ -176,9 +204,14 @@ impl Watcher<'_> {
                 }
             }
             let (own, whole) = (self.own | if is_silent { SILENT } else { 0 }, address.next_multiple_of(4));
-            cells_at(window.write_cell(whole), (end / 4).saturating_sub(whole / 4)).fill(own | WRITTEN | BYTES);
+            cells_at(window.write_cell(whole), (end / 4).saturating_sub(whole / 4))
+                .fill(own | WRITTEN | BYTES);
             let edges = [(address, whole.min(end)), ((end / 4 * 4).max(whole), end)];
-            for (word, bytes) in edges.into_iter().filter(|(from, to)| from < to).flat_map(|(from, to)| cells::words(from, to - from)) {
+            for (word, bytes) in edges
+                .into_iter()
+                .filter(|(from, to)| from < to)
+                .flat_map(|(from, to)| cells::words(from, to - from))
+            {
                 let cell = AtomicU64::from_ptr(window.write_cell(word));
                 cell.update(Relaxed, Relaxed, |old| own | old & WRITTEN | bytes << 4 | bytes);
             }

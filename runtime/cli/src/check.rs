@@ -82,9 +82,14 @@ struct Place {
 impl Place {
     fn new(function: Option<String>, at: Option<(String, u32)>) -> Self {
         let Some((file, line)) = at else { return Self { function, ..Self::default() } };
-        let text = Path::new(&file).is_file().then(|| std::fs::read(&file).unwrap_or_default()).unwrap_or_default();
-        let source = text.split(|&byte| byte == b'\n').nth(line.saturating_sub(1) as usize).filter(|_| !text.is_empty());
-        let source = source.map(|bytes| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').trim().into());
+        let text =
+            Path::new(&file).is_file().then(|| std::fs::read(&file).unwrap_or_default()).unwrap_or_default();
+        let source = text
+            .split(|&byte| byte == b'\n')
+            .nth(line.saturating_sub(1) as usize)
+            .filter(|_| !text.is_empty());
+        let source =
+            source.map(|bytes| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').trim().into());
         Self { function, file: Some(file.into()), line: Some(line), source }
     }
 }
@@ -98,7 +103,12 @@ impl Report {
             }
             Actor::Host(frames) => {
                 let mut places = symbolizer.places(&frames).into_iter();
-                Step { action, thread: None, place: places.next().unwrap_or_default(), callers: places.collect() }
+                Step {
+                    action,
+                    thread: None,
+                    place: places.next().unwrap_or_default(),
+                    callers: places.collect(),
+                }
             }
         };
         let Finding { kind, message, steps } = finding;
@@ -131,7 +141,10 @@ impl Summary {
 pub fn run(words: &[OsString], json: Option<&Path>) -> Result<ExitCode> {
     let create = |path: &Path| File::create(path).with_context(|| format!("cannot write {}", path.display()));
     let json = json.map(create).transpose()?;
-    let file = tempfile::Builder::new().prefix("rosehip-check").tempfile().context("cannot make a file for reports")?;
+    let file = tempfile::Builder::new()
+        .prefix("rosehip-check")
+        .tempfile()
+        .context("cannot make a file for reports")?;
     let mut child = command(words, &std::path::absolute(file.path())?)?
         .spawn()
         .with_context(|| format!("cannot run {}", words[0].display()))?;
@@ -156,7 +169,8 @@ pub fn run(words: &[OsString], json: Option<&Path>) -> Result<ExitCode> {
     summary.status = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
     text::print(&text::of_summary(&summary, status));
     if let Some(json) = json {
-        serde_json::to_writer_pretty(std::io::BufWriter::new(json), &summary).context("cannot write the JSON file")?;
+        serde_json::to_writer_pretty(std::io::BufWriter::new(json), &summary)
+            .context("cannot write the JSON file")?;
     }
     let has_failed = summary.errors > 0 || !summary.obstacles.is_empty();
     Ok(summary.status.max(has_failed.into()).into())

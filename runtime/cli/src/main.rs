@@ -17,7 +17,11 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]
-#[command(name = "rosehip", version, about = "Checks programs, and inspects rosehip's devices, set-up and cache")]
+#[command(
+    name = "rosehip",
+    version,
+    about = "Checks programs, and inspects rosehip's devices, set-up and cache"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

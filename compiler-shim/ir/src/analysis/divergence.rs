@@ -260,7 +260,11 @@ impl<'a> Divergence<'a> {
                     operand(1).varying == 0 && lanes.zip(inst.args[2].constant()).is_some_and(is_whole),
                 )
             }
-            Op::Address(Object::Private(_)) | Op::Atomic(..) | Op::Warp { .. } | Op::Call(_) | Op::Check { .. } => VARYING,
+            Op::Address(Object::Private(_))
+            | Op::Atomic(..)
+            | Op::Warp { .. }
+            | Op::Call(_)
+            | Op::Check { .. } => VARYING,
             Op::Intrinsic(Intrinsic::LaneId) => Bits { varying: lanes.unwrap_or(64) - 1, zeros: 0 },
             Op::Load(_) => from_operands(),
             op if op.is_pure() => from_operands(),

@@ -191,6 +191,7 @@ impl<'a> Thread<'a> {
 }
 
 /// What an atomic with the operands `x` and `y` makes of `old`.
+#[inline]
 pub fn updated(op: AtomicOp, ty: Type, old: u64, x: u64, y: u64) -> u64 {
     let (signed, real) = (|bits: &u64| sign_extend(*bits, ty.bits()), |bits| float_value(ty, bits));
     match op {

@@ -191,7 +191,17 @@ impl<'a> Job<'a> {
             self.launch.block.map(|block| self.interface.driver_block(block)),
         );
         Ok((
-            Kernel { function, callees: functions, passing, shared, block_size, lanes, files, symbol: symbols.kernel, stays_scalar },
+            Kernel {
+                function,
+                callees: functions,
+                passing,
+                shared,
+                block_size,
+                lanes,
+                files,
+                symbol: symbols.kernel,
+                stays_scalar,
+            },
             self.interface,
         ))
     }

@@ -11,7 +11,8 @@ use crate::api::{Block, IntPredicate, Opcode, Place, Slot, Type, TypeKind, Value
 use crate::message;
 
 /// Code that is inlined from a header in one of these takes the line of the program's own call.
-const LIBRARY_FOLDERS: [&str; 5] = ["/include/hip/detail/", "/include/hip/hip_", "/include/cuda/", "/include/cccl/", "/include/c++/"];
+const LIBRARY_FOLDERS: [&str; 5] =
+    ["/include/hip/detail/", "/include/hip/hip_", "/include/cuda/", "/include/cccl/", "/include/c++/"];
 
 pub struct FunctionWriter<'w, 'a> {
     pub module: &'w mut Writer<'a>,

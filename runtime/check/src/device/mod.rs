@@ -5,12 +5,13 @@ mod queue;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use rosehip_hal::{self as hal, Capabilities, DeviceInfo, Error, HostRange, MemoryKind, Priority, Result, Source};
+use rosehip_hal::{
+    self as hal, Capabilities, DeviceInfo, Error, HostRange, MemoryKind, Priority, Result, Source,
+};
 use rosehip_ir::{Code, Interface};
 
 use crate::allocations::{self, Allocation};
 use crate::launch;
-use crate::report::key_of;
 
 /// The bytes of device memory that are allocated.
 static USED: AtomicU64 = AtomicU64::new(0);
@@ -74,7 +75,8 @@ impl hal::Context for Context {
     }
 
     fn build(&self, source: Source<'_>, interface: &Interface) -> Result<Arc<dyn hal::Kernel>> {
-        let checks = *interface.checks.clone().ok_or(Error::Invalid("a kernel that was not built for the checker"))?;
+        let checks =
+            *interface.checks.clone().ok_or(Error::Invalid("a kernel that was not built for the checker"))?;
         Ok(Arc::new(Kernel { cpu: self.cpu.build(source, interface)?, checks, labelled: OnceLock::new() }))
     }
 }
@@ -98,7 +100,8 @@ impl hal::Memory for Memory {
 
     fn host(&self) -> Option<HostRange<'_>> {
         // SAFETY: any other memory is at its own addresses for as long as it lasts.
-        (self.0.kind != MemoryKind::Device).then(|| unsafe { HostRange::new(self.address() as *mut u8, self.size()) })
+        (self.0.kind != MemoryKind::Device)
+            .then(|| unsafe { HostRange::new(self.address() as *mut u8, self.size()) })
     }
 }
 
@@ -122,8 +125,7 @@ impl hal::Kernel for Kernel {
 
     fn label(&self, symbol: &str) {
         self.cpu.label(symbol);
-        let (checks, identity) = (self.checks.clone(), key_of((symbol, &self.checks.lines)));
-        self.labelled.get_or_init(|| Arc::new(launch::Kernel { checks, symbol: symbol.into(), identity }));
+        self.labelled.get_or_init(|| Arc::new(launch::Kernel::new(self.checks.clone(), symbol)));
     }
 
     fn binary(&self) -> Result<Option<Vec<u8>>> {

@@ -54,7 +54,8 @@ fn side(strided: Strided, extent: Extent) -> Result<Side> {
 
 impl hal::Queue for Queue {
     fn launch(&self, given: &hal::Launch<'_>) -> Result<()> {
-        let kernel: &Kernel = (given.kernel as &dyn Any).downcast_ref().ok_or(Error::Invalid("a foreign kernel"))?;
+        let kernel: &Kernel =
+            (given.kernel as &dyn Any).downcast_ref().ok_or(Error::Invalid("a foreign kernel"))?;
         let labelled = kernel.labelled.get().ok_or(Error::Invalid("a kernel with no name"))?;
         let grid = Grid::new(labelled.clone(), given.grid, given.block);
         let launch = Arc::new(Launch::new(grid, given.arguments, given.dynamic_shared));
@@ -69,7 +70,10 @@ impl hal::Queue for Queue {
     }
 
     fn copy_strided(&self, to: Strided<'_>, from: Strided<'_>, extent: Extent) -> Result<()> {
-        self.transfer("a copy", Transfer { to: side(to, extent)?, from: Source::Memory(side(from, extent)?), extent })
+        self.transfer(
+            "a copy",
+            Transfer { to: side(to, extent)?, from: Source::Memory(side(from, extent)?), extent },
+        )
     }
 
     fn fill_strided(&self, to: Strided<'_>, pattern: &[u8], extent: Extent) -> Result<()> {
@@ -85,7 +89,8 @@ impl hal::Queue for Queue {
     }
 
     fn wait_for(&self, marker: &dyn hal::Marker) -> Result<()> {
-        let marker: &Marker = (marker as &dyn Any).downcast_ref().ok_or(Error::Invalid("a foreign marker"))?;
+        let marker: &Marker =
+            (marker as &dyn Any).downcast_ref().ok_or(Error::Invalid("a foreign marker"))?;
         self.cpu.wait_for(&*marker.cpu)?;
         let awaited = marker.clock.clone();
         self.in_turn(move |clock| awaited.get().into_iter().for_each(|awaited| clock.join(awaited)))

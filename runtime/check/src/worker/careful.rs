@@ -14,7 +14,9 @@ use super::locals::UNWRITTEN;
 use super::order::View;
 use super::{Call, Worker};
 use crate::allocations;
-use crate::cells::{self, BYTES, Cell, FLAGS, HIGH_WORD, LOW_WORD, ONE_THREAD, PAIR, SILENT, STRONG, THREAD, WRITTEN};
+use crate::cells::{
+    self, BYTES, Cell, FLAGS, HIGH_WORD, LOW_WORD, ONE_THREAD, PAIR, SILENT, STRONG, THREAD, WRITTEN,
+};
 use crate::report::{self, key_of};
 use crate::storage::{Kind, Window};
 use crate::wording;
@@ -76,7 +78,9 @@ impl Touch {
     fn writes(&self) -> impl Iterator<Item = (u64, Cell, &AtomicU64)> {
         let words = cells::words(self.address, if self.has_cells() { self.size() as u64 } else { 0 });
         // SAFETY: the window holds the bytes, and has cells.
-        words.filter(|_| self.has_cells()).map(|(word, bytes)| (word, bytes, unsafe { AtomicU64::from_ptr(self.window.write_cell(word)) }))
+        words
+            .filter(|_| self.has_cells())
+            .map(|(word, bytes)| (word, bytes, unsafe { AtomicU64::from_ptr(self.window.write_cell(word)) }))
     }
 
     /// Whether all its bytes, and whether any, are known to hold what the program meant.
@@ -86,7 +90,9 @@ impl Touch {
             return [taints.iter().all(|&taint| taint == 0), taints.is_empty() || taints.contains(&0)];
         }
         let written = |(_, bytes, cell): (_, Cell, &AtomicU64)| (cell.load(Relaxed) >> 4 & bytes, bytes);
-        self.writes().map(written).fold([true, false], |[all, any], (found, bytes)| [all && found == bytes, any || found != 0])
+        self.writes()
+            .map(written)
+            .fold([true, false], |[all, any], (found, bytes)| [all && found == bytes, any || found != 0])
     }
 
     /// Each size is one instruction, so that other threads see all of a strong access or none.
@@ -154,20 +160,30 @@ pub unsafe fn note_read(window: &Window, view: &View, address: u64, own: Cell, i
     }
 }
 
-fn number(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+/// The operand with this index, of at most eight bytes. It comes with whatever follows it in its high bits.
+#[inline(always)]
+fn operand(exchange: &Exchange, index: usize, size: usize) -> u64 {
+    exchange.operands[index * size..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes))
 }
 
 impl Worker {
     /// Takes the `pending` lanes one by one, or together where they have one address.
     #[inline(never)]
-    pub(super) fn carefully(&mut self, exchange: &mut Exchange, call: Call, access: Access, mut pending: u64, repeats: u64) {
+    pub(super) fn carefully(
+        &mut self,
+        exchange: &mut Exchange,
+        call: Call,
+        access: Access,
+        mut pending: u64,
+        repeats: u64,
+    ) {
         let size = usize::from(access.size);
         while pending != 0 {
             let lane = pending.trailing_zeros() as usize;
             let touch = self.touch(exchange, call, access, lane);
             let is_own = touch.is_none_or(|touch| touch.window.kind == Kind::Private);
-            let last = lane + if is_own { 0 } else { ((repeats & pending) >> lane >> 1).trailing_ones() as usize };
+            let last =
+                lane + if is_own { 0 } else { ((repeats & pending) >> lane >> 1).trailing_ones() as usize };
             pending &= !(u64::MAX >> (63 - last));
             match (touch, access.action) {
                 (None, _) => exchange.results[lane * size..][..size].fill(0),
@@ -194,7 +210,8 @@ impl Worker {
             return None;
         }
         let is_shared = window.kind == Kind::Shared;
-        let is_strong = access.strength == Strength::Strong || access.strength == Strength::StrongOutsideShared && !is_shared;
+        let is_strong = access.strength == Strength::Strong
+            || access.strength == Strength::StrongOutsideShared && !is_shared;
         let view = self.order.view(is_shared, call.warp, call.warp * self.lanes, call.line);
         Some(Touch { call, access, lane, address, window, view, is_strong })
     }
@@ -226,9 +243,11 @@ impl Worker {
         if touch.is_strong {
             self.acquire(&touch);
         }
-        let has_raced = [*lanes.end(), *lanes.start()].map(|lane| self.compare_read(exchange, &Touch { lane, ..touch }));
+        let has_raced =
+            [*lanes.end(), *lanes.start()].map(|lane| self.compare_read(exchange, &Touch { lane, ..touch }));
         // One mistake gets one report.
-        let taint = if has_raced == [false; 2] { self.taint_found(&touch) } else { self.taint_of_race(touch.call) };
+        let taint =
+            if has_raced == [false; 2] { self.taint_found(&touch) } else { self.taint_of_race(touch.call) };
         for lane in lanes {
             exchange.results[lane * size..][..size].copy_from_slice(&value[..size]);
             exchange.result_taints[lane] = taint;
@@ -258,14 +277,20 @@ impl Worker {
         let count = 1 + usize::from(op == AtomicOp::CompareExchange);
         let _in_turn = self.release(&touch);
         let found = if op == AtomicOp::Exchange { 0 } else { self.taint_found(&touch) };
-        let taint = lanes.clone().map(|lane| self.pass_taint_on(exchange, &touch, lane)).fold(found, u8::max);
+        let taint = lanes
+            .clone()
+            .filter(|_| touch.access.has_taints)
+            .map(|lane| self.pass_taint_on(exchange, &touch, lane))
+            .fold(found, u8::max);
         let mut is_noted = false;
         loop {
             let old = u64::from_le_bytes(touch.load().as_chunks().0[0]);
             let new = lanes.clone().fold(old, |value, lane| {
-                let operand = |index: usize| number(&exchange.operands[(lane * count + index) * size..][..size]);
+                let operand =
+                    |index: usize| operand(exchange, lane * count + index, size) & low_bits(ty.bits());
                 let next = updated(op, ty, value, operand(0), operand(count - 1)) & low_bits(ty.bits());
-                exchange.results[lane * size..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+                // The lanes go upwards, so what spills over is overwritten or belongs to none.
+                exchange.results[lane * size..][..8].copy_from_slice(&value.to_le_bytes());
                 exchange.result_taints[lane] = found;
                 next
             });
@@ -308,7 +333,11 @@ impl Worker {
         let mut has_raced = false;
         for (word, bytes, cell) in touch.writes() {
             let write = cell.load(Relaxed);
-            if !has_raced && write & bytes != 0 && write & SILENT == 0 && !(touch.is_strong && write & STRONG != 0) {
+            if !has_raced
+                && write & bytes != 0
+                && write & SILENT == 0
+                && !(touch.is_strong && write & STRONG != 0)
+            {
                 has_raced = self.compare(exchange, touch, write, [false, true]);
             }
             if !touch.is_strong && touch.access.strength != Strength::Speculative {
@@ -328,10 +357,16 @@ impl Worker {
             if !is_settled && write & bytes != 0 && !(touch.is_strong && write & STRONG != 0) {
                 is_settled = self.compare(exchange, touch, write, [true, true]);
             }
-            let reads = [Some(touch.window.read_cell(word)), touch.is_shared().then(|| touch.window.latest_read_cell(word))];
+            let reads = [
+                Some(touch.window.read_cell(word)),
+                touch.is_shared().then(|| touch.window.latest_read_cell(word)),
+            ];
             // SAFETY: the word has a cell for writes, and so for reads.
-            for read in reads.into_iter().flatten().filter_map(|read| cells::read_of_word(unsafe { *read }, word)) {
-                is_settled = is_settled || read & bytes != 0 && self.compare(exchange, touch, read, [true, false]);
+            for read in
+                reads.into_iter().flatten().filter_map(|read| cells::read_of_word(unsafe { *read }, word))
+            {
+                is_settled =
+                    is_settled || read & bytes != 0 && self.compare(exchange, touch, read, [true, false]);
             }
             match bytes == BYTES || touch.window.must_be_written == 0 {
                 true => cell.store(own | WRITTEN | bytes, Relaxed),
@@ -351,7 +386,8 @@ impl Worker {
                 && touch.call.active >> other & 1 != 0
                 && exchange.addresses[other] == touch.address
         };
-        (is_simultaneous || !touch.view.is_before(earlier, touch.own(), 0)) && self.judge(touch, earlier, writes, is_simultaneous)
+        (is_simultaneous || !touch.view.is_before(earlier, touch.own(), 0))
+            && self.judge(touch, earlier, writes, is_simultaneous)
     }
 
     #[inline(never)]
@@ -360,14 +396,20 @@ impl Worker {
         let (running, tick) = (launch.running(), cells::tick(earlier));
         let (why, block) = if touch.view.is_of_this_block(earlier) {
             match self.order.are_in_one_warp(earlier, own) {
-                _ if is_simultaneous => ("lanes of one warp store different values there at once", self.block),
+                _ if is_simultaneous => {
+                    ("lanes of one warp store different values there at once", self.block)
+                }
                 _ if self.order.is_before_in_block(touch.is_shared(), warp, earlier, own) => return false,
                 true => ("the lanes of a warp need `__syncwarp` between them under CUDA", self.block),
                 false => ("no barrier comes between them", self.block),
             }
         } else if running.command.ticks.contains(&tick) {
             let block = (tick - running.command.ticks.start) / launch.grid.ticks_per_block;
-            if launch.releases.get().is_some_and(|all| self.order.is_before_in_launch(all, block, warp, earlier)) {
+            if launch
+                .releases
+                .get()
+                .is_some_and(|all| self.order.is_before_in_launch(all, block, warp, earlier))
+            {
                 return false;
             }
             ("they are in different blocks, and no fence and atomic order them", block)
@@ -381,7 +423,10 @@ impl Worker {
             return true;
         };
         let Spot { thread, line } = Spot { thread: cells::thread(earlier), line: cells::line(earlier) };
-        let key = self.key(report::Kind::Race, (line.min(touch.call.line), line.max(touch.call.line), touch.is_shared()));
+        let key = self.key(
+            report::Kind::Race,
+            (line.min(touch.call.line), line.max(touch.call.line), touch.is_shared()),
+        );
         let other = || launch.grid.step(wording::action(writes[1]), block, thread, line);
         self.report_race(key, report::Kind::Race, touch, writes, why, other);
         true
@@ -397,7 +442,8 @@ impl Worker {
         other: impl FnOnce() -> report::Step,
     ) {
         let describe = |worker: &Self| {
-            let steps = [worker.step(wording::action(writes[0]), worker.spot(touch.call, touch.lane)), other()];
+            let steps =
+                [worker.step(wording::action(writes[0]), worker.spot(touch.call, touch.lane)), other()];
             worker.finding_at(kind, touch.address, |place| wording::race(writes, place, why), steps)
         };
         match touch.access.strength {

@@ -80,7 +80,8 @@ impl Worker {
     /// The array at or near an address.
     pub(super) fn describe(&self, address: u64) -> Option<Described> {
         if let Some(number) = check::local_near(address) {
-            let (local, window) = self.launch().grid.kernel.checks.locals.get(number).zip(self.locals.windows.get(number))?;
+            let (local, window) =
+                self.launch().grid.kernel.checks.locals.get(number).zip(self.locals.windows.get(number))?;
             return Some(Described::of_local(local, window.start..window.start + window.size));
         }
         let allocation = allocations::near(address)?;
@@ -107,11 +108,12 @@ impl Worker {
     /// The access is in no live array.
     pub(super) fn report_bad_address(&mut self, spot: Spot, access: Access, address: u64) {
         let is_write = access.action != Action::Load;
-        self.report(self.key(Kind::OutOfBounds, (spot.line, access.parameter)), |worker| {
+        self.report(self.key(Kind::OutOfBounds, (spot.line, access.base)), |worker| {
             let step = worker.step(wording::action(is_write), spot);
             // A huge index may end nearer to another allocation than to its own.
-            let given = access.parameter.and_then(|offset| worker.launch().pointer_at(offset));
-            let own = given.and_then(|given| worker.describe(given).filter(|array| array.range.contains(&given)));
+            let given = worker.launch().pointer_for(access.base);
+            let own =
+                given.and_then(|given| worker.describe(given).filter(|array| array.range.contains(&given)));
             match own.or_else(|| worker.describe(address)) {
                 Some(array) => array.bad_access(&what(access), address, step),
                 None => wording::stray_access(&what(access), given == Some(0), address, step),
@@ -121,14 +123,16 @@ impl Worker {
 
     pub(super) fn report_misaligned(&mut self, spot: Spot, access: Access, address: u64) {
         self.report(self.key(Kind::Misaligned, spot.line), |worker| {
-            let message = |place: &str| format!("{} is not aligned to {}, at {place}", what(access), access.align);
+            let message =
+                |place: &str| format!("{} is not aligned to {}, at {place}", what(access), access.align);
             let step = worker.step(wording::action(access.action != Action::Load), spot);
             worker.finding_at(Kind::Misaligned, address, message, [step])
         });
     }
 
     fn unwritten(&self, access: Access, address: u64, steps: impl IntoIterator<Item = Step>) -> Finding {
-        let message = |place: &str| format!("{} finds memory that was never written, at {place}", what(access));
+        let message =
+            |place: &str| format!("{} finds memory that was never written, at {place}", what(access));
         self.finding_at(Kind::Unwritten, address, message, steps)
     }
 
@@ -139,8 +143,10 @@ impl Worker {
     }
 
     fn taint(&mut self, call: Call, lane: usize, cause: Cause) -> u8 {
-        let (origin, origins) =
-            (Origin { site: call.site, block: self.block, spot: self.spot(call, lane), cause }, &mut self.origins.0);
+        let (origin, origins) = (
+            Origin { site: call.site, block: self.block, spot: self.spot(call, lane), cause },
+            &mut self.origins.0,
+        );
         let index = origins.iter().position(|known| known.site == call.site).unwrap_or(origins.len());
         match origins.get_mut(index) {
             Some(known) if known.block == origin.block => {}
@@ -160,10 +166,20 @@ impl Worker {
     }
 
     /// Keeps a speculative load's race until its value comes to matter.
-    pub(super) fn put_race_off(&mut self, call: Call, lane: usize, key: Key, describe: impl FnOnce(&Self) -> Finding) {
+    pub(super) fn put_race_off(
+        &mut self,
+        call: Call,
+        lane: usize,
+        key: Key,
+        describe: impl FnOnce(&Self) -> Finding,
+    ) {
         if self.taint_of_race(call) == 0 {
             let race = Cause::Race(key, describe(self));
-            self.origins.0.iter_mut().filter(|known| known.site == call.site).for_each(|known| known.cause = race.clone());
+            self.origins
+                .0
+                .iter_mut()
+                .filter(|known| known.site == call.site)
+                .for_each(|known| known.cause = race.clone());
             self.taint(call, lane, race);
         }
     }
@@ -180,7 +196,9 @@ impl Worker {
         let Some(&Origin { block, spot, ref cause, .. }) = self.origins.0.get(index) else { return };
         let key = if let Cause::Race(key, _) = *cause { key } else { self.key(Kind::Unwritten, spot.line) };
         self.report(key, |worker| {
-            let steps = |made| [worker.launch().grid.step(made, block, spot.thread, spot.line), worker.step(action, used)];
+            let steps = |made| {
+                [worker.launch().grid.step(made, block, spot.thread, spot.line), worker.step(action, used)]
+            };
             match worker.origins.0[index].cause.clone() {
                 Cause::Race(_, finding) => finding,
                 Cause::Read { address, access } => worker.unwritten(access, address, steps("read")),

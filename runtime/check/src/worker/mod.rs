@@ -19,7 +19,7 @@ use rosehip_ir::check::{self, Access, Action, Callout, Event, Exchange, LaneOrde
 use rustc_hash::FxHashMap;
 
 use crate::allocations;
-use crate::history::Recent;
+use crate::history::{self, Recent};
 use crate::launch::Launch;
 use crate::report::{self, Key};
 use crate::storage::{Storage, Window};
@@ -65,7 +65,10 @@ struct Call {
 /// The bytes of a [`check::Trailer`], which lead a kernel to `launch`. That must last until the kernel has ended.
 pub fn trailer(launch: &Launch) -> impl Iterator<Item = u8> + use<> {
     static CALLOUT: LazyLock<Callout> = LazyLock::new(|| match () {
-        () if is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512dq") => {
+        () if is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq") =>
+        {
             callout_avx512
         }
         () if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") => callout_avx2,
@@ -193,7 +196,13 @@ impl Worker {
 
     fn open_array(&mut self, address: u64, writes: bool) -> Option<Window> {
         let allocation = allocations::near(address).filter(|found| !self.is_freed(found))?;
-        let (window, storage) = allocation.open(allocation.part_near(address).0)?;
+        let (part, storage) = (allocation.part_near(address).0, allocation.storage()?);
+        let is_settled = !writes && history::has_one_stream() && !self.launch().may_write(&allocation);
+        let window = if is_settled && storage.is_all_written() {
+            storage.plain_window(part)
+        } else {
+            storage.window(part)
+        };
         if writes {
             storage.was_written.store(true, std::sync::atomic::Ordering::Relaxed);
         }

@@ -67,7 +67,7 @@ pub struct Order {
 }
 
 /// All that is needed to see at a glance that an access is in order with those of one warp.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct View {
     horizon: Cell,
     first: Cell,
@@ -141,7 +141,11 @@ impl Release {
 impl Releases {
     pub fn new(blocks: u64) -> Self {
         let places = (0..PLACES).map(|_| AtomicU64::new(0)).collect();
-        Self { count: 0.into(), places, blocks: Zeroed::new(blocks.saturating_mul(size_of::<Release>() as u64)) }
+        Self {
+            count: 0.into(),
+            places,
+            blocks: Zeroed::new(blocks.saturating_mul(size_of::<Release>() as u64)),
+        }
     }
 
     fn of_block(&self, block: u64) -> Option<&Release> {
@@ -217,7 +221,10 @@ impl Order {
             let boundaries = self.clocks.each_mut().map(Clock::boundary);
             self.clocks.iter_mut().for_each(|clock| clock.threads.resize(count, 0));
             for thread in threads {
-                self.clocks.iter_mut().zip(boundaries).for_each(|(clock, boundary)| clock.threads[thread] = boundary);
+                self.clocks
+                    .iter_mut()
+                    .zip(boundaries)
+                    .for_each(|(clock, boundary)| clock.threads[thread] = boundary);
             }
         }
     }
@@ -241,7 +248,8 @@ impl Order {
             let number = releases.count.fetch_add(1, AcqRel) + 1;
             own().for_each(|(release, fence)| release.add(fence, number));
         }
-        let number = own().map(|(release, _)| release.number.load(Relaxed)).fold(self.acquired[warp], u64::max);
+        let number =
+            own().map(|(release, _)| release.number.load(Relaxed)).fold(self.acquired[warp], u64::max);
         match address.map(|address| releases.at(address)) {
             Some(place) if place.load(Relaxed) < number => _ = place.fetch_max(number, AcqRel),
             Some(_) => {}
@@ -258,7 +266,8 @@ impl Order {
     /// Whether an access of this block that is not plainly in order with `own`, by `warp`, is so all the same.
     pub fn is_before_in_block(&self, is_shared: bool, warp: usize, earlier: Cell, own: Cell) -> bool {
         let clock = &self.clocks[usize::from(is_shared)];
-        let has_met = |cell| clock.threads.get(cells::thread(cell)).is_some_and(|&boundary| earlier < boundary);
+        let has_met =
+            |cell| clock.threads.get(cells::thread(cell)).is_some_and(|&boundary| earlier < boundary);
         self.are_in_one_warp(earlier, own) && has_met(earlier) && has_met(own)
             || clock.released.covers(earlier, self.acquired[warp])
     }

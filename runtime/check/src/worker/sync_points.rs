@@ -36,14 +36,22 @@ pub struct Meetings {
 
 impl Meetings {
     pub fn new(threads: usize, lanes: usize) -> Self {
-        let warp = |first: usize| Warp { existing: low_bits((threads - first).min(lanes) as u32), ..Warp::default() };
-        Self { warps: (0..threads).step_by(lanes).map(warp).collect(), waiting: None, skipped: Spot::default() }
+        let warp = |first: usize| Warp {
+            existing: low_bits((threads - first).min(lanes) as u32),
+            ..Warp::default()
+        };
+        Self {
+            warps: (0..threads).step_by(lanes).map(warp).collect(),
+            waiting: None,
+            skipped: Spot::default(),
+        }
     }
 
     pub fn start_block(&mut self) {
         self.waiting = None;
         for warp in &mut self.warps {
-            (warp.at_barrier, warp.absent, warp.past_barriers, warp.entered, warp.missed) = Default::default();
+            (warp.at_barrier, warp.absent, warp.past_barriers, warp.entered, warp.missed) =
+                Default::default();
         }
     }
 }
@@ -60,7 +68,9 @@ impl Worker {
             }
             Event::Fence { reaches_other_blocks } => self.order.fence(reaches_other_blocks),
             Event::BarrierEntry => self.enter_barrier(call, self.spot(call, first)),
-            Event::BarrierExit if self.meetings.warps[call.warp].at_barrier & call.active != 0 => self.open_barrier(),
+            Event::BarrierExit if self.meetings.warps[call.warp].at_barrier & call.active != 0 => {
+                self.open_barrier()
+            }
             Event::Rejoin => {
                 let warp = &mut self.meetings.warps[call.warp];
                 (warp.past_barriers, warp.past_line) = (warp.past_barriers | call.active, call.line);
@@ -74,7 +84,8 @@ impl Worker {
                 for lane in lanes_of(call.active) {
                     let source = exchange.addresses[lane] % self.lanes as u64;
                     let is_absent = call.active >> source & 1 == 0;
-                    exchange.result_taints[lane] = if is_absent { self.taint_of_shuffle(call, lane, source) } else { 0 };
+                    exchange.result_taints[lane] =
+                        if is_absent { self.taint_of_shuffle(call, lane, source) } else { 0 };
                 }
             }
             Event::Start | Event::BarrierExit | Event::Access(_) => {}
@@ -92,7 +103,11 @@ impl Worker {
         let (site, first) = *self.meetings.waiting.get_or_insert((call.site, spot));
         if site != call.site {
             let message = "threads of one block wait at different barriers";
-            self.report_meeting(Kind::Barrier, message.into(), &[("reached", spot), ("another is reached", first)]);
+            self.report_meeting(
+                Kind::Barrier,
+                message.into(),
+                &[("reached", spot), ("another is reached", first)],
+            );
         }
     }
 
@@ -114,17 +129,28 @@ impl Worker {
 
     fn report_skipped_barrier(&mut self, gone: Spot) {
         let message = "only some threads of a block reach a barrier, and the others go on past it";
-        self.report_meeting(Kind::Barrier, message.into(), &[("reached", self.meetings.skipped), ("passed", gone)]);
+        self.report_meeting(
+            Kind::Barrier,
+            message.into(),
+            &[("reached", self.meetings.skipped), ("passed", gone)],
+        );
     }
 
     fn report_lane_at_barrier(&mut self, sync: Spot, barrier: Spot) {
         let message = "the mask of a `_sync` operation names a lane that waits at a barrier instead";
-        self.report_meeting(Kind::SyncMask, message.into(), &[("called", sync), ("the barrier is reached", barrier)]);
+        self.report_meeting(
+            Kind::SyncMask,
+            message.into(),
+            &[("called", sync), ("the barrier is reached", barrier)],
+        );
     }
 
     fn enter_sync(&mut self, exchange: &Exchange, call: Call, have_one_mask: bool) {
         let warp = &mut self.meetings.warps[call.warp];
-        if have_one_mask && call.active == warp.existing && exchange.addresses[0] & warp.existing == warp.existing {
+        if have_one_mask
+            && call.active == warp.existing
+            && exchange.addresses[0] & warp.existing == warp.existing
+        {
             return (warp.entered, warp.agree) = (call.active, true);
         }
         (warp.entered, warp.agree) = (warp.entered | call.active, false);
@@ -132,7 +158,8 @@ impl Worker {
         lanes_of(call.active).for_each(|lane| warp.masks[lane] = exchange.addresses[lane] & warp.existing);
         if let Some(lane) = lanes_of(call.active).find(|&lane| warp.masks[lane] >> lane & 1 == 0) {
             let mask = exchange.addresses[lane];
-            let message = format!("lane {lane} calls a `_sync` operation whose mask {mask:#x} does not name it");
+            let message =
+                format!("lane {lane} calls a `_sync` operation whose mask {mask:#x} does not name it");
             self.report_meeting(Kind::SyncMask, message, &[("called", self.spot(call, lane))]);
         }
     }
@@ -146,7 +173,10 @@ impl Worker {
                 return self.order.meet_in_warp(call.warp);
             }
             let named = warp.masks[lane];
-            let met: u64 = lanes_of(warp.entered).filter(|&other| warp.masks[other] == named).map(|other| 1 << other).sum();
+            let met: u64 = lanes_of(warp.entered)
+                .filter(|&other| warp.masks[other] == named)
+                .map(|other| 1 << other)
+                .sum();
             let (missing, at_barrier) = (named & !met, warp.at_barrier);
             let disagreeing = lanes_of(missing & warp.entered & call.active).next();
             warp.entered &= !met;
@@ -156,14 +186,23 @@ impl Worker {
             let first = call.warp * self.lanes;
             match met == warp.existing {
                 true => self.order.meet_in_warp(call.warp),
-                false => self.order.meet(lanes_of(met).map(|lane| first + lane), self.launch().grid.threads()),
+                false => {
+                    self.order.meet(lanes_of(met).map(|lane| first + lane), self.launch().grid.threads())
+                }
             }
             if let Some(other) = disagreeing {
                 let [own, its] = [lane, other].map(|lane| exchange.addresses[lane]);
-                let message = format!("a `_sync` operation's mask {own:#x} names lane {other}, which passes {its:#x}");
-                self.report_meeting(Kind::SyncMask, message, &[("called", spot), ("called", self.spot(call, other))]);
+                let message =
+                    format!("a `_sync` operation's mask {own:#x} names lane {other}, which passes {its:#x}");
+                self.report_meeting(
+                    Kind::SyncMask,
+                    message,
+                    &[("called", spot), ("called", self.spot(call, other))],
+                );
             }
-            if let Some((other, (_, barrier))) = lanes_of(missing & at_barrier).next().zip(self.meetings.waiting) {
+            if let Some((other, (_, barrier))) =
+                lanes_of(missing & at_barrier).next().zip(self.meetings.waiting)
+            {
                 self.report_lane_at_barrier(spot, Spot { thread: first + other, ..barrier });
             }
         }

@@ -44,21 +44,26 @@ fn program() -> PathBuf {
 /// The C and C++ libraries, whose calls say nothing of the program.
 fn is_system(module: &str) -> bool {
     let name = Path::new(module).file_name().unwrap_or_default().to_string_lossy();
-    ["libc.so", "libstdc++.so", "libpthread.so", "ld-linux", "libamdhip64.so"].iter().any(|start| name.starts_with(start))
+    ["libc.so", "libstdc++.so", "libpthread.so", "ld-linux", "libamdhip64.so"]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 /// It is in the system's headers or in ours, whose functions only pass a call on.
 fn is_wrapper(symbol: &Symbol) -> bool {
-    let is_in_header = ["/include/c++/", "/include/hip/", "/include/cuda/", "/include/cccl/", "/usr/include/"]
-        .iter()
-        .any(|folder| symbol.file_name.contains(folder));
+    let is_in_header =
+        ["/include/c++/", "/include/hip/", "/include/cuda/", "/include/cccl/", "/usr/include/"]
+            .iter()
+            .any(|folder| symbol.file_name.contains(folder));
     is_in_header || symbol.function_name.contains("__device_stub__") || symbol.function_name == "_start"
 }
 
 impl Symbolizer {
     /// Asks about all the frames of one module that are not known yet.
     fn learn(&mut self, module: &str, frames: &[Frame]) {
-        let is_new = |frame: &&Frame| frame.module == module && !self.known.contains_key(&(module.into(), frame.address));
+        let is_new = |frame: &&Frame| {
+            frame.module == module && !self.known.contains_key(&(module.into(), frame.address))
+        };
         let addresses: Vec<_> = frames.iter().filter(is_new).map(|frame| frame.address).collect();
         if addresses.is_empty() {
             return;
@@ -66,9 +71,14 @@ impl Symbolizer {
         let mut command = Command::new(program());
         command.args(["--output-style=JSON", "--no-debuginfod", "--obj", module]).stdin(Stdio::null());
         let output = command.args(addresses.iter().map(|address| format!("{address:#x}"))).output();
-        let answers: Vec<Answer> = output.ok().and_then(|output| serde_json::from_slice(&output.stdout).ok()).unwrap_or_default();
+        let answers: Vec<Answer> =
+            output.ok().and_then(|output| serde_json::from_slice(&output.stdout).ok()).unwrap_or_default();
         let mut answers = answers.into_iter().map(|answer| answer.symbol);
-        self.known.extend(addresses.into_iter().map(|address| ((module.into(), address), answers.next().unwrap_or_default())));
+        self.known.extend(
+            addresses
+                .into_iter()
+                .map(|address| ((module.into(), address), answers.next().unwrap_or_default())),
+        );
     }
 
     /// The program's own calls among `frames`, from the innermost up to `main`.
@@ -81,7 +91,9 @@ impl Symbolizer {
                 places.push(Place::new(Some(format!("{}+{:#x}", frame.module, frame.address)), None));
                 continue;
             }
-            for Symbol { function_name, file_name, line } in symbols.iter().filter(|symbol| !is_wrapper(symbol)).cloned() {
+            for Symbol { function_name, file_name, line } in
+                symbols.iter().filter(|symbol| !is_wrapper(symbol)).cloned()
+            {
                 let is_last = function_name == "main";
                 places.push(Place::new(Some(function_name), (line != 0).then_some((file_name, line))));
                 if is_last || places.len() >= MOST_CALLS {

@@ -56,14 +56,28 @@ fn of_step(Step { action, thread, place, callers }: &Step) -> String {
 
 pub fn of_report(report: &Report, number: usize) -> String {
     let steps: String = report.steps.iter().map(of_step).collect();
-    format!("rosehip check: {} {number}: {}\n{steps}", report.severity, report.message.replace(char::is_control, " "))
+    format!(
+        "rosehip check: {} {number}: {}\n{steps}",
+        report.severity,
+        report.message.replace(char::is_control, " ")
+    )
 }
 
 pub fn of_summary(summary: &Summary, status: ExitStatus) -> String {
-    let mut lines: Vec<_> = summary.obstacles.iter().map(|why| format!("the check is not complete: {why}")).collect();
+    let mut lines: Vec<_> =
+        summary.obstacles.iter().map(|why| format!("the check is not complete: {why}")).collect();
     for (report, number) in summary.reports.iter().zip(1..).filter(|(report, _)| report.count > 1) {
-        let at = report.steps.first().and_then(|step| position(&step.place)).map(|position| format!(" at {position}"));
-        lines.push(format!("{} {number}{} happened {} times", report.severity, at.unwrap_or_default(), report.count));
+        let at = report
+            .steps
+            .first()
+            .and_then(|step| position(&step.place))
+            .map(|position| format!(" at {position}"));
+        lines.push(format!(
+            "{} {number}{} happened {} times",
+            report.severity,
+            at.unwrap_or_default(),
+            report.count
+        ));
     }
     let lacks_line = |in_kernel: bool| {
         let mut steps = summary.reports.iter().flat_map(|report| &report.steps);

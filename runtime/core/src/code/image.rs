@@ -245,7 +245,9 @@ impl Image {
             }
         }
         if let Some(checker) = hal::checker::installed() {
-            let part = |(symbol, ir::Variable { offset, size })| (base + offset..base + offset + size, String::from(symbol));
+            let part = |(symbol, ir::Variable { offset, size })| {
+                (base + offset..base + offset + size, String::from(symbol))
+            };
             checker.holds_variables(buffer.address, module.data_parts().map(part).collect());
         }
         let variables = Arc::new(Variables { buffer, start });

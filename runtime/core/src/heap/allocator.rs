@@ -87,7 +87,9 @@ impl Context {
     pub(crate) fn reserve(self: &Arc<Self>, kind: MemoryKind, size: usize) -> Result<Block> {
         let info = self.info();
         ensure(size as u64 <= info.limits.allocation, hipErrorOutOfMemory)?;
-        if kind != MemoryKind::Device && !info.capabilities.concurrent_host_access || checker::installed().is_some() {
+        if kind != MemoryKind::Device && !info.capabilities.concurrent_host_access
+            || checker::installed().is_some()
+        {
             return Ok(Slab::single(self, kind, self.status(self.driver.allocate(kind, size))?, false));
         }
         let largest = info.limits.allocation as usize;

@@ -228,7 +228,9 @@ impl Pool {
             after.as_ref().filter(|_| block.size() >= SMALLEST_WATCHED).and_then(|after| after.0.mark().ok());
         let mut state = self.state.lock();
         state.used -= allocation.size as u64;
-        if after.is_none() && state.reserved > state.release_threshold || rosehip_hal::checker::installed().is_some() {
+        if after.is_none() && state.reserved > state.release_threshold
+            || rosehip_hal::checker::installed().is_some()
+        {
             state.reserved -= block.size() as u64;
             drop(state);
             after.inspect(|(stream, _)| stream.hold(block));

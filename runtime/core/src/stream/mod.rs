@@ -96,6 +96,7 @@ struct Pending {
 impl Stream {
     fn new(context: &Arc<Context>, kind: Kind, priority: Priority) -> Result<Arc<Self>> {
         context.check()?;
+        rosehip_hal::checker::installed().inspect(|checker| checker.stream_created());
         Ok(Arc::new(Self {
             id: new_id(),
             context: context.clone(),

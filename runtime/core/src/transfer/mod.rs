@@ -54,7 +54,10 @@ impl Region {
     pub fn at(pointer: HostPointer, pitch: Pitch, extent: Extent) -> Result<Self> {
         let (address, span) = (pointer.address(), extent.span(pitch).ok_or(hipErrorInvalidValue)?);
         valid(address != 0 && address.checked_add(span as u64).is_some_and(|end| end <= i64::MAX as u64))?;
-        valid(rosehip_hal::checker::installed().is_none_or(|checker| checker.allows_transfer(address, span as u64)))?;
+        valid(
+            rosehip_hal::checker::installed()
+                .is_none_or(|checker| checker.allows_transfer(address, span as u64)),
+        )?;
         let registered = match memory::lookup(address) {
             Lookup::Vacant => return Err(hipErrorInvalidValue),
             Lookup::Foreign if mapping::is_reserved(address) => return Err(hipErrorInvalidValue),

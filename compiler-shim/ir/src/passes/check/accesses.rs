@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::excuses;
 use super::taints::{CLEAN, Taints};
 use crate::analysis::origins::Origins;
-use crate::check::{self, Action, Event, LaneOrder, Local, Strength};
+use crate::check::{self, Action, Base, Event, LaneOrder, Local, Strength};
 use crate::ir::*;
 use crate::passes::{Job, vectors};
 use crate::{Result, canonical, limits};
@@ -26,15 +26,21 @@ pub fn run(job: &mut Job) -> Result<()> {
         _ => true,
     };
 
+    // The scheduler's barriers are not the program's.
+    let unrivalled =
+        if job.is_scheduled { Default::default() } else { excuses::unrivalled(job.kernel(), &origins) };
     let Program { functions, signature, lanes, .. } = &mut job.program;
     let (function, all_lanes) = (&mut functions[0], low_bits(*lanes) as i64);
     let (guesses, speculated) = (excuses::first_guesses(function), excuses::speculated(function, &origins));
-    let is_among = |regs: &rustc_hash::FxHashSet<Reg>, inst: &Inst| inst.result().is_some_and(|reg| regs.contains(&reg));
+    let is_among =
+        |regs: &rustc_hash::FxHashSet<Reg>, inst: &Inst| inst.result().is_some_and(|reg| regs.contains(&reg));
     let is_independent = table.checks.lane_order == LaneOrder::Independent;
     let is_shuffle = |op| matches!(op, Op::Warp { op: WarpOp::Shuffle(_), .. });
     let mut taints = Taints::new(function, |inst| match inst.op {
         _ if is_among(&speculated, inst) => true,
-        Op::Load(_) | Op::Atomic(..) => is_checked(inst.args[0]) && origins.space(inst.args[0]) != Space::Global,
+        Op::Load(_) | Op::Atomic(..) => {
+            is_checked(inst.args[0]) && origins.space(inst.args[0]) != Space::Global
+        }
         op => is_independent && is_shuffle(op),
     });
     function.rewrite(|b, inst| {
@@ -65,10 +71,11 @@ pub fn run(job: &mut Job) -> Result<()> {
 
         let (pointer, operands) = (inst.args[0], &inst.args[1..]);
         let ty = b.type_of(inst.result().map_or_else(|| operands[0], Value::from));
-        let size = ty.size() * if action == Action::Store { operands.len() } else { inst.results.len() } as u32;
+        let size =
+            ty.size() * if action == Action::Store { operands.len() } else { inst.results.len() } as u32;
         let strength = match access {
             _ if is_among(&guesses, inst) => Strength::Strong,
-            _ if is_among(&speculated, inst) => Strength::Speculative,
+            _ if is_among(&speculated, inst) && !is_among(&unrivalled, inst) => Strength::Speculative,
             Some(Access { volatile: false, .. }) => Strength::Weak,
             Some(_) if !table.checks.polls => Strength::StrongOutsideShared,
             _ => Strength::Strong,
@@ -80,10 +87,15 @@ pub fn run(job: &mut Job) -> Result<()> {
             align: access.map_or(size, |access| access.align.min(size)) as u8,
             strength,
             has_taints: given != [CLEAN; 2],
-            parameter: match origins.of(pointer).object() {
-                Some(Object::Pointee { index, .. }) => Some(signature.parameters[index as usize].offset),
-                _ => None,
+            base: match origins.of(pointer).object() {
+                Some(Object::Pointee { index, .. }) => {
+                    Base::Parameter(signature.parameters[index as usize].offset)
+                }
+                Some(Object::Hidden(crate::Hidden::Variables) | Object::Constants) => Base::Variables,
+                None if matches!(origins.space(pointer), Space::Global | Space::Generic) => Base::Unknown,
+                _ => Base::Other,
             },
+            is_unrivalled: is_among(&unrivalled, inst),
         });
         let is_of_all = matches!(origins.space(pointer), Space::Global | Space::Shared);
         let op = table.site(event, inst.location, action == Action::Load && is_of_all);

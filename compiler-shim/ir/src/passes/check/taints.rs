@@ -65,7 +65,8 @@ impl Taints {
     /// A taint only if all the values have one, since a short vector may have a part that nobody uses.
     pub fn common(&self, b: &Builder, values: &[Value]) -> Value {
         let taints = values.iter().map(|&value| self.of(value));
-        let both = |one, other| if one == CLEAN || other == CLEAN { CLEAN } else { b.min(Compare::ULt, one, other) };
+        let both =
+            |one, other| if one == CLEAN || other == CLEAN { CLEAN } else { b.min(Compare::ULt, one, other) };
         taints.reduce(both).unwrap_or(CLEAN)
     }
 
@@ -78,7 +79,8 @@ impl Taints {
         let unless = |deciding: i64, one: Value, other: Value| match self.of(one) {
             CLEAN => CLEAN,
             taint => {
-                let bits = |value| if b.type_of(value) == Type::Bool { b.cast(value, Type::I8) } else { value };
+                let bits =
+                    |value| if b.type_of(value) == Type::Bool { b.cast(value, Type::I8) } else { value };
                 let deciding = if b.type_of(other) == Type::Bool { deciding & 1 } else { deciding };
                 b.select(b.and(b.eq(bits(other), deciding), b.eq(self.of(other), 0)), CLEAN, taint)
             }
@@ -92,7 +94,8 @@ impl Taints {
             }
             (Op::Int(IntOp::Or), &[x, y]) => Self::join(b, unless(-1, x, y), unless(-1, y, x)),
             (Op::Warp { .. }, &[value, ref rest @ ..]) => {
-                let moved = b.emit(inst.op, Type::I32, &[&[b.cast(self.of(value), Type::I32)], rest].concat());
+                let moved =
+                    b.emit(inst.op, Type::I32, &[&[b.cast(self.of(value), Type::I32)], rest].concat());
                 b.cast(moved, Type::I8)
             }
             _ => inst.args.iter().fold(CLEAN, |all, &arg| Self::join(b, all, self.of(arg))),

@@ -47,8 +47,16 @@ pub fn run(function: &mut Function) {
                 && sides.iter().any(|side| side.2 != stores)
             {
                 let loaded = definitions.incoming(parameter).iter().zip(&sides).find(|(_, side)| !side.2);
-                let location = loaded.and_then(|(&value, _)| definitions.inst(value)).map(|load| load.location);
-                reloads.push((id, parameter, address, origins.of(address), access, location.unwrap_or_default()));
+                let location =
+                    loaded.and_then(|(&value, _)| definitions.inst(value)).map(|load| load.location);
+                reloads.push((
+                    id,
+                    parameter,
+                    address,
+                    origins.of(address),
+                    access,
+                    location.unwrap_or_default(),
+                ));
             }
         }
     }

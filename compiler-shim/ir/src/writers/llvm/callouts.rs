@@ -51,7 +51,8 @@ impl Writer<'_> {
             t.store(self.vector(arg), field(offset));
         }
         if let Some(operands @ [_, ..]) = inst.args.get(3..) {
-            let all = t.concatenate(&operands.iter().map(|&operand| self.vector(operand)).collect::<Vec<_>>());
+            let all =
+                t.concatenate(&operands.iter().map(|&operand| self.vector(operand)).collect::<Vec<_>>());
             let count = operands.len();
             let by_lane = (0..count * self.lanes).map(|place| place % count * self.lanes + place / count);
             t.store(t.shuffle(all, None, by_lane), field(offset_of!(Exchange, operands)));
@@ -72,10 +73,14 @@ impl Writer<'_> {
             if self.shapes.is_uniform(taint) {
                 let lane = t.intrinsic(I64, "cttz", &[active, BOOL.constant(1)]);
                 let first = t.element(field(offset), lane, ty.size() * count as u64);
-                return (0..count as i64).map(|index| t.load(ty, t.element(first, index, ty.size()))).collect();
+                return (0..count as i64)
+                    .map(|index| t.load(ty, t.element(first, index, ty.size())))
+                    .collect();
             }
             let all = t.load(ty.times(count * self.lanes), field(offset));
-            (0..count).map(|index| t.shuffle(all, None, (0..self.lanes).map(|lane| lane * count + index))).collect()
+            (0..count)
+                .map(|index| t.shuffle(all, None, (0..self.lanes).map(|lane| lane * count + index)))
+                .collect()
         };
         let mut results = read(self.ty(taint), 1, offset_of!(Exchange, result_taints));
         if let Some(&first) = values.first() {
@@ -88,7 +93,8 @@ impl Writer<'_> {
     fn lanes_at(&self, address: Value, step: i64) -> Operand {
         let (t, lanes) = (&self.t, self.lanes);
         if let Some(pattern) = self.pattern(address).filter(|pattern| pattern.runs == 1) {
-            let steps = |&lane: &usize| pattern.step(lane, lanes).wrapping_sub(pattern.step(lane - 1, lanes)) == step;
+            let steps =
+                |&lane: &usize| pattern.step(lane, lanes).wrapping_sub(pattern.step(lane - 1, lanes)) == step;
             return I64.constant((1..lanes).filter(steps).map(|lane| 1 << lane).sum());
         }
         let all = self.vector(address);
