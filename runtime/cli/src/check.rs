@@ -195,7 +195,7 @@ fn command(words: &[OsString], reports: &Path) -> Result<Command> {
 /// Lets the summary be printed when the run is cut short. A terminal signals the program itself.
 fn outlive_signals(child: u32) {
     extern "C" fn pass_on(signal: libc::c_int) {
-        if let child @ 1.. = CHILD.load(Ordering::Relaxed) {
+        if let (child @ 1.., false) = (CHILD.load(Ordering::Relaxed), signal == libc::SIGINT) {
             // SAFETY: a handler may call it.
             unsafe { libc::kill(child, signal) };
         }
