@@ -1,4 +1,5 @@
-// Each program in `bugs` gets one report: of the kind that its `BUG` comment names, with that line and each `ALSO` line.
+// Each program in `bugs` gets one report: of the kind that its `BUG` comment names, with that line and each
+// `ALSO` line.
 // COMPILER: g++
 // NEEDS: compiler
 // DEVICES: cpu
@@ -19,9 +20,11 @@ static std::string build(const std::set<fs::path>& sources) {
     all << "namespace " << source.stem().string() << "_ {\n#include " << source << "\n}\n";
   all << "int main(int, char** words) {\n";
   for (const fs::path& source : sources)
-    all << "if (!strcmp(words[1], " << source.stem() << ")) return " << source.stem().string() << "_::main();\n";
+    all << "if (!strcmp(words[1], " << source.stem() << ")) return " << source.stem().string()
+        << "_::main();\n";
   all << "}" << std::endl;
-  const Outcome built = run({installed("nvcc"), "-g", "-lineinfo", temporary("all.cu"), "-o", temporary("all")});
+  const Outcome built =
+      run({installed("nvcc"), "-g", "-lineinfo", temporary("all.cu"), "-o", temporary("all")});
   if (built.status != 0) CHECK_FAIL("%s", built.text.c_str());
   return temporary("all");
 }
@@ -35,13 +38,15 @@ static bool is_caught(const std::string& program, const fs::path& source) {
     const size_t bug = line.find("// BUG: "), code = line.find_first_not_of(' ');
     if (bug != line.npos) kind = line.substr(bug + 8);
     if (bug != line.npos || line.find("// ALSO") != line.npos)
-      has_lines &= outcome.has(source.filename().string() + ":" + std::to_string(number) + ": " + line.substr(code));
+      has_lines &=
+          outcome.has(source.filename().string() + ":" + std::to_string(number) + ": " + line.substr(code));
   }
   const bool is_warning = kind == "leak" || kind == "unnoticed-error";
   const bool is_right = has_lines && outcome.status == (is_warning ? 0 : 1) &&
                         outcome.has(is_warning ? ": no errors, 1 warning\n" : ": 1 error, no warnings\n") &&
                         contents(temporary("found.json")).find("\"kind\": \"" + kind + "\"") != line.npos;
-  if (!is_right) fprintf(stderr, "%s is not reported as it should be:\n%s", source.c_str(), outcome.text.c_str());
+  if (!is_right)
+    fprintf(stderr, "%s is not reported as it should be:\n%s", source.c_str(), outcome.text.c_str());
   return is_right;
 }
 

@@ -23,7 +23,8 @@ __global__ void last_block_sums(int* data) {
 }
 
 __global__ void locked(int* data) {
-  while (atomicCAS(data + 1, 0, 1) != 0) {}
+  while (atomicCAS(data + 1, 0, 1) != 0) {
+  }
   __threadfence();
   data[0]++;
   __threadfence();
@@ -118,7 +119,9 @@ __global__ void copy_padded(Padded* all) { all[threads + threadIdx.x] = all[thre
 
 // Neighbouring blocks write bytes of one word.
 __global__ void write_bytes(char* bytes) { bytes[threadIdx.x * blocks + blockIdx.x] = 1; }
-__global__ void sum_bytes(const char* bytes, int* data) { atomicAdd(data, bytes[blockIdx.x * threads + threadIdx.x]); }
+__global__ void sum_bytes(const char* bytes, int* data) {
+  atomicAdd(data, bytes[blockIdx.x * threads + threadIdx.x]);
+}
 
 // Counting from one, with a pointer before the array.
 __global__ void add_one(int* before) { before[1 + blockIdx.x * threads + threadIdx.x]++; }
@@ -146,7 +149,8 @@ static void in_ordered_streams() {
   CHECK_HIP(cudaEventRecord(done, one));
   CHECK_HIP(cudaStreamWaitEvent(other, done));
   add_one<<<blocks, threads, 0, other>>>(data - 1);
-  while (cudaStreamQuery(other) == cudaErrorNotReady) {}
+  while (cudaStreamQuery(other) == cudaErrorNotReady) {
+  }
   add_one<<<blocks, threads, 0, blocking>>>(data - 1);
   add_one<<<blocks, threads>>>(data - 1);
 
@@ -166,7 +170,10 @@ static void all_kernels() {
   CHECK_HIP(cudaMalloc(&fresh, count + 2 * threads * sizeof(Padded)));
   CHECK_EQ(first_after([] { last_block_sums<<<blocks, threads>>>(data); }), 36);
   CHECK_EQ(first_after([] { locked<<<blocks, threads>>>(data); }), count);
-  CHECK_EQ(first_after([&] { CHECK_HIP(cudaLaunchCooperativeKernel((void*)over_the_grid, blocks, threads, arguments, 0, 0)); }), 3);
+  CHECK_EQ(first_after([&] {
+             CHECK_HIP(cudaLaunchCooperativeKernel((void*)over_the_grid, blocks, threads, arguments, 0, 0));
+           }),
+           3);
   CHECK_EQ(first_after([] { retried<<<blocks, threads>>>(data); }), 2 * count);
   CHECK_EQ(first_after([] { same_value<<<blocks, threads>>>(data); }), 7);
   CHECK_EQ(first_after([] { in_warps<<<1, threads>>>(data); }), 4 * 19);
@@ -174,16 +181,18 @@ static void all_kernels() {
   CHECK_EQ(first_after([] { returns_early<<<blocks, threads>>>(data, 70); }), 69);
   CHECK_EQ(first_after([] { speculated<<<1, threads>>>(data, 0); }), threads + 4);
   CHECK_EQ(first_after([=] {
-    fill_padded<<<1, threads>>>(reinterpret_cast<Padded*>(fresh + count));
-    copy_padded<<<1, threads>>>(reinterpret_cast<Padded*>(fresh + count));
-    write_bytes<<<blocks, threads>>>(fresh);
-    sum_bytes<<<blocks, threads>>>(fresh, data);
-  }), count);
+             fill_padded<<<1, threads>>>(reinterpret_cast<Padded*>(fresh + count));
+             copy_padded<<<1, threads>>>(reinterpret_cast<Padded*>(fresh + count));
+             write_bytes<<<blocks, threads>>>(fresh);
+             sum_bytes<<<blocks, threads>>>(fresh, data);
+           }),
+           count);
   CHECK_EQ(first_after(in_ordered_streams), 4);
   // So many launches with barriers use up the checker's ticks more than once.
   CHECK_EQ(first_after([] {
-    for (int round = 0; round < 1200; round++) rotate<<<256, 2>>>(data);
-  }), 1200);
+             for (int round = 0; round < 1200; round++) rotate<<<256, 2>>>(data);
+           }),
+           1200);
   CHECK_HIP(cudaFree(fresh));
 }
 

@@ -56,14 +56,15 @@ int main(int words, char** arguments) {
 
   // Children whose output is thrown away are checked, and their repeats are counted together.
   outcome = run_checked({"sh", "-c", "\"$0\" overrun 2>/dev/null; \"$0\" overrun 2>/dev/null", self});
-  outcome.expect("error 1: a write of 4 bytes goes past the end of its array, at offset 256 of a device allocation of "
-                 "256 bytes\n  written by thread (64,0,0) of block (0,0,0) in two_lines(int volatile*)\n");
+  outcome.expect(
+      "error 1: a write of 4 bytes goes past the end of its array, at offset 256 of a device allocation of "
+      "256 bytes\n  written by thread (64,0,0) of block (0,0,0) in two_lines(int volatile*)\n");
   outcome.expect(line + " happened 72 times\n");
   outcome.expect("2 errors, no warnings\n");
   CHECK_EQ(outcome.status, 1);
 
-  outcome = run({"gdb", "-nx", "-batch", "-ex", "set breakpoint pending on", "-ex", "break two_lines", "-ex", "run", "-ex",
-                 "next", "-ex", "next", "-ex", "next", "--args", self, "lines"});
+  outcome = run({"gdb", "-nx", "-batch", "-ex", "set breakpoint pending on", "-ex", "break two_lines", "-ex",
+                 "run", "-ex", "next", "-ex", "next", "-ex", "next", "--args", self, "lines"});
   outcome.expect("two_lines () at ");
   outcome.expect(line + "\n");
   outcome.expect(std::to_string(first_line + 1) + "\t  out[threadIdx.x] = 2;");

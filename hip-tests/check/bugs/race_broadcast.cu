@@ -3,8 +3,8 @@ __global__ void scale(int* data, int count) {
   __shared__ int factor;
   if (threadIdx.x == 0) factor = 1;
   __syncthreads();
-  if (threadIdx.x == 0) factor = data[0] + 3; // BUG: race
-  data[1 + threadIdx.x] = int(threadIdx.x) < count ? factor : 0;
+  if (threadIdx.x == 0) factor = data[0] + 3;                    // BUG: race
+  data[1 + threadIdx.x] = int(threadIdx.x) < count ? factor : 0; // ALSO
 }
 
 int main() {
