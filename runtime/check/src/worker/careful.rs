@@ -243,14 +243,15 @@ impl Worker {
         if touch.is_strong {
             self.acquire(&touch);
         }
-        let has_raced =
-            [*lanes.end(), *lanes.start()].map(|lane| self.compare_read(exchange, &Touch { lane, ..touch }));
+        let ends = [*lanes.end(), *lanes.start()];
+        let has_raced = ends.map(|lane| self.compare_read(exchange, &Touch { lane, ..touch })) != [false; 2];
+        let is_put_off = has_raced && touch.access.strength == Strength::Speculative;
         // One mistake gets one report.
-        let taint =
-            if has_raced == [false; 2] { self.taint_found(&touch) } else { self.taint_of_race(touch.call) };
+        let taint = if has_raced { 0 } else { self.taint_found(&touch) };
         for lane in lanes {
+            let races = is_put_off && self.compare_read(exchange, &Touch { lane, ..touch });
             exchange.results[lane * size..][..size].copy_from_slice(&value[..size]);
-            exchange.result_taints[lane] = taint;
+            exchange.result_taints[lane] = if races { self.taint_of_race(touch.call) } else { taint };
         }
     }
 
