@@ -66,12 +66,18 @@ impl Touch {
         self.address + cells::thread(self.own()) as u64 * self.window.stride
     }
 
-    fn taints(&self) -> &mut [u8] {
+    fn set_taints(&self, taint: u8) {
+        // SAFETY: it has so many taints, which only this thread uses.
+        (0..self.taints().len() as u64)
+            .for_each(|byte| unsafe { *self.window.taint(self.position() + byte) = taint });
+    }
+
+    fn taints(&self) -> &[u8] {
         if !matches!(self.window.kind, Kind::Shared | Kind::Private) {
-            return &mut [];
+            return &[];
         }
         // SAFETY: the window holds the bytes, and such memory has taints that only this thread uses.
-        unsafe { std::slice::from_raw_parts_mut(self.window.taint(self.position()), self.size()) }
+        unsafe { std::slice::from_raw_parts(self.window.taint(self.position()), self.size()) }
     }
 
     /// Each of its words, with its bytes there and the cell of the last write.
@@ -264,7 +270,7 @@ impl Worker {
                 let is_silent = touch.is_written()[0] && touch.load()[..touch.size()] == *value(lane);
                 self.compare_write(exchange, &touch, is_silent);
                 touch.copy(touch.window.byte(touch.position()), value(lane).as_ptr());
-                touch.taints().fill(taint);
+                touch.set_taints(taint);
             }
         }
     }
@@ -305,7 +311,7 @@ impl Worker {
                 }
             } else {
                 touch.copy(touch.window.byte(touch.position()), new.to_le_bytes().as_ptr());
-                return touch.taints().fill(taint);
+                return touch.set_taints(taint);
             }
         }
     }
@@ -363,9 +369,8 @@ impl Worker {
                 touch.is_shared().then(|| touch.window.latest_read_cell(word)),
             ];
             // SAFETY: the word has a cell for writes, and so for reads.
-            for read in
-                reads.into_iter().flatten().filter_map(|read| cells::read_of_word(unsafe { *read }, word))
-            {
+            let reads = reads.into_iter().flatten().map(|read| unsafe { *read });
+            for read in reads.filter_map(|read| cells::read_of_word(read, word)) {
                 is_settled =
                     is_settled || read & bytes != 0 && self.compare(exchange, touch, read, [true, false]);
             }

@@ -287,7 +287,7 @@ impl<const SIZE: usize, const WRITES: bool> Lanes<'_, SIZE, WRITES> {
         unsafe {
             let (write, bytes) = (*window.write_cell(address), Self::OWN_BYTES << (address % 4));
             let is_of_other_lane = (write ^ own) & !(THREAD | FLAGS) == 0 && (write ^ own) & THREAD != 0;
-            if address % SIZE.min(8) as u64 != 0
+            if !address.is_multiple_of(SIZE.min(8) as u64)
                 || WRITES && is_scattered && is_of_other_lane && write & bytes != 0
             {
                 return false;
