@@ -67,9 +67,10 @@ impl Touch {
     }
 
     fn set_taints(&self, taint: u8) {
-        // SAFETY: it has so many taints, which only this thread uses.
-        (0..self.taints().len() as u64)
-            .for_each(|byte| unsafe { *self.window.taint(self.position() + byte) = taint });
+        for byte in 0..self.taints().len() as u64 {
+            // SAFETY: it has so many taints, which only this thread uses.
+            unsafe { *self.window.taint(self.position() + byte) = taint };
+        }
     }
 
     fn taints(&self) -> &[u8] {
