@@ -83,7 +83,8 @@ impl Place {
     fn new(function: Option<String>, at: Option<(String, u32)>) -> Self {
         let Some((file, line)) = at else { return Self { function, ..Self::default() } };
         let text =
-            Path::new(&file).is_file().then(|| std::fs::read(&file).unwrap_or_default()).unwrap_or_default();
+            Some(&file).filter(|file| Path::new(file).is_file()).and_then(|file| std::fs::read(file).ok());
+        let text = text.unwrap_or_default();
         let source = text
             .split(|&byte| byte == b'\n')
             .nth(line.saturating_sub(1) as usize)
