@@ -34,6 +34,13 @@ template <class T> __global__ void reverse(float* out) {
   out[lane] = slots[31 - lane].low + first.high + outside.low + numbers[1][15].real();
 }
 
+// clang-format off
+#define UNROLL #pragma unroll
+// clang-format on
+
+template <class T> __host__ __device__ T lane_of(T);
+template <> __device__ int lane_of(int thread) { return (thread + threadIdx.x) % 32; }
+
 template <class T> struct Constant {
   template <int Value> static __device__ T get() { return Value; }
 };
@@ -66,6 +73,8 @@ __global__ void total(float* out, int count) {
 #pragma unroll
 #pragma unroll
   for (int i = 0; i < count; ++i) sum += sized[i];
+  UNROLL
+  for (int i = 0; i < 2; ++i) sum += lane_of(32 * i);
   *out = Number{sum}.plus_thread();
 }
 

@@ -1,9 +1,10 @@
 // hipCUB's and rocThrust's names, with HIP's own streams and errors. The program is built for waves of 64.
 // DEVICES: once
-// FLAGS: --offload-arch=gfx90a
+// FLAGS: --offload-arch=gfx90a -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_HIP
 #include <hipcub/block/block_scan.hpp>
 #include <thrust/execution_policy.h>
 #include <thrust/sequence.h>
+#include <thrust/system/hip/detail/util.h>
 
 #include "buffer.h"
 #include "check.h"

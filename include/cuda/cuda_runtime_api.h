@@ -13,6 +13,12 @@
 #define __VECTOR_TYPES_H__
 #define CU_UUID_HAS_BEEN_DEFINED
 
+/* Programs count on these, which NVIDIA's header brings in. */
+#ifndef __HIPCC_RTC__
+#include <limits.h>
+#include <stdlib.h>
+#endif
+
 #include "detail/linkage.h"
 
 #include <hip/hip_runtime_api.h>

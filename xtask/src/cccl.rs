@@ -38,6 +38,14 @@ pub fn install(root: &Path) -> Result<()> {
         let name = root.join(HEADERS).join("hipcub").join(header.strip_prefix(&cub)?).with_extension("hpp");
         files::update(&name, b"#include <hipcub/hipcub.hpp>\n", files::PLAIN)?;
     }
+    // rocThrust has one for each of the inner headers of Thrust's CUDA system.
+    let inner = package.join("include/thrust/system/cuda/detail");
+    for header in files::below(&inner) {
+        let name = header.strip_prefix(&inner)?;
+        let text = format!("#include <thrust/system/cuda/detail/{}>\n", name.display());
+        let place = root.join(HEADERS).join("thrust/system/hip/detail").join(name);
+        files::update(&place, text.as_bytes(), files::PLAIN)?;
+    }
     // A host compiler is given only the toolkit's folder of headers.
     for library in ["cub", "cuda", "nv", "thrust"] {
         files::link(

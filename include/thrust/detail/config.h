@@ -6,11 +6,13 @@
 #include <hipcub/detail/namespace.hpp>
 #endif
 
+#ifndef __ROSEHIP_CUDA__
+#define THRUST_DEVICE_SYSTEM_HIP THRUST_DEVICE_SYSTEM_CUDA
+#endif
+
 #include_next <thrust/detail/config.h>
 
 #ifndef __ROSEHIP_CUDA__
-#define THRUST_DEVICE_SYSTEM_HIP THRUST_DEVICE_SYSTEM_CUDA
-
 THRUST_NAMESPACE_BEGIN
 namespace cuda {}
 namespace cuda_cub {}

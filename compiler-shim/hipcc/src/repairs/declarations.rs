@@ -100,6 +100,25 @@ pub fn redeclared_for_one_side(site: &Site) -> Option<Vec<Edit>> {
     Some(vec![insert(site.tokens[function_head(site)?.start].start, "__attribute__((host, device)) ")])
 }
 
+/// A specialisation takes the sides of its template. Where it gains the host, it is inline, so that it may use the
+/// device's things as long as only kernels call it.
+pub fn specialized_for_other_sides(site: &Site) -> Option<Vec<Edit>> {
+    let (head, tokens) = (function_head(site)?, site.tokens);
+    let is_template = |&at: &usize| {
+        tokens[at].text == tokens[head.end].text && tokens[site.statement_start(at)].is("template")
+    };
+    let primary = (0..head.start).find(is_template).map(|name| site.statement_start(name)..name)?;
+    let sides = |head: Range<usize>| {
+        head.flat_map(|at| ["host", "device"].map(|side| attribute(site, at, side))).flatten()
+    };
+    let names =
+        |head| Vec::from_iter(sides(head).map(|it| String::from_utf8_lossy(tokens[it.start + 3].text)));
+    let (wanted, given) = (names(primary), names(head.clone()));
+    let inline = if given == ["device"] { "inline " } else { "" };
+    let marks = insert(tokens[head.start].start, &format!("__attribute__(({})) {inline}", wanted.join(", ")));
+    (wanted != given).then(|| sides(head).flat_map(|it| &tokens[it]).map(remove).chain([marks]).collect())
+}
+
 /// The definition of a `__device__` member need not repeat that word.
 pub fn unmarked_member(site: &Site) -> Option<Vec<Edit>> {
     let head = function_head(site)?;

@@ -23,7 +23,7 @@ use crate::device::CUDA_DIALECT;
 use crate::{Failed, Toolchain};
 
 /// A part of each of clang's messages, and what is tried at its line.
-const REPAIRS: [(&str, Repair); 18] = [
+const REPAIRS: &[(&str, Repair)] = &[
     ("expected expression", statements::launches),
     ("invalid % escape in inline assembly string", statements::register_names),
     ("invalid operand number in inline asm string", statements::register_names),
@@ -41,6 +41,11 @@ const REPAIRS: [(&str, Repair); 18] = [
     ("call to __host__ function from __host__ __device__ function", declarations::needs_the_host),
     ("missing 'template' keyword prior to", statements::dependent_template),
     ("use 'template' keyword to treat", statements::dependent_template),
+    ("expected expression", statements::pragma_from_macro),
+    (
+        "no function template matches function template specialization",
+        declarations::specialized_for_other_sides,
+    ),
     (gcn::REFUSAL, gcn::instructions),
 ];
 
@@ -170,10 +175,9 @@ fn line_of(tokens: &[Token], message: &str) -> Option<Range<usize>> {
 fn repair(source: &[u8], messages: &str) -> Vec<u8> {
     let (tokens, mut edits) = (&tokens::split(source), Vec::new());
     for message in messages.lines() {
-        if let Some((_, repair)) = REPAIRS.iter().find(|(refusal, _)| message.contains(refusal))
-            && let Some(line) = line_of(tokens, message)
-        {
-            edits.extend(repair(&Site { tokens, line, message }).unwrap_or_default());
+        for (_, repair) in REPAIRS.iter().filter(|(refusal, _)| message.contains(refusal)) {
+            let site = line_of(tokens, message).map(|line| Site { tokens, line, message });
+            edits.extend(site.as_ref().and_then(repair).unwrap_or_default());
         }
     }
     edits.sort();

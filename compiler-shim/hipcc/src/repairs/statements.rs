@@ -73,6 +73,17 @@ fn is_unroll(token: &Token) -> bool {
     token.text.starts_with(b"#pragma unroll")
 }
 
+/// nvcc preprocesses twice, so a macro may expand to `#pragma unroll`. That becomes `_Pragma("unroll")`.
+pub fn pragma_from_macro(site: &Site) -> Option<Vec<Edit>> {
+    let token = &site.tokens[site.find(is_unroll)?];
+    let text = str::from_utf8(token.text).ok()?.strip_prefix("#pragma ")?;
+    // The loop may follow on the same line.
+    let start_of = |keyword| [" ", "("].map(|next| text.find(&format!(" {keyword}{next}")));
+    let end = ["for", "while", "do"].into_iter().flat_map(start_of).flatten().min().unwrap_or(text.len());
+    let (pragma, rest) = text.split_at(end);
+    Some(vec![Edit { text: format!("_Pragma({pragma:?}){rest}"), ..remove(token) }])
+}
+
 /// Drops a `#pragma unroll` that has no loop after it, or has another of its kind.
 pub fn stray_unroll(site: &Site) -> Option<Vec<Edit>> {
     Some(
