@@ -152,12 +152,13 @@ static int result_of(const void* image, const char* name, CUdeviceptr numbers) {
 
 static void compiling(CUdeviceptr numbers) {
   std::string name = "add<40>", built;
-  const std::string ptx = compile("int from_option() { return BASE; }\n"
+  const std::string ptx = compile("__constant__ short table[3];\nint from_option() { return BASE; }\n"
                                   "template <int N> __global__ void add(int* x) {\n"
                                   "  *x += N + from_option() + __CUDA_ARCH__ + __CUDACC_RTC__;\n"
                                   "}",
                                   {"--gpu-architecture=compute_75", "-DBASE=1000", "-default-device"}, &name);
   CHECK_EQ(result_of(ptx.c_str(), name.c_str(), numbers), 3 + 40 + 1000 + 750 + 1);
+  CHECK(ptx.find(".global .align 1 .b8 table[6];") != std::string::npos);
   CHECK(compile("__global__ void f() { missing(); }", {}).find("missing") != std::string::npos);
   CHECK(compile("\n#include <absent.h>", {})
             .find("source.cu(2): catastrophic error: cannot open source file \"absent.h\"") == 0);

@@ -1,8 +1,9 @@
 // NVTX's ranges reach the trace, NVML describes the devices, and no library of ours has the name of one of
 // NVIDIA's.
 // DEVICES: once
-// FLAGS: -lnvToolsExt -lnvidia-ml -lroctx64
+// FLAGS: -lnvToolsExt -lnvidia-ml -lroctx64 -lcufilt
 // ENV: ROSEHIP_TRACE=${TMPDIR}/trace.json
+#include <nv_decode.h>
 #include <nvml.h>
 #include <nvtx3/nvToolsExt.h>
 #include <roctx.h>
@@ -80,6 +81,7 @@ static void nothing_is_shadowed() {
 }
 
 int main() {
+  CHECK(!strcmp(__cu_demangle("_Z3addPi", nullptr, nullptr, nullptr), "add(int*)"));
   ranges();
   devices();
   nothing_is_shadowed();

@@ -51,6 +51,21 @@ template <class T> __device__ T one(Constant<T> constant) {
 
 __global__ void tally(float* count) { atomicAdd(count, one(Constant<float>())); }
 
+#ifdef __CUDA_ARCH__
+#define BOTH __host__ __device__
+#else
+#define BOTH
+#endif
+
+class Halver {
+public:
+  BOTH Halver();
+  template <class T> BOTH T operator()(T value) const { return value / divisor; }
+  int divisor;
+};
+
+BOTH Halver::Halver() : divisor(2) {}
+
 struct Number {
   __host__ __device__ float twice() const;
   __device__ float plus_thread() const;
@@ -75,7 +90,7 @@ __global__ void total(float* out, int count) {
   for (int i = 0; i < count; ++i) sum += sized[i];
   UNROLL
   for (int i = 0; i < 2; ++i) sum += lane_of(32 * i);
-  *out = Number{sum}.plus_thread();
+  *out = Number{Halver()(2 * sum)}.plus_thread();
 }
 
 int main() {

@@ -33,6 +33,7 @@ const LINKS: &[(&str, &str)] = &[
     ("cuda/lib64/libcudart.so", "libamdhip64.so.7"),
     ("cuda/lib64/libcudart_static.a", "libamdhip64.so.7"),
     ("cuda/lib64/libculibos.a", "libamdhip64.so.7"),
+    ("cuda/lib64/libcufilt.a", "libamdhip64.so.7"),
     ("cuda/lib64/libhiprtc.so.7", "../../lib/libhiprtc.so.7"),
     ("cuda/lib64/libnvToolsExt.so", "libamdhip64.so.7"),
     ("cuda/lib64/libnvidia-ml.so", "libamdhip64.so.7"),

@@ -75,6 +75,8 @@ pub struct Product {
     pub bitcode: Vec<u8>,
     /// The symbols that the source's [`NAME_MARKER`] variables point to, by their numbers.
     pub marked_symbols: BTreeMap<usize, String>,
+    /// The names and sizes of the variables that a unit defines for the host.
+    pub variables: Vec<(String, u64)>,
     /// The LLVM IR from which the SPIR-V was written.
     pub listing: String,
 }
@@ -87,6 +89,7 @@ impl Job {
             Input::Unit(unit) => {
                 let module = session.parse(&unit.module)?;
                 product.marked_symbols = rewrites::after_front_end(&session, module, unit);
+                product.variables = exported_variables(module);
                 if unit.is_relocatable {
                     optimize::optimize(&session, module, self.optimization.min(1));
                     product.bitcode = module.bitcode();
@@ -147,6 +150,16 @@ impl Job {
         }
         writer::write(module, is_required)
     }
+}
+
+fn exported_variables(module: Module) -> Vec<(String, u64)> {
+    let is_exported = |variable: &Value| {
+        let is_internal =
+            ["llvm.", "__hip_cuid_", "__rosehip_"].iter().any(|it| variable.name().starts_with(it));
+        !(is_internal || variable.is_declaration() || variable.is_local() || variable.is_shared())
+    };
+    let variables = module.variables().into_iter().filter(is_exported);
+    variables.map(|variable| (variable.name(), module.layout().size(variable.content_type()))).collect()
 }
 
 /// An error line about an instruction or a variable.

@@ -42,6 +42,8 @@ pub struct Output {
     pub is_bitcode: bool,
     /// The symbol of each name expression.
     pub names: Vec<CString>,
+    /// The names and sizes of its variables.
+    pub variables: Vec<(String, u64)>,
 }
 
 impl Request {
@@ -159,7 +161,8 @@ impl Request {
             )?)
         });
         let names = names.collect::<anyhow::Result<_>>()?;
-        Ok((Output { code, is_bitcode: options.relocatable, names }, files.without_folders(&pipeline.log)))
+        let output = Output { code, is_bitcode: options.relocatable, names, variables: pipeline.variables };
+        Ok((output, files.without_folders(&pipeline.log)))
     }
 }
 

@@ -71,6 +71,15 @@ fn code(program: &Program) -> Result<&[u8]> {
     Ok(&program.output.as_ref().ok_or(Error::InvalidProgram)?.code)
 }
 
+/// Programs search PTX for the symbols of its variables, so comments after the code object declare them as PTX would.
+fn text(program: &Program) -> Result<Vec<u8>> {
+    let variables = program.output.iter().flat_map(|output| &output.variables);
+    let declare =
+        |(name, size): &(String, u64)| format!("// .global .align 1 .b8 {}[{size}];\n", name.escape_debug());
+    let comments: String = variables.map(declare).collect();
+    Ok([&rosehip_bundle::to_text(code(program)?), comments.as_bytes(), b"\0"].concat())
+}
+
 fn capabilities() -> Vec<c_int> {
     let implemented = CAPABILITIES.into_iter().filter(|&number| Architecture::from_number(number).is_some());
     implemented.map(|number| number as c_int).collect()
@@ -78,7 +87,7 @@ fn capabilities() -> Vec<c_int> {
 
 outputs! {
     nvrtcGetProgramLogSize nvrtcGetProgramLog: |program| [program.log.as_bytes(), b"\0"].concat();
-    nvrtcGetPTXSize nvrtcGetPTX: |program| [&rosehip_bundle::to_text(code(program)?)[..], b"\0"].concat();
+    nvrtcGetPTXSize nvrtcGetPTX: |program| text(program)?;
     nvrtcGetCUBINSize nvrtcGetCUBIN: |program| code(program)?;
     nvrtcGetLTOIRSize nvrtcGetLTOIR: |program| code(program)?;
 }

@@ -49,6 +49,8 @@ pub struct Pipeline<'a> {
     pub log: String,
     /// The symbols that the source's [`NAME_MARKER`] variables point to, by their numbers.
     pub marked_symbols: BTreeMap<usize, String>,
+    /// The names and sizes of the variables that the source defines for the host.
+    pub variables: Vec<(String, u64)>,
     /// After a link, its objects and archive members as one module.
     pub linked_bitcode: Vec<u8>,
 }
@@ -56,7 +58,7 @@ pub struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     /// It leaves LLVM to a child process, so a user's program may call it.
     pub fn new(toolchain: &'a Toolchain, stem: PathBuf, optimization: u8) -> Self {
-        let (loads_llvm, keeps_listing, is_embedded, log, marked_symbols, linked_bitcode) =
+        let (loads_llvm, keeps_listing, is_embedded, log, marked_symbols, variables, linked_bitcode) =
             Default::default();
         Self {
             toolchain,
@@ -67,6 +69,7 @@ impl<'a> Pipeline<'a> {
             is_embedded,
             log,
             marked_symbols,
+            variables,
             linked_bitcode,
         }
     }
@@ -122,6 +125,7 @@ impl<'a> Pipeline<'a> {
         match attempt(&[])? {
             Ok(mut product) => {
                 self.marked_symbols.append(&mut product.marked_symbols);
+                self.variables.append(&mut product.variables);
                 Ok(product)
             }
             Err(messages) => bail!(Failed { messages: attempt(&LINE_TABLES)?.err().unwrap_or(messages) }),

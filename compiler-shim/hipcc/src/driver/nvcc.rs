@@ -113,8 +113,8 @@ const OPTIONS: &[(&str, &str, Meaning)] = &[
 ];
 
 /// The libraries that our runtime stands in for.
-const RUNTIME_LIBRARIES: [&str; 6] =
-    ["cuda", "cudadevrt", "cudart", "cudart_static", "nvToolsExt", "nvidia-ml"];
+const RUNTIME_LIBRARIES: [&str; 7] =
+    ["cuda", "cudadevrt", "cudart", "cudart_static", "cufilt", "nvToolsExt", "nvidia-ml"];
 
 /// Device code is optimised unless `-G` says not to. What nvcc only warns of is no error here either.
 const DEFAULTS: [&str; 7] = [

@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::tokens::Token;
 use super::{Edit, Site, insert, remove};
 
+const BOTH_SIDES: &str = "__attribute__((host, device)) ";
+
 /// The tokens of `__attribute__((name))`, if it starts `at`.
 fn attribute(site: &Site, at: usize, name: &str) -> Option<Range<usize>> {
     let six = site.tokens.get(at..at + 6)?;
@@ -83,7 +85,15 @@ fn function_head(site: &Site) -> Option<Range<usize>> {
     let name = site.message.split_once("error: ")?.1.split('\'').nth(1)?.trim_start_matches('~');
     let word = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next()?;
     let end = site.find(|token| token.is(word))?;
-    let mut start = site.statement_start(end);
+    Some(first_specifier(site, end)?..end)
+}
+
+/// Of the declaration that the token `at` is in. It follows any access label and template parameters.
+fn first_specifier(site: &Site, at: usize) -> Option<usize> {
+    let mut start = site.statement_start(at);
+    while site.tokens.get(start)?.is_any(&["public", "protected", "private"]) {
+        start += 2;
+    }
     while site.tokens.get(start)?.is("template") {
         let mut angles = 0;
         let closes = |token: &Token| {
@@ -92,12 +102,19 @@ fn function_head(site: &Site) -> Option<Range<usize>> {
         };
         start += site.tokens[start..].iter().position(closes)? + 1;
     }
-    Some(start..end)
+    Some(start)
+}
+
+/// Programs define their mark for both sides only where `__CUDA_ARCH__` is, since nvcc's pass for the host does not
+/// check the calls of device code. Clang's does, so there the callee gets the mark too.
+pub fn marked_for_the_device_pass_only(site: &Site) -> Option<Vec<Edit>> {
+    let start = first_specifier(site, site.find(|token| token.is("("))?)?;
+    Some(vec![insert(site.tokens[start].start, BOTH_SIDES)])
 }
 
 /// A function that was declared for both sides stays so when it is declared again.
 pub fn redeclared_for_one_side(site: &Site) -> Option<Vec<Edit>> {
-    Some(vec![insert(site.tokens[function_head(site)?.start].start, "__attribute__((host, device)) ")])
+    Some(vec![insert(site.tokens[function_head(site)?.start].start, BOTH_SIDES)])
 }
 
 /// A specialisation takes the sides of its template. Where it gains the host, it is inline, so that it may use the

@@ -22,6 +22,9 @@ use tokens::Token;
 use crate::device::CUDA_DIALECT;
 use crate::{Failed, Toolchain};
 
+/// The note at a function that device code cannot call. Only in the host's pass is that no fault of the program.
+const HOST_CALLEE: &str = "not viable: call to __host__ function from";
+
 /// A part of each of clang's messages, and what is tried at its line.
 const REPAIRS: &[(&str, Repair)] = &[
     ("expected expression", statements::launches),
@@ -46,6 +49,7 @@ const REPAIRS: &[(&str, Repair)] = &[
         "no function template matches function template specialization",
         declarations::specialized_for_other_sides,
     ),
+    (HOST_CALLEE, declarations::marked_for_the_device_pass_only),
     (gcn::REFUSAL, gcn::instructions),
 ];
 
@@ -108,9 +112,14 @@ pub fn retry(
 ) -> Result<String> {
     let arguments: Vec<OsString> = clang.get_args().map(OsString::from).collect();
     let is_cuda = arguments.contains(&CUDA_DIALECT.into());
+    let is_for_host = arguments.contains(&"--offload-host-only".into());
     let messages = |error: &anyhow::Error| -> String {
         let all = error.downcast_ref().map(Failed::to_string).unwrap_or_default();
-        all.split_inclusive('\n').filter(|line| is_cuda || line.contains(gcn::REFUSAL)).collect()
+        let counts = |line: &&str| match is_cuda {
+            true => is_for_host || !line.contains(HOST_CALLEE),
+            false => line.contains(gcn::REFUSAL),
+        };
+        all.split_inclusive('\n').filter(counts).collect()
     };
     let mut heard = messages(&error);
     if !REPAIRS.iter().any(|(refusal, _)| heard.contains(refusal)) {
@@ -161,9 +170,9 @@ fn after_preprocessing(arguments: &[OsString]) -> Vec<OsString> {
     kept
 }
 
-/// The tokens of the line that `FILE:LINE:COLUMN: error: ...` names. It may be in colour.
+/// The tokens of the line that `FILE:LINE:COLUMN: error: ...` names, or a note. It may be in colour.
 fn line_of(tokens: &[Token], message: &str) -> Option<Range<usize>> {
-    let mut parts = message.split_once("error: ")?.0.rsplitn(4, ':').skip(2);
+    let mut parts = message.split_once("error: ").or(message.split_once("note: "))?.0.rsplitn(4, ':').skip(2);
     let (line, file) = (parts.next()?.parse().ok()?, parts.next()?.as_bytes());
     // A marker escapes unusual characters.
     let is_there =

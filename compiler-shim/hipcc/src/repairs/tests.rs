@@ -45,6 +45,7 @@ fn each_repair_gives_what_clang_takes() {
         (11, "int A::f() {}", "__device__ int A::f() {}"),
         (12, "__host__ __device__ int f() {\ng(); }", "__host__ inline __device__ int f() { g(); }"),
         (15, "A<T>::f<2>(a.f<1>(), f<3>());", "A<T>::template f<2>(a.template f<1>(), f<3>());"),
+        (19, "struct A {\npublic: int f();", "struct A { public: __attribute__((host, device)) int f();"),
         (17, "#pragma unroll 4 for(;;) {}", "_Pragma(\"unroll 4\") for(;;) {}"),
         (
             18,
