@@ -85,6 +85,12 @@ static void kernels(int* numbers, cudaStream_t stream) {
   CHECK_HIP(cudaOccupancyAvailableDynamicSMemPerBlock(&size, add, 1, 32));
   CHECK_HIP(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add, 32, size));
   CHECK(size > 0 && blocks >= 1);
+  int threads = 0;
+  CHECK_HIP(cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, add, 0, 64));
+  CHECK(blocks > 0 && threads == 64);
+  CHECK_HIP(
+      cudaOccupancyMaxPotentialBlockSizeVariableSMem(&blocks, &threads, add, [](int n) { return n; }, 32));
+  CHECK(blocks > 0 && threads == 32);
 
   cudaLaunchAttribute overlap = {};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;

@@ -47,8 +47,9 @@ static inline cudaExtent make_cudaExtent(size_t width, size_t height, size_t dep
 }
 
 #ifdef __cplusplus
-#include "detail/api_overloads.h"
 #include "detail/cuda_overloads.h"
+
+#include "detail/api_overloads.h"
 #endif
 
 #ifdef __ROSEHIP_CUDA__

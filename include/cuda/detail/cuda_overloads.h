@@ -25,6 +25,12 @@ inline cudaChannelFormatDesc cudaCreateChannelDescHalf4() {
   return __rosehip::for_cuda(hipCreateChannelDescHalf4());
 }
 
+// CUDA has only templates of this name. They all end here.
+inline cudaError_t cudaOccupancyMaxPotentialBlockSize(int* grid, int* threads, const void* kernel,
+                                                      size_t shared, int limit) {
+  return cudaError_t(hipOccupancyMaxPotentialBlockSize(grid, threads, kernel, shared, limit));
+}
+
 template <class... Args> inline cudaError_t cudaGetKernel(cudaKernel_t* handle, void (*kernel)(Args...)) {
   return cudaGetKernel(handle, (const void*)kernel);
 }
