@@ -209,8 +209,9 @@ template <class T, class R> static void level2() {
   CALL_HERMITIAN(symv, hemv, stored, n, alpha, square.data, square.ld, x.data, x.ld, beta, z.data, z.ld);
   EXPECT(z, alpha * SUM(n, hermitian(std::ref(square), stored, j, k) * x(0, k)) + beta * z(i, j));
   CALL_HERMITIAN(syr, her, stored, n, real, x.data, x.ld, square.data, square.ld);
-  EXPECT(square, is_in(stored, i, j) ? on_real_diagonal(i, j, square(i, j) + real * x(0, i) * conj(x(0, j)))
-                                     : square(i, j));
+  EXPECT(square, is_in(stored, i, j) && real(0, 0) != 0.
+                     ? on_real_diagonal(i, j, square(i, j) + real * x(0, i) * conj(x(0, j)))
+                     : square(i, j));
   CALL(syr2, stored, n, alpha, x.data, x.ld, z.data, z.ld, square.data, square.ld);
   EXPECT(square, square(i, j) + (is_in(stored, i, j) ? alpha * (x(0, i) * z(0, j) + z(0, i) * x(0, j)) : 0.));
 
@@ -390,15 +391,20 @@ static cublasLtMatrixLayout_t layout_of(const Matrix<T>& matrix, cudaDataType ty
 template <class T> static void light_product(cudaDataType type, cublasLtEpilogue_t epilogue) {
   const int m = any_size(), n = any_size(), depth = pick(1, 20);
   const auto on_a = CUBLAS_OP_T;
-  Matrix<T> a(depth, m, 2), b(n, depth, 2), c(m, n, 2), d(m, n, 2), bias(m, 1), auxiliary(m, n, 2);
+  // NVIDIA's epilogues need matrices that lie by columns, and an auxiliary one whose columns are aligned.
+  const bool by_rows = epilogue == CUBLASLT_EPILOGUE_DEFAULT;
+  Matrix<T> a(depth, m, 2), b(by_rows ? n : depth, by_rows ? depth : n, 2), c(m, n, 2), d(m, n, 2),
+      bias(m, 1), auxiliary(m, n, 2, -m & 7);
   Factor<float> alpha, beta;
-  const cublasLtMatrixLayout_t layouts[] = {layout_of(a, type), layout_of(b, type, true), layout_of(c, type),
-                                            layout_of(d, type)};
+  const cublasLtMatrixLayout_t layouts[] = {layout_of(a, type), layout_of(b, type, by_rows),
+                                            layout_of(c, type), layout_of(d, type)};
   cublasLtHandle_t light;
-  cublasLtMatmulDesc_t how;
+  cublasLtMatmulDescOpaque_t own;
+  cublasLtMatmulDesc_t how = &own;
   cublasLtMatmulPreference_t wishes;
   CHECK_HIP(cublasLtCreate(&light));
-  CHECK_HIP(cublasLtMatmulDescCreate(&how, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  CHECK_HIP(sizeof(T) == 2 ? cublasLtMatmulDescInit(how, CUBLAS_COMPUTE_32F, CUDA_R_32F)
+                           : cublasLtMatmulDescCreate(&how, CUBLAS_COMPUTE_32F, CUDA_R_32F));
   CHECK_HIP(cublasLtMatmulPreferenceCreate(&wishes));
   const auto set = [&](auto attribute, auto value) {
     return cublasLtMatmulDescSetAttribute(how, attribute, &value, sizeof value);
@@ -423,7 +429,8 @@ template <class T> static void light_product(cudaDataType type, cublasLtEpilogue
                            nullptr));
 
   const auto sum = [&](int i, int j) {
-    const Number product = SUM(depth, a(k, i + j / n * m) * b(j % n, k + j / n * depth));
+    const Number product =
+        SUM(depth, a(k, i + j / n * m) * (by_rows ? b(j % n, k + j / n * depth) : b(k, j)));
     return (alpha * product + beta * c(i, j) + (epilogue & CUBLASLT_EPILOGUE_BIAS ? bias(i, 0) : 0.)).real();
   };
   const auto activated = [&](double x) {
@@ -434,7 +441,7 @@ template <class T> static void light_product(cudaDataType type, cublasLtEpilogue
   EXPECT(d, activated(sum(i, j)));
   EXPECT(auxiliary, epilogue == CUBLASLT_EPILOGUE_GELU_AUX_BIAS ? sum(i, j) : auxiliary(i, j));
   for (auto layout : layouts) CHECK_HIP(cublasLtMatrixLayoutDestroy(layout));
-  CHECK_HIP(cublasLtMatmulDescDestroy(how));
+  if (how != &own) CHECK_HIP(cublasLtMatmulDescDestroy(how));
   CHECK_HIP(cublasLtDestroy(light));
 }
 
@@ -451,8 +458,9 @@ static void edges() {
   CHECK_ERROR(
       cublasSgemm(handle, cublasOperation_t(3), N, 2, 2, 2, &one, a.data, 2, a.data, 2, &zero, c.data, 2),
       CUBLAS_STATUS_INVALID_VALUE);
-  CHECK_ERROR(cublasSgemv(handle, N, 2, 2, &one, a.data, 2, a.data, 0, &zero, c.data, 1),
-              CUBLAS_STATUS_INVALID_VALUE);
+  if (IS_OURS)
+    CHECK_ERROR(cublasSgemv(handle, N, 2, 2, &one, a.data, 2, a.data, 0, &zero, c.data, 1),
+                CUBLAS_STATUS_INVALID_VALUE);
   CHECK_ERROR(cublasGemmEx(handle, N, N, 2, 2, 2, &one, a.data, CUDA_R_32F, 2, a.data, CUDA_R_32F, 2, &zero,
                            c.data, CUDA_R_16F, 2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
               CUBLAS_STATUS_NOT_SUPPORTED);

@@ -138,20 +138,22 @@ static void statuses() {
   Buffer<cuComplex> data(std::vector<cuComplex>(16, {1, 0}));
   CHECK_ERROR(cufftPlan1d(&plan, 0, CUFFT_C2C, 1), CUFFT_INVALID_SIZE);
   CHECK_ERROR(cufftPlan1d(&plan, 8, CUFFT_C2C, 0), CUFFT_INVALID_SIZE);
-  CHECK_ERROR(cufftPlan3d(&plan, 8, -1, 8, CUFFT_C2C), CUFFT_INVALID_SIZE);
+  if (IS_OURS) CHECK_ERROR(cufftPlan3d(&plan, 8, -1, 8, CUFFT_C2C), CUFFT_INVALID_SIZE);
   CHECK_ERROR(cufftPlan1d(&plan, 8, cufftType(1), 1), CUFFT_INVALID_TYPE);
   CHECK_ERROR(cufftPlan1d(nullptr, 8, CUFFT_C2C, 1), CUFFT_INVALID_VALUE);
   CHECK_ERROR(cufftPlanMany(&plan, 4, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1),
               CUFFT_INVALID_VALUE);
-  CHECK_ERROR(cufftPlanMany(&plan, 2, sizes, narrow, 1, 16, sizes, 1, 16, CUFFT_C2C, 1), CUFFT_INVALID_VALUE);
+  if (IS_OURS)
+    CHECK_ERROR(cufftPlanMany(&plan, 2, sizes, sizes, 1, 16, narrow, 1, 16, CUFFT_C2C, 1),
+                CUFFT_INVALID_VALUE);
   CHECK_ERROR(cufftPlanMany(&plan, 2, sizes, sizes, 0, 16, sizes, 1, 16, CUFFT_C2C, 1), CUFFT_INVALID_VALUE);
   CHECK_HIP(cufftCreate(&plan));
   CHECK_ERROR(cufftExecC2C(plan, data.data, data.data, CUFFT_FORWARD), CUFFT_INVALID_PLAN);
   CHECK_HIP(cufftDestroy(plan));
   CHECK_HIP(cufftPlan1d(&plan, 8, CUFFT_C2C, 1));
-  CHECK_ERROR(cufftExecC2C(plan, nullptr, data.data, CUFFT_FORWARD), CUFFT_INVALID_VALUE);
+  if (IS_OURS) CHECK_ERROR(cufftExecC2C(plan, nullptr, data.data, CUFFT_FORWARD), CUFFT_INVALID_VALUE);
   CHECK_ERROR(cufftExecC2C(plan, data.data, data.data, 0), CUFFT_INVALID_VALUE);
-  CHECK_ERROR(cufftExecR2C(plan, &data.data->x, data.data), CUFFT_INVALID_VALUE);
+  if (IS_OURS) CHECK_ERROR(cufftExecR2C(plan, &data.data->x, data.data), CUFFT_INVALID_VALUE);
   CHECK_EQ(data.read()[0].x, 1);
   CHECK_HIP(cufftDestroy(plan));
   CHECK_ERROR(cufftDestroy(plan), CUFFT_INVALID_PLAN);

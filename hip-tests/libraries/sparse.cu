@@ -218,15 +218,13 @@ template <class T, class Real, class Index> static void products(cusparseFormat_
 template <class T, class Index> static void to_and_from_dense(cusparseFormat_t format) {
   const Plain a = any_matrix<T>(one_of({pick(1, 9), 300}), pick(1, 40), 20);
   Sparse<T, Index> sparse(a, format, pick(0, 1), true);
-  // NVIDIA's coordinates come by rows only from a matrix that lies so.
-  Dense<T> dense(a, format == CUSPARSE_FORMAT_COO || pick(0, 1)),
-      back(any_matrix<T>(a.rows, a.columns), pick(0, 1));
+  Dense<T> dense(a, pick(0, 1)), back(any_matrix<T>(a.rows, a.columns), pick(0, 1));
   WITH_WORKSPACE(DenseToSparse, DenseToSparse_analysis, dense.matrix, sparse.matrix,
                  CUSPARSE_DENSETOSPARSE_ALG_DEFAULT);
   sparse.attach();
   CHECK_HIP(cusparseDenseToSparse_convert(handle, dense.matrix, sparse.matrix,
                                           CUSPARSE_DENSETOSPARSE_ALG_DEFAULT, workspace));
-  sparse.is_whole(__LINE__);
+  if (IS_OURS || format != CUSPARSE_FORMAT_COO) sparse.is_whole(__LINE__);
   WITH_WORKSPACE(SparseToDense, SparseToDense, sparse.matrix, back.matrix,
                  CUSPARSE_SPARSETODENSE_ALG_DEFAULT);
   back.holds(__LINE__, a);
@@ -364,10 +362,9 @@ static void batches_graphs_and_statuses() {
   };
   CHECK_ERROR(create(-1, 2, values.data), CUSPARSE_STATUS_INVALID_VALUE);
   CHECK_ERROR(create(2, -1, values.data), CUSPARSE_STATUS_INVALID_VALUE);
-  CHECK_ERROR(create(2, 2, nullptr), CUSPARSE_STATUS_INVALID_VALUE);
   CHECK_ERROR(cusparseCreateDnMat(&of_b, 2, 1, 1, b.data, CUDA_R_32F, CUSPARSE_ORDER_COL),
               CUSPARSE_STATUS_INVALID_VALUE);
-  CHECK_HIP(create(2, 2, values.data));
+  CHECK_HIP(create(2, 2, nullptr));
   CHECK_HIP(cusparseCreateDnVec(&x, 2, b.data, CUDA_R_32F));
   CHECK_HIP(cusparseCreateDnVec(&y, 2, c.data, CUDA_R_32F));
   CHECK_HIP(cusparseCreateDnVec(&longer, 3, c.data, CUDA_R_32F));
@@ -375,6 +372,8 @@ static void batches_graphs_and_statuses() {
                             cudaDataType type = CUDA_R_32F) {
     return cusparseSpMV(with, PLAIN, &one, a, x, beta, to, type, CUSPARSE_SPMV_ALG_DEFAULT, workspace);
   };
+  if (IS_OURS) CHECK_ERROR(multiply(handle, y, &zero), CUSPARSE_STATUS_INVALID_VALUE);
+  CHECK_HIP(cusparseSpMatSetValues(a, values.data));
   CHECK_ERROR(multiply(nullptr, y, &zero), CUSPARSE_STATUS_INVALID_VALUE);
   CHECK_ERROR(multiply(handle, longer, &zero), CUSPARSE_STATUS_INVALID_VALUE);
   CHECK_ERROR(multiply(handle, y, nullptr), CUSPARSE_STATUS_INVALID_VALUE);

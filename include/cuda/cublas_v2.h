@@ -27,9 +27,14 @@ typedef struct cublasContext* cublasHandle_t;
 typedef cudaDataType cublasDataType_t;
 
 typedef struct cublasLtContext* cublasLtHandle_t;
-typedef struct cublasLtMatrixLayoutOpaque* cublasLtMatrixLayout_t;
-typedef struct cublasLtMatmulDescOpaque* cublasLtMatmulDesc_t;
-typedef struct cublasLtMatmulPreferenceOpaque* cublasLtMatmulPreference_t;
+#define __ROSEHIP_DEFINE(name)                                                                               \
+  typedef struct {                                                                                           \
+    uint64_t data[32];                                                                                       \
+  } name##Opaque_t, *name##_t;
+__ROSEHIP_DEFINE(cublasLtMatrixLayout)
+__ROSEHIP_DEFINE(cublasLtMatmulDesc)
+__ROSEHIP_DEFINE(cublasLtMatmulPreference)
+#undef __ROSEHIP_DEFINE
 typedef struct cublasLtMatmulHeuristicResult cublasLtMatmulHeuristicResult_t;
 
 typedef struct {

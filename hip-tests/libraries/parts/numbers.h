@@ -13,6 +13,13 @@
 
 using Number = std::complex<double>;
 
+// False under NVIDIA's toolkit, which leaves some arguments unchecked and some orders open.
+#ifdef __ROSEHIP_CUDA__
+constexpr bool IS_OURS = true;
+#else
+constexpr bool IS_OURS = false;
+#endif
+
 inline std::mt19937 random_bits(1);
 inline int pick(int low, int high) { return low + random_bits() % (high - low + 1); }
 template <class T> T one_of(std::initializer_list<T> all) { return all.begin()[pick(0, all.size() - 1)]; }

@@ -11,6 +11,8 @@ struct Product {
 
 template <class T> INLINE void accumulate(const Matrix& c, i64 row, i64 column, T alpha, T sum, T beta) {
   if (row >= c.rows || column >= c.columns || !c.stores(row, column)) return;
+  // Not even the imaginary parts on a Hermitian diagonal are cleared then.
+  if (equals(alpha, 0) && equals(beta, 1)) return;
   const T term = scaled(alpha, sum);
   c.set(row, column, equals(beta, 0) ? term : term + scaled(beta, c.get<T>(row, column)));
 }

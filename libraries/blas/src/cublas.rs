@@ -105,12 +105,11 @@ pub fn product(handle: Handle, device: i32, it: Operands) -> Option<Result> {
             (c.rows, c.columns, it.a.columns as i32, it.a.data_type, it.c.data_type);
         let ([lda, ldb, ldc], strides) =
             (stored.map(|it| it.leading), stored.map(|it| it.matrix.batch_stride));
-        let locked = shared.lock();
-        let h = *locked;
+        let mut locked = shared.lock();
         // SAFETY: the handle is of the current context, and the operands are the caller's, with their own shapes.
         #[rustfmt::skip]
         return unsafe {
-            outcome((cublas.cublasSetStream_v2)(h, stream))?;
+            let h = locked.on(stream, cublas.cublasSetStream_v2)?;
             outcome((cublas.cublasSetPointerMode_v2)(h, on_device.is_some().into()))?;
             outcome(match gemv {
                 Some((gemv, step)) => gemv(h, on_a, a.rows, a.columns, alpha, at_a, lda, at_b, step, beta, at_c, 1),

@@ -10,23 +10,32 @@ use crate::{
 };
 use rosehip_library::runtime::{Memory, Stream};
 use rosehip_library::{Argument, Call, Dialect, Enum, Handles, typed};
+use std::marker::PhantomData;
 
 /// The attributes of one kind of descriptor.
 pub trait Attribute: Enum + Send {
-    fn descriptors() -> &'static Handles<Values<Self>>;
+    /// Tells a struct that was set up as this kind.
+    const MARK: u64 = 0x726f_7365_6869_7000 + Self::VALUES.len() as u64;
+
+    fn place(self) -> usize {
+        Self::VALUES.iter().position(|value| value.0 == self).unwrap_or_default()
+    }
+
+    fn descriptors() -> &'static Handles<Values>;
 
     /// Of its value, in bytes.
     fn size(self) -> usize;
 }
 
-/// The attributes that were set. The others are zero.
-type Values<A> = Vec<(A, u64)>;
+/// Each attribute's value, in the order of the table, and last [`Attribute::MARK`]. The caller's own structs, such as
+/// `cublasLtMatmulDescOpaque_t`, hold the same.
+type Values = [u64; 32];
 
 macro_rules! attributes {
     ($($kind:ty { $($size:literal: $pattern:pat,)* })*) => {$(
         impl Attribute for $kind {
-            fn descriptors() -> &'static Handles<Values<Self>> {
-                static ALL: Handles<Values<$kind>> = Handles::new();
+            fn descriptors() -> &'static Handles<Values> {
+                static ALL: Handles<Values> = Handles::new();
                 &ALL
             }
 
@@ -56,22 +65,28 @@ attributes! {
 
 /// A descriptor as one call sees it.
 pub struct Descriptor<A> {
+    /// A handle, or the address of the caller's struct.
     id: usize,
     call: Call,
-    values: Values<A>,
+    values: Values,
+    kind: PhantomData<A>,
 }
 
 impl<A: Attribute> Argument<usize> for Descriptor<A> {
     type Error = Status;
 
     fn read(call: Call, id: usize) -> Result<Self> {
-        Ok(Self { id, call, values: A::descriptors().get(id).ok_or(Status::InvalidValue)?.lock().clone() })
+        let values: Values = match id.is_multiple_of(2) {
+            true => typed(id).get()?,
+            false => *A::descriptors().get(id).ok_or(Status::InvalidValue)?.lock(),
+        };
+        valid(values.last() == Some(&A::MARK)).map(|()| Self { id, call, values, kind: PhantomData })
     }
 }
 
 impl<A: Attribute> Descriptor<A> {
     fn value(&self, attribute: A) -> u64 {
-        self.values.iter().find(|entry| entry.0 == attribute).map_or(0, |entry| entry.1)
+        self.values[attribute.place()]
     }
 
     fn choice<E: Enum>(&self, attribute: A) -> Result<E> {
@@ -83,37 +98,70 @@ impl<A: Attribute> Descriptor<A> {
     }
 }
 
-fn create<A: Attribute>(handle: usize, values: Values<A>) -> Result {
-    typed::<usize>(handle).required()?;
-    Ok(typed(handle).set(A::descriptors().insert(values))?)
+/// Where a new descriptor is kept.
+#[derive(Clone, Copy)]
+pub enum Keeper {
+    /// The caller gets a handle.
+    Library,
+    /// The caller has given a struct.
+    Caller,
 }
 
-pub fn create_layout(handle: usize, data_type: DataType, rows: u64, columns: u64, leading: i64) -> Result {
+/// The attributes that are not given are zero.
+fn create<A: Attribute>(keeper: Keeper, address: usize, given: &[(A, u64)]) -> Result {
+    let mut values: Values = [0; _];
+    given.iter().for_each(|&(attribute, value)| values[attribute.place()] = value);
+    values[values.len() - 1] = A::MARK;
+    typed::<usize>(address).required()?;
+    Ok(match keeper {
+        Keeper::Library => typed(address).set(A::descriptors().insert(values)),
+        Keeper::Caller => typed(address).set(values),
+    }?)
+}
+
+pub fn create_layout(
+    keeper: Keeper,
+    address: usize,
+    data_type: DataType,
+    rows: u64,
+    columns: u64,
+    leading: i64,
+) -> Result {
     use Layout::*;
     create(
-        handle,
-        vec![(Type, data_type as u64), (Rows, rows), (Cols, columns), (Ld, leading as u64), (BatchCount, 1)],
+        keeper,
+        address,
+        &[(Type, data_type as u64), (Rows, rows), (Cols, columns), (Ld, leading as u64), (BatchCount, 1)],
     )
 }
 
 /// What stands for "the same type as the result".
 const NO_TYPE: u64 = u32::MAX as u64;
 
-pub fn create_settings(dialect: Dialect, handle: usize, compute: ComputeType, scale: DataType) -> Result {
+pub fn create_settings(
+    keeper: Keeper,
+    dialect: Dialect,
+    address: usize,
+    compute: ComputeType,
+    scale: DataType,
+) -> Result {
     use Setting::*;
     let number = |value: Option<i32>| value.unwrap_or_default() as u64;
     let (plain, compute) = (number(Operation::N.number(dialect)), number(compute.number(dialect)));
     let epilogue = number(LtEpilogue::Default.number(dialect));
-    let given = [(ComputeType, compute), (ScaleType, scale as u64)];
-    create(
-        handle,
-        [&given[..], &[(Transa, plain), (Transb, plain), (Epilogue, epilogue), (BiasDataType, NO_TYPE)]]
-            .concat(),
-    )
+    let given = [
+        (ComputeType, compute),
+        (ScaleType, scale as u64),
+        (Transa, plain),
+        (Transb, plain),
+        (Epilogue, epilogue),
+        (BiasDataType, NO_TYPE),
+    ];
+    create(keeper, address, &given)
 }
 
-pub fn create_preferences(handle: usize) -> Result {
-    create::<Preference>(handle, Vec::new())
+pub fn create_preferences(keeper: Keeper, address: usize) -> Result {
+    create::<Preference>(keeper, address, &[])
 }
 
 pub fn destroy_descriptor<A: Attribute>(descriptor: Descriptor<A>) -> Result {
@@ -129,10 +177,14 @@ pub fn set_attribute<A: Attribute>(
     let mut bytes = [0; 8];
     valid(size == attribute.size())?;
     typed::<u8>(value).copy_to(&mut bytes[..size])?;
-    let values = A::descriptors().get(descriptor.id).ok_or(Status::InvalidValue)?;
-    let mut values = values.lock();
-    values.retain(|entry| entry.0 != attribute);
-    values.push((attribute, u64::from_le_bytes(bytes)));
+    let value = u64::from_le_bytes(bytes);
+    match A::descriptors().get(descriptor.id) {
+        Some(values) => values.lock()[attribute.place()] = value,
+        None if descriptor.id.is_multiple_of(2) => {
+            typed(descriptor.id).element(attribute.place()).set(value)?
+        }
+        None => return Err(Status::InvalidValue),
+    }
     Ok(())
 }
 

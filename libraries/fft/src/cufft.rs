@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::transform::{Embedding, Form, Transform};
 use parking_lot::Mutex;
-use rosehip_library::engine::{make_on_cuda, outcome};
+use rosehip_library::engine::{Bound, make_on_cuda, outcome};
 use rosehip_library::runtime::Stream;
 use rosehip_library::{Dialect, Enum, engine_functions};
 use std::sync::Arc;
@@ -17,12 +17,12 @@ engine_functions! {
     cufftXtExec(i32, usize, usize, i32) -> i32;
 }
 
-struct Owned(&'static Cufft, i32);
+struct Owned(&'static Cufft, Bound<i32>);
 
 impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: the plan is ours, and cuFFT lets its queued work finish.
-        unsafe { (self.0.cufftDestroy)(self.1) };
+        unsafe { (self.0.cufftDestroy)(self.1.handle) };
     }
 }
 
@@ -54,7 +54,7 @@ impl Plan {
             // SAFETY: the context is current, and each array has `rank` sizes, which are only read.
             unsafe {
                 outcome((cufft.cufftCreate)(&mut handle)).ok()?;
-                let (owned, make) = (Owned(cufft, handle), cufft.cufftMakePlanMany64);
+                let (owned, make) = (Owned(cufft, Bound::new(handle)), cufft.cufftMakePlanMany64);
                 let status = make(
                     handle,
                     rank as i32,
@@ -82,11 +82,11 @@ impl Plan {
     pub fn execute(&self, stream: Stream, [from, to]: [usize; 2], is_inverse: bool) -> Option<Result> {
         let owned = (from | to).is_multiple_of(self.alignment).then(|| self.owned.clone())?;
         let submit = move |stream| {
-            let Owned(cufft, handle) = &*owned.lock();
+            let Owned(cufft, bound) = &mut *owned.lock();
             // SAFETY: the plan is of the current context, and the caller's arrays are those that it describes.
             unsafe {
-                outcome((cufft.cufftSetStream)(*handle, stream))?;
-                outcome((cufft.cufftXtExec)(*handle, from, to, if is_inverse { 1 } else { -1 }))
+                let handle = bound.on(stream, cufft.cufftSetStream)?;
+                outcome((cufft.cufftXtExec)(handle, from, to, if is_inverse { 1 } else { -1 }))
             }
         };
         Some(stream.run_on_cuda(submit).map_err(Into::into))

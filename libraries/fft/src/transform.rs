@@ -56,8 +56,9 @@ impl Transform {
         ensure(batches > 0 && sizes.iter().all(|size| (1..=1 << 31).contains(size)), Status::InvalidSize)?;
         // No buffer that it needs is as large as this.
         volume(it.sizes.into_iter().chain([256])).or(Err(Status::InvalidSize))?;
-        for (given, form) in embeddings.into_iter().flatten().zip(it.forms()) {
-            let stored = it.stored(form);
+        for (side, (given, form)) in embeddings.into_iter().flatten().zip(it.forms()).enumerate() {
+            // Rows that are only read may overlap.
+            let stored = if side == 0 && form != Form::Half { [1; 4] } else { it.stored(form) };
             let fits = (4 - it.rank..3).all(|axis| given.sizes[axis] >= stored[axis + 1]);
             ensure(fits && given.stride > 0 && given.distance >= 0, Status::InvalidValue)?;
             volume([x, given.sizes[1], given.sizes[2], given.stride, 256])?;

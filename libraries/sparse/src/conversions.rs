@@ -73,8 +73,8 @@ fn pair(sparse: &Named<Sparse>, dense: Matrix) -> Result<(Entries, Matrix)> {
 }
 
 pub fn gather(h: Handle, dense: Named<Dense>, sparse: Named<Sparse>) -> Result {
-    let (sparse, dense) = pair(&sparse, dense.get().matrix.transposed())?;
-    h.exchange("gather", sparse.count, sparse, dense, Indices::default())
+    let (sparse, dense) = pair(&sparse, dense.operand()?.matrix.transposed())?;
+    h.exchange("gather", sparse.count, sparse.whole()?, dense, Indices::default())
 }
 
 /// The dense vector's length is not told.
@@ -95,12 +95,12 @@ pub fn gather_given(
 }
 
 pub fn scatter(h: Handle, sparse: Named<Sparse>, dense: Named<Dense>) -> Result {
-    let (sparse, dense) = pair(&sparse, dense.get().matrix.transposed())?;
-    h.exchange("scatter", sparse.count, sparse, dense, Indices::default())
+    let (sparse, dense) = pair(&sparse, dense.operand()?.matrix.transposed())?;
+    h.exchange("scatter", sparse.count, sparse.whole()?, dense, Indices::default())
 }
 
 pub fn to_dense(h: Handle, sparse: Named<Sparse>, dense: Named<Dense>) -> Result {
-    let (sparse, dense) = pair(&sparse, dense.get().matrix)?;
+    let (sparse, dense) = pair(&sparse, dense.operand()?.matrix)?;
     let in_order = if dense.row_stride == 1 { dense } else { dense.transposed() };
     sparse.whole()?;
     h.exchange("clear", volume([dense.rows, dense.columns])?, sparse, in_order, Indices::default())?;
@@ -109,7 +109,7 @@ pub fn to_dense(h: Handle, sparse: Named<Sparse>, dense: Named<Dense>) -> Result
 
 /// Tells the descriptor its number of entries, and fills the offsets of a compressed format.
 pub fn count_entries(h: Handle, dense: Named<Dense>, named: Named<Sparse>) -> Result {
-    let (sparse, dense) = pair(&named, dense.get().matrix)?;
+    let (sparse, dense) = pair(&named, dense.operand()?.matrix)?;
     let starts = h.starts(sparse, dense)?;
     let count = h.fetch(starts.address, dense.rows)?;
     let from = Entries { count, ..sparse.indexed_by(Layout::Compressed, starts.address) };
@@ -130,7 +130,7 @@ impl Handle {
 }
 
 pub fn from_dense(h: Handle, dense: Named<Dense>, sparse: Named<Sparse>) -> Result {
-    let (sparse, dense) = pair(&sparse, dense.get().matrix)?;
+    let (sparse, dense) = pair(&sparse, dense.operand()?.matrix)?;
     let starts = h.starts(sparse.whole()?, dense)?;
     let only_major = Entries { minor: Indices::default(), values: 0, ..sparse };
     h.rewrite(sparse.indexed_by(Layout::Compressed, starts.address), only_major, 0)?;

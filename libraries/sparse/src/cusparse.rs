@@ -161,16 +161,16 @@ pub fn product(h: Handle, it: Request) -> Option<Result> {
     let (shared, descriptors, mut size) =
         (HANDLES.get(device, cusparse.cusparseCreate)?, cusparse.describe(&it)?, 0_usize);
     // SAFETY: the handle is locked during the call.
-    outcome(unsafe { cusparse.call(*shared.lock(), &it, &descriptors, true, &raw mut size as usize) })
+    outcome(unsafe { cusparse.call(shared.lock().handle, &it, &descriptors, true, &raw mut size as usize) })
         .ok()?;
     let workspace = h.scratch(1, size.max(1)).ok()?;
     let address = workspace.address;
     let submit = move |stream| {
-        let handle = shared.lock();
+        let mut locked = shared.lock();
         // SAFETY: likewise, and it is of the current context. The workspace is freed in the stream's order.
         unsafe {
-            outcome((cusparse.cusparseSetStream)(*handle, stream))?;
-            outcome(cusparse.call(*handle, &it, &descriptors, false, address))
+            let handle = locked.on(stream, cusparse.cusparseSetStream)?;
+            outcome(cusparse.call(handle, &it, &descriptors, false, address))
         }
     };
     Some(h.stream.run_on_cuda(submit).map_err(Into::into))

@@ -103,6 +103,13 @@ pub struct Dense {
     pub batches: i64,
 }
 
+impl Named<Dense> {
+    /// A descriptor may get its array after it is made, but an operand needs it.
+    pub fn operand(&self) -> Result<Dense> {
+        Some(self.get()).filter(|it| it.matrix.data != 0 || it.matrix.is_empty()).ok_or(Status::InvalidValue)
+    }
+}
+
 impl Dense {
     pub fn leading(self) -> i64 {
         if self.order == Order::Row { self.matrix.row_stride } else { self.matrix.column_stride }
@@ -119,7 +126,7 @@ pub fn create_matrix(
     order: Order,
 ) -> Result {
     let [inner, outer] = if order == Order::Row { [columns, rows] } else { [rows, columns] };
-    valid(leading >= inner && (values != 0 || rows == 0 || columns == 0))?;
+    valid(leading >= inner)?;
     let stored = Matrix::new(data_type, values, inner, outer, leading.max(1))?;
     hand_out(
         handle,
@@ -229,7 +236,7 @@ pub fn create_sparse(
         sizes,
         base,
     )?;
-    hand_out(handle, Sparse { stored: stored.with_values(values, data_type).whole()?, format, batches: 1 })
+    hand_out(handle, Sparse { stored: stored.with_values(values, data_type), format, batches: 1 })
 }
 
 pub fn create_coordinates(
@@ -279,7 +286,7 @@ pub fn create_sparse_vector(
     valid(count <= size)?;
     hand_out(
         handle,
-        Sparse { stored: stored.with_values(values, data_type).whole()?, format: Format::Csr, batches: 1 },
+        Sparse { stored: stored.with_values(values, data_type), format: Format::Csr, batches: 1 },
     )
 }
 
@@ -393,7 +400,7 @@ pub fn set_pointers(
     sparse.in_format(format)?;
     sparse.update(|Sparse { stored, .. }| {
         (stored.major.address, stored.minor.address, stored.values) = (major, minor, values);
-        stored.whole().map(drop)
+        Ok(())
     })
 }
 

@@ -146,7 +146,8 @@ pub fn times_vector(
 ) -> Result {
     let (operations, factors) =
         ([operation, Operation::NonTranspose], [h.scalar(alpha, compute)?, h.scalar(beta, compute)?]);
-    let it = Request { operations, factors, a: a.get(), b: x.get(), c: y.get(), is_for_vectors: true };
+    let it =
+        Request { operations, factors, a: a.get(), b: x.operand()?, c: y.operand()?, is_for_vectors: true };
     multiply_dense(h, it, compute, matches!(algorithm, SpMVAlg::SpmvCsrAlg2 | SpMVAlg::SpmvCooAlg2))
 }
 
@@ -167,15 +168,15 @@ pub fn times_matrix(
         operations: [on_a, on_b],
         factors,
         a: a.get(),
-        b: b.get(),
-        c: c.get(),
+        b: b.operand()?,
+        c: c.operand()?,
         is_for_vectors: false,
     };
     multiply_dense(h, it, compute, matches!(algorithm, SpMMAlg::SpmmCsrAlg3 | SpMMAlg::SpmmCooAlg2))
 }
 
 pub fn axpby(h: Handle, alpha: usize, x: Named<Sparse>, beta: usize, y: Named<Dense>) -> Result {
-    let (a, c) = (x.get().stored, y.get().matrix);
+    let (a, c) = (x.get().stored.whole()?, y.operand()?.matrix);
     valid(a.columns == c.rows)?;
     check_types([a.data_type, c.data_type, c.data_type], c.data_type)?;
     let factors = [h.scalar(alpha, c.data_type.arithmetic())?, h.scalar(beta, c.data_type.arithmetic())?];
@@ -191,8 +192,10 @@ pub fn dot(
     result: usize,
     compute: DataType,
 ) -> Result {
-    let (a, b) =
-        (Entries { conjugate: operation == Operation::ConjugateTranspose, ..x.get().stored }, y.get().matrix);
+    let (a, b) = (
+        Entries { conjugate: operation == Operation::ConjugateTranspose, ..x.get().stored.whole()? },
+        y.operand()?.matrix,
+    );
     valid(a.columns == b.rows && result != 0)?;
     check_types([a.data_type, b.data_type, compute], compute)?;
     let scratch = h.scratch(1, compute.size())?;
@@ -213,7 +216,7 @@ pub fn sampled(
     c: Named<Sparse>,
     compute: DataType,
 ) -> Result {
-    let (a, b, c) = (a.get(), b.get(), c.get());
+    let (a, b, c) = (a.operand()?, b.operand()?, c.get());
     let (batches, [left, right]) =
         (batch_of([a.batches, b.batches], c.batches)?, [after(a.matrix, on_a), after(b.matrix, on_b)]);
     valid([left.rows, right.columns] == c.shape() && left.columns == right.rows)?;

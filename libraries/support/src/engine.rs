@@ -113,7 +113,36 @@ pub fn make_on_cuda<T: Send + 'static>(
 #[derive(Default)]
 pub struct CudaHandles(Mutex<BTreeMap<i32, Option<CudaHandle>>>);
 
-pub type CudaHandle = Arc<Mutex<usize>>;
+pub type CudaHandle = Arc<Mutex<Bound<usize>>>;
+
+/// A handle of one of NVIDIA's libraries, and the stream that it was last given.
+pub struct Bound<T> {
+    pub handle: T,
+    stream: usize,
+}
+
+impl<T: Copy> Bound<T> {
+    pub fn new(handle: T) -> Self {
+        Self { handle, stream: 0 }
+    }
+
+    /// Gives it `stream`, unless it has that already.
+    ///
+    /// # Safety
+    /// `set_stream` is the library's function for this, and `stream` is a live one of the current context.
+    pub unsafe fn on(
+        &mut self,
+        stream: usize,
+        set_stream: unsafe extern "C" fn(T, usize) -> i32,
+    ) -> std::result::Result<T, i32> {
+        if self.stream != stream {
+            // SAFETY: passed on to the caller.
+            outcome(unsafe { set_stream(self.handle, stream) })?;
+            self.stream = stream;
+        }
+        Ok(self.handle)
+    }
+}
 
 impl CudaHandles {
     pub fn get(&self, device: i32, create: unsafe extern "C" fn(&mut usize) -> i32) -> Option<CudaHandle> {
@@ -125,7 +154,7 @@ impl CudaHandles {
             let mut handle = 0;
             // SAFETY: it is the library's function for this, and the context is current.
             let status = unsafe { create(&mut handle) };
-            Some((status == 0).then(|| Arc::new(Mutex::new(handle))))
+            Some((status == 0).then(|| Arc::new(Mutex::new(Bound::new(handle)))))
         })?;
         handles.entry(device).or_insert(made).clone()
     }

@@ -68,7 +68,8 @@ pub fn typed<T: Copy>(address: usize) -> Ptr<T> {
     unsafe { Ptr::at(address) }
 }
 
-/// The live objects of one kind. A handle is never given out twice, so a stale one finds nothing.
+/// The live objects of one kind. A handle is never given out twice, so a stale one finds nothing. It is odd, which
+/// tells it from the address of a struct.
 pub struct Handles<T>(Mutex<BTreeMap<usize, Arc<Mutex<T>>>>);
 
 pub type Shared<T> = Arc<Mutex<T>>;
@@ -86,7 +87,7 @@ impl<T> Handles<T> {
 
     pub fn insert(&self, object: T) -> usize {
         static NEXT: AtomicUsize = AtomicUsize::new(1);
-        let handle = NEXT.fetch_add(1, Ordering::Relaxed);
+        let handle = NEXT.fetch_add(2, Ordering::Relaxed);
         self.0.lock().insert(handle, Arc::new(Mutex::new(object)));
         handle
     }
