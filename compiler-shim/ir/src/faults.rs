@@ -34,6 +34,8 @@ pub(crate) enum Fault {
     GenericAtomics,
     /// It cuts a 64-bit integer into its words too late to load those as a vector.
     JoinedPairs,
+    /// It moves the wait for a warp's lanes up from a barrier or a shuffle, past a `volatile` store that they poll for.
+    EarlyRejoin,
     /// On a GPU, it serves a `volatile` access from a cache that other blocks do not see.
     CachedVolatiles,
 }
@@ -43,6 +45,7 @@ const FAULTS: &[(Driver, Fault)] = &[
     (Driver::Intel, Fault::CachedVolatiles),
     (Driver::Intel, Fault::LostSharedPointers),
     (Driver::Intel, Fault::FragileVectorizer),
+    (Driver::Nvidia, Fault::EarlyRejoin),
     (Driver::Nvidia, Fault::JoinedPairs),
     (Driver::Pocl, Fault::BarriersInBranches),
     (Driver::Pocl, Fault::UnsetVariables),

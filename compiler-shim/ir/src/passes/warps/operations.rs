@@ -1,8 +1,12 @@
 //! Spells sync points for the device: as the hardware's warp instructions, or through scratch memory between barriers.
 
+use std::collections::BTreeSet;
+
 use super::{Lanes, SCRATCH_HEADER, is_unmasked, plan, sub_groups};
 use crate::Warps;
 use crate::analysis::nest::Nest;
+use crate::analysis::polls;
+use crate::faults::Fault;
 use crate::ir::*;
 use crate::passes::Job;
 
@@ -14,7 +18,10 @@ pub fn run(job: &mut Job) {
     let has_sub_groups = job.has_sub_groups();
     match job.warps() {
         Warps::Vector => name_sources(job.kernel_mut(), lanes),
-        Warps::Hardware => name_lanes(job, lanes),
+        Warps::Hardware => {
+            fence_releases(job);
+            name_lanes(job, lanes);
+        }
         Warps::Emulated | Warps::SubGroups { .. } => {
             job.scratch_per_thread = job.scratch_per_thread.max(SCRATCH_PER_THREAD);
             emulate(job.kernel_mut(), lanes, has_sub_groups);
@@ -49,6 +56,20 @@ fn name_sources(function: &mut Function, lanes: Lanes) {
             _ => return Outcome::Keep,
         })
     });
+}
+
+/// Keeps a later wait for the whole warp behind each write for which other lanes of it may be polling.
+fn fence_releases(job: &mut Job) {
+    let function = job.kernel();
+    if !job.target.has_fault(Fault::EarlyRejoin) || !function.has(Op::is_sync_point) {
+        return;
+    }
+    let polls = polls::find(function, &Nest::new(function), job.program.lanes, job.launch.block);
+    let releases: BTreeSet<_> =
+        polls.into_iter().filter(|poll| poll.splits_warp).flat_map(|poll| poll.further).collect();
+    for (id, index) in releases.into_iter().rev() {
+        job.kernel_mut().blocks[id].insts.insert(index + 1, Inst::new(Op::Fence(Scope::Block), &[], &[]));
+    }
 }
 
 /// Gives each operation its mask.
