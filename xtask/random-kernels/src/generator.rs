@@ -11,7 +11,7 @@ use crate::memory::{self, BLOCKS, Shared, shared};
 const MOST_DEPTH: u32 = 3;
 const SHAPES: [[u32; 3]; 7] =
     [[64, 1, 1], [45, 1, 1], [96, 1, 1], [128, 1, 1], [8, 12, 1], [5, 7, 2], [32, 3, 1]];
-pub const VOLATILE: Access = Access { align: 4, volatile: true };
+pub const VOLATILE: Access = Access::volatile(4);
 
 /// Among which threads a value is the same, or a place is reached together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -268,11 +268,17 @@ impl Object {
 pub struct Access {
     pub align: u32,
     pub volatile: bool,
+    /// It is the upper half of the access just before it, and other threads must see both halves or neither.
+    pub continues: bool,
 }
 
 impl Access {
     pub fn aligned(align: u32) -> Self {
-        Self { align, volatile: false }
+        Self { align, volatile: false, continues: false }
+    }
+
+    pub const fn volatile(align: u32) -> Self {
+        Self { align, volatile: true, continues: false }
     }
 
     /// The same access, `offset` bytes further on.

@@ -17,7 +17,7 @@ pub fn expand(job: &mut Job) {
             AtomicOp::WrappingIncrement | AtomicOp::WrappingDecrement => target.ptx().is_some(),
             _ => true,
         };
-        let access = Access { align: ty.size(), volatile: true };
+        let access = Access::volatile(ty.size());
         match op {
             _ if native => {}
             AtomicOp::Load => inst.op = Op::Load(access),

@@ -80,8 +80,14 @@ fn neighbours(
             (its_type, other.volatile, inst.results.len()) == (ty, access.volatile, first.results.len())
         };
         let (size, alike) = (u64::from(ty.size()), scalar_access(function, inst).filter(is_alike));
+        // The upper half's address may have been worked out far from here, so that it no longer shows its base.
+        let upper_half = (base, start.wrapping_add(size));
         let distance = alike
-            .map(|_| place(offsets, inst.args[0]))
+            .map(
+                |(other, _)| {
+                    if other.continues && index > 0 { upper_half } else { place(offsets, inst.args[0]) }
+                },
+            )
             .filter(|place| place.0 == base)
             .map(|place| place.1.wrapping_sub(start));
         match distance

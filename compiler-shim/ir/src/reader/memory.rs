@@ -214,5 +214,6 @@ fn access(operands: &[u32], natural: u32) -> Access {
     Access {
         align: stated.map_or(natural, |&align| alignment(align)),
         volatile: flags.contains(MemoryAccess::VOLATILE),
+        continues: false,
     }
 }

@@ -349,11 +349,7 @@ impl Writer<'_> {
         }
         let (old_name, c11_name) = match op {
             AtomicOp::Load | AtomicOp::Store if !c11 => {
-                let place = self.place(
-                    inst.args[0],
-                    &self.type_name(ty),
-                    Access { align: ty.size(), volatile: true },
-                );
+                let place = self.place(inst.args[0], &self.type_name(ty), Access::volatile(ty.size()));
                 return inst
                     .args
                     .get(1)

@@ -116,9 +116,12 @@ impl Lowering<'_> {
 
     /// Each piece's address and access.
     fn accesses(&self, index: usize, (count, ty): (usize, Type)) -> impl Iterator<Item = (Value, Access)> {
-        let whole = Access { align: count as u32 * ty.size(), volatile: self.is_contended() };
+        let (align, volatile) = (count as u32 * ty.size(), self.is_contended());
+        let piece = move |offset: u32| {
+            Access { align, volatile, continues: volatile && offset > 0 }.at(offset.into())
+        };
         let (start, offsets) = (self.pointer(index), (0..count as u32).map(move |piece| piece * ty.size()));
-        offsets.map(move |offset| (self.b.offset(start, i64::from(offset)), whole.at(offset.into())))
+        offsets.map(move |offset| (self.b.offset(start, i64::from(offset)), piece(offset)))
     }
 
     /// The operation for an access of one piece that the opcode makes atomic.
