@@ -49,8 +49,8 @@ pub fn run(job: &mut Job) {
 
 /// The first accesses of the blocks that follow a barrier, and that threads may also reach around it.
 ///
-/// A thread that returns early runs none of them. But the optimiser may have joined its last store with that of the
-/// others, so a store of what the block is given does not count.
+/// A thread that returns early runs none of them. But the optimiser may have joined its last steps with those of the
+/// others, so what follows a join at which values meet does not count.
 fn rejoins(function: &Function) -> Vec<Position> {
     if !function.has(Op::is_barrier) {
         return Vec::new();
@@ -62,14 +62,15 @@ fn rejoins(function: &Function) -> Vec<Position> {
     let barriers: Vec<_> =
         (0..function.blocks.len()).filter(|&id| function.blocks[id].has(Op::is_barrier)).collect();
     let first_access = |(id, block): (BlockId, &Block)| {
-        let is_given = |arg: &Value| arg.reg().is_some_and(|reg| block.parameters.contains(&reg));
-        let index = block.insts.iter().position(|inst| match inst.op {
-            Op::Load(_) | Op::Atomic(..) => true,
-            Op::Store(_) => !inst.args.iter().any(is_given),
-            _ => false,
-        })?;
+        let index = block
+            .insts
+            .iter()
+            .position(|inst| matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Atomic(..)))?;
         let latest = *barriers[..barriers.partition_point(|&other| other < id)].last()?;
-        let may_skip = !nest.dominators.dominates(latest, id);
+        let merges_values =
+            |join: BlockId| !function.blocks[join].parameters.is_empty() && nest.headed_by(join).is_none();
+        let may_skip = !nest.dominators.dominates(latest, id)
+            && !nest.dominators.of(id).take_while(|&above| above > latest).any(merges_values);
         (may_skip && after_barrier.before((id, 0)) && !has_barrier_ahead[id]).then_some((id, index))
     };
     function.blocks.iter().enumerate().filter_map(first_access).collect()
