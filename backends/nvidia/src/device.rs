@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
-use std::{fs, ptr};
+use std::{fs, ptr, thread};
 
 use rosehip_hal::support::lock;
 use rosehip_hal::{
@@ -15,8 +15,8 @@ use rosehip_host::os;
 use rosehip_ir::{Code, Interface, Target};
 
 use crate::api::Api;
+use crate::compiler::{self, Compiler};
 use crate::context::{Context, Primary, SharedContext};
-use crate::kernel;
 use crate::sys::device_attribute::*;
 use crate::sys::{MEMORY_TYPE_DEVICE, pointer_attribute, status};
 
@@ -26,12 +26,15 @@ const OLDEST_DRIVER: i32 = 12010;
 const OLDEST_CAPABILITY: u32 = 70;
 /// With those, a kernel's parameters may take this many bytes.
 const ARGUMENT_SPACE: u32 = 32764 / 16 * 16;
+/// So many kernels are built at once, given the cores.
+const MOST_BUILDS: usize = 16;
 const VENDOR_ID: u32 = 0x10de;
 
 pub struct Device {
     pub api: &'static Api,
     pub raw: i32,
     pub info: DeviceInfo,
+    compiler: Arc<Compiler>,
     /// How many [`Primary`] there are of it.
     pub references: Arc<AtomicUsize>,
     /// The primary context that a build ahead has started, kept for the context that is about to open.
@@ -41,6 +44,19 @@ pub struct Device {
 impl Device {
     pub fn of(device: &dyn rosehip_hal::Device) -> Option<&Self> {
         (device as &dyn Any).downcast_ref()
+    }
+
+    pub fn binary_of(&self, code: &Code) -> Result<Vec<u8>> {
+        let text = compiler::text_of(code)?;
+        if let Some(binary) = self.info.compute_capability.and_then(|sm| self.compiler.compile(&text, sm)) {
+            return Ok(binary);
+        }
+        // A context takes a fifth of a second to start.
+        let primary = Arc::new(Primary::retain(self)?);
+        if primary.is_first {
+            *lock(&self.started) = Some(primary.clone());
+        }
+        compiler::link(&primary, &text)
     }
 }
 
@@ -56,12 +72,7 @@ impl rosehip_hal::Device for Device {
     }
 
     fn compile(&self, code: &Code, _interface: &Interface) -> Result<Option<Vec<u8>>> {
-        // The driver compiles only inside a context, which takes a fifth of a second to start.
-        let primary = Arc::new(Primary::retain(self)?);
-        if primary.is_first {
-            *lock(&self.started) = Some(primary.clone());
-        }
-        kernel::compile(&primary, code).map(Some)
+        self.binary_of(code).map(Some)
     }
 
     fn allocation_at(&self, address: u64) -> Option<Range<u64>> {
@@ -92,7 +103,7 @@ impl rosehip_hal::Device for Device {
 }
 
 /// Each of the driver's GPUs, or why it cannot be used.
-pub fn offers(api: &'static Api) -> Result<Vec<Offer>> {
+pub fn offers(api: &'static Api, compiler: &Arc<Compiler>) -> Result<Vec<Offer>> {
     // SAFETY: these calls have no preconditions.
     let (version, count) = unsafe {
         match call!(api, cuInit(0)) {
@@ -113,7 +124,14 @@ pub fn offers(api: &'static Api) -> Result<Vec<Offer>> {
             "it shares no address space with the host"
         } else {
             let (info, references, started) = (query.describe(version)?, Arc::default(), Mutex::default());
-            return Ok(Ok(Arc::new(Device { api, raw, info, references, started })));
+            return Ok(Ok(Arc::new(Device {
+                api,
+                raw,
+                info,
+                compiler: compiler.clone(),
+                references,
+                started,
+            })));
         };
         Ok(Err(Rejection { device: query.name()?, reason: reason.into() }))
     };
@@ -213,7 +231,8 @@ impl Query {
                 records_transfers: true,
                 loading_waits_for_kernels: true,
                 obeys_cuda_visible_devices: true,
-                parallel_builds: 8,
+                parallel_builds: thread::available_parallelism()
+                    .map_or(1, |cores| cores.get().min(MOST_BUILDS) as u32),
                 error_correction: self.flag(ECC_ENABLED)?,
                 ..Capabilities::default()
             },

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rosehip_hal::support::lock;
 use rosehip_hal::{Error, Result};
 
+use crate::api::Api;
 use crate::context::{Context, Primary};
 use crate::stream::{Latch, Stream};
 use crate::sys::{EVENT_DISABLE_TIMING, Handle, status};
@@ -19,7 +20,7 @@ const EXACT_MILLISECONDS: f32 = 500.0;
 #[derive(Default)]
 pub struct Events {
     /// Those that no marker has: without and with timing.
-    spare: [Mutex<Vec<Handle>>; 2],
+    spare: [Mutex<Vec<Arc<Event>>>; 2],
     /// A completed event and its time, from which the others' times are measured.
     anchor: Mutex<Option<(Arc<Event>, u64)>>,
 }
@@ -32,27 +33,28 @@ pub struct Event {
 
 impl Events {
     fn take(&self, primary: &Primary, timed: bool) -> Result<Arc<Event>> {
-        let spare = lock(&self.spare[usize::from(timed)]).pop();
+        if let Some(spare) = lock(&self.spare[usize::from(timed)]).pop() {
+            return Ok(spare);
+        }
         let flags = if timed { 0 } else { EVENT_DISABLE_TIMING };
         // SAFETY: the call needs only a context.
-        let raw =
-            spare.map_or_else(|| primary.enter(|api| unsafe { create!(api, cuEventCreate(flags)) }), Ok)?;
+        let raw = primary.enter(|api| unsafe { create!(api, cuEventCreate(flags)) })?;
         Ok(Arc::new(Event { raw, timed }))
     }
 
     /// An event that is still pending may be recorded anew: the waits for it are bound to its earlier record.
     fn recycle(&self, event: Arc<Event>) {
-        if let Some(Event { raw, timed }) = Arc::into_inner(event) {
-            lock(&self.spare[usize::from(timed)]).push(raw);
-        }
+        // Shares are given up under the lock, so the last one sees that it is.
+        let mut spare = lock(&self.spare[usize::from(event.timed)]);
+        spare.extend(Some(event).filter(|event| Arc::strong_count(event) == 1));
     }
 
     /// No marker is left.
     pub fn close(&self, primary: &Primary) {
         lock(&self.anchor).take().into_iter().for_each(|(event, _)| self.recycle(event));
-        for raw in self.spare.iter().flat_map(|spare| mem::take(&mut *lock(spare))) {
+        for event in self.spare.iter().flat_map(|spare| mem::take(&mut *lock(spare))) {
             // SAFETY: the event is ours, and nothing else has it.
-            primary.release(|api| unsafe { call!(api, cuEventDestroy_v2(raw)) });
+            primary.release(|api| unsafe { call!(api, cuEventDestroy_v2(event.raw)) });
         }
     }
 }
@@ -88,9 +90,15 @@ impl Marker {
     pub fn record(stream: &Stream, timed: bool) -> Result<Self> {
         let context = stream.context.clone();
         let lease = Lease { event: Some(context.events.take(&context.primary, timed)?), context };
-        let event = lease.clone();
-        // SAFETY: the command keeps the event.
-        stream.submit(move |api, stream| unsafe { call!(api, cuEventRecord(event.raw(), stream)) })?;
+        // SAFETY: the lease keeps the event.
+        let record =
+            |lease: &Lease, api: &Api, stream| unsafe { call!(api, cuEventRecord(lease.raw(), stream)) };
+        if stream.is_held() {
+            let lease = lease.clone();
+            stream.submit(move |api, stream| record(&lease, api, stream))?;
+        } else {
+            stream.submit_now(|api, stream| record(&lease, api, stream))?;
+        }
         Ok(Self { lease, recorded: stream.submission(), time: OnceLock::new() })
     }
 

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 const SONAME: &str = "libcuda.so.1";
 /// The part of the driver that builds PTX, which is installed beside it.
-const COMPILER: &str = "libnvidia-ptxjitcompiler.so.1";
+pub const COMPILER: &str = "libnvidia-ptxjitcompiler.so.1";
 
 fn chosen_by_user() -> Option<PathBuf> {
     env::var_os("ROSEHIP_NVIDIA_DRIVER").filter(|path| !path.is_empty()).map(PathBuf::from)

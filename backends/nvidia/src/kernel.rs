@@ -1,44 +1,18 @@
-//! Builds and launches kernels. Each has one parameter, which is its whole argument block.
+//! Loads and launches kernels. Each has one parameter, which is its whole argument block.
 
 use std::any::Any;
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
+use std::ptr;
 use std::sync::Arc;
-use std::{ptr, slice};
 
 use rosehip_hal::support::{MAX_THREADS_PER_BLOCK, Shape};
 use rosehip_hal::{Error, KernelInfo, Launch, Result, Source};
-use rosehip_ir::{Code, ENTRY_POINT, Interface, scratch_size};
+use rosehip_ir::{ENTRY_POINT, Interface, scratch_size};
 
 use crate::api::Api;
-use crate::context::{Context, Primary};
+use crate::context::Context;
 use crate::sys::function_attribute::*;
 use crate::sys::*;
-
-/// Has the driver turn PTX into machine code. Unlike loading it, this runs on several threads at once.
-pub fn compile(primary: &Primary, code: &Code) -> Result<Vec<u8>> {
-    let Code::Ptx(text) = code else { return Err(Error::Unsupported("any code but PTX")) };
-    let text = CString::new(text.as_str()).or(Err(Error::Invalid("a zero byte in PTX")))?;
-    let mut log = vec![0_u8; 8192];
-    let (options, mut values) =
-        ([JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE], [log.as_mut_ptr() as usize, log.len() - 1]);
-    // SAFETY: the options and the log outlive the link state, and the binary is copied before that ends.
-    let binary = primary.enter(|api| unsafe {
-        let mut link = Handle::default();
-        call!(api, cuLinkCreate_v2(2, options.as_ptr(), values.as_mut_ptr(), &mut link))?;
-        let (source, length, name) = (text.as_ptr(), text.count_bytes() + 1, c"kernel".as_ptr());
-        let (mut start, mut size) = (ptr::null(), 0);
-        let binary = call!(
-            api,
-            cuLinkAddData_v2(link, JIT_INPUT_PTX, source, length, name, 0, ptr::null(), ptr::null_mut())
-        )
-        .and_then(|()| call!(api, cuLinkComplete(link, &mut start, &mut size)))
-        .map(|()| slice::from_raw_parts(start, size).to_vec());
-        call!(api, cuLinkDestroy(link)).and(binary)
-    });
-    binary.map_err(|error| {
-        error.in_build(&CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy())
-    })
-}
 
 pub struct Kernel {
     function: Handle,
@@ -70,7 +44,7 @@ pub struct Call {
 impl Kernel {
     pub fn new(context: &Arc<Context>, source: Source<'_>, interface: &Interface) -> Result<Self> {
         let binary = match source {
-            Source::Code(code) => compile(&context.primary, code)?,
+            Source::Code(code) => context.device.binary_of(code)?,
             Source::Binary(binary) => binary.to_vec(),
         };
         let (name, limits) = (CString::new(ENTRY_POINT).unwrap_or_default(), &context.device.info.limits);

@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod api;
+mod compiler;
 mod context;
 mod device;
 mod event;
@@ -31,7 +32,8 @@ pub fn load(driver: &Path) -> Result<Vec<Offer>, String> {
     let load = || {
         // SAFETY: the system or the user installed this library as NVIDIA's driver.
         let api = unsafe { api::Api::new(Library::open_driver(driver)?) }?;
-        device::offers(api).map_err(|error| error.to_string())
+        let compiler = compiler::Compiler::new(driver.with_file_name(installed::COMPILER));
+        device::offers(api, &compiler.into()).map_err(|error| error.to_string())
     };
     os::on_big_stack(load).map_err(|error| error.to_string())?
 }

@@ -136,6 +136,7 @@ impl Interface {
 /// The parameters about which a [`crate::Specialization`] can usefully say something, by index.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Opportunities {
+    /// For PTX, floats too, as their bits.
     pub integers: Vec<u32>,
     /// The pointers through which the kernel reaches memory.
     pub pointers: Vec<PointerUse>,

@@ -28,7 +28,7 @@ pub use error::{Error, Result};
 pub use faults::Driver;
 pub use interface::*;
 pub use module::{Data, Module, Variable, translate};
-pub use target::{DEFAULT_STACK_SIZE, Language, Processor, Specialization, Target, Warps};
+pub use target::{DEFAULT_STACK_SIZE, Language, Processor, Specialization, Target, VECTOR_BYTES, Warps};
 
 /// Changes whenever this crate's source does, so that caches never hold an older compiler's output.
 pub const COMPILER_ID: &str = env!("COMPILER_ID");

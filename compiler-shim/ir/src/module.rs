@@ -66,11 +66,16 @@ impl Module {
 
     /// A kernel and all that it reaches, before any pass.
     pub fn read(&self, kernel: &str) -> Result<Program> {
-        self.source.read(kernel)
+        self.source.read(kernel, None)
+    }
+
+    /// The same, with instructions that only `target` may have.
+    pub fn read_for(&self, kernel: &str, target: &Target) -> Result<Program> {
+        self.source.read(kernel, target.ptx().filter(|_| target.language == Language::Ptx))
     }
 
     pub fn translate(&self, kernel: &str, target: &Target, launch: &Specialization) -> Result<Translation> {
-        translate(self.read(kernel)?, target, launch)
+        translate(self.read_for(kernel, target)?, target, launch)
     }
 }
 

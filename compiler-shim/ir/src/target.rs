@@ -73,6 +73,10 @@ pub struct Specialization {
     pub integers: Vec<(u32, u64)>,
     /// The pointer parameters that are [`crate::PointerUse::may_restrict`], and overlap no other as that requires.
     pub restrict: Vec<u32>,
+    /// The pointer parameters that are multiples of [`VECTOR_BYTES`].
+    pub aligned: Vec<u32>,
+    /// Its blocks were seen to take little longer than starting them does. This changes no result.
+    pub has_brief_blocks: bool,
     /// Bytes of each thread's stack for recursive calls, if not [`DEFAULT_STACK_SIZE`].
     pub stack_size: Option<u32>,
     /// Bytes that the driver takes for all arguments, if it has a limit.
@@ -82,6 +86,9 @@ pub struct Specialization {
 }
 
 pub const DEFAULT_STACK_SIZE: u32 = 2048;
+
+/// The most that one load or store moves. A module's variables must start at a multiple of it.
+pub const VECTOR_BYTES: u32 = 16;
 
 impl Target {
     /// An NVIDIA GPU under its own driver. `sm` is 90 for compute capability 9.0.
@@ -178,7 +185,7 @@ impl Target {
             Narrow(_, format) => sm >= if format == self::Narrow::Half { 53 } else { 90 },
             ToNarrow(self::Narrow::BFloat) => operand == Type::F32 && sm >= 80,
             FunnelLeft | FunnelRight => operand == Type::I32,
-            WaveSize | InSpace(_) | SharedPointer => false,
+            WaveSize | InSpace(_) | SharedPointer | Ptx(_) => false,
             BitReverse => operand.size() >= 4,
             ToNarrow(_) | HalfToFloat | BytePerm | LaneId | ActiveMask | Clock | WallClock => true,
         }
@@ -190,6 +197,7 @@ impl Target {
         match function {
             fma | fabs | fmin | fmax | copysign | floor | ceil | trunc | rint => true,
             sqrt | rsqrt | native_sqrt | native_rsqrt | native_divide => true,
+            half_exp2 | half_log2 | half_sqrt | half_rsqrt | half_divide => ty == Type::F32,
             exp2 | native_exp2 | native_log2 | native_sin | native_cos => ty == Type::F32,
             _ => false,
         }

@@ -94,7 +94,9 @@ fn is_int(ty: Type) -> bool {
 
 /// Whether these scalars can be loaded or stored in one access.
 fn is_vector(types: &[Type]) -> bool {
-    matches!(types.len(), 1 | 2 | 4) && types.iter().all(|&ty| ty == types[0] && ty != Type::Bool)
+    (matches!(types.len(), 1 | 2 | 4)
+        || matches!(types.len(), 8 | 16) && types.len() * types[0].size() as usize <= 16)
+        && types.iter().all(|&ty| ty == types[0] && ty != Type::Bool)
 }
 
 fn is_well_typed(program: &Program, function: &Function, inst: &Inst) -> bool {

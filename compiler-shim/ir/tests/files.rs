@@ -43,6 +43,8 @@ fn assumptions(case: &str) -> Specialization {
             .map(|pair| (pair[0], pair[1].into()))
             .collect(),
         restrict: numbers("restrict").unwrap_or_default(),
+        aligned: numbers("aligned").unwrap_or_default(),
+        has_brief_blocks: setting(case, "blocks") == Some(vec!["brief"]),
         argument_space: numbers("argument space").map(|bytes| bytes[0]),
         stack_size: None,
         checks: setting(case, "checks").map(|_| rosehip_ir::check::LaneOrder::Independent),

@@ -67,7 +67,7 @@ fn a_thread_that_leaves_one_part_early_runs_the_next() {
         "%in:bool = Compare.ULt %i, %n\nbranch %in, work, out\nout:\nexit\nwork:\nStore.4 %own, 5:i32";
     let add = "%old:i32 = Load.4 %own\n%new:i32 = Int.Add %old, %n\nStore.4 %own, %new";
     let parts = [guarded, add].map(|code| kernel(code).unwrap());
-    let program = fuse(&[(&parts[0], &[0, 1]), (&parts[1], &[0, 2])]).unwrap();
+    let program = fuse(&[(&parts[0], &[0, 1]), (&parts[1], &[0, 2])], &[]).unwrap();
     let (target, assumed) = (Target::example("amd").unwrap(), Specialization::default());
     let program = Job::new(program, &target, &assumed).unwrap().program;
     let arguments = [&GLOBAL.to_le_bytes()[..], &3u32.to_le_bytes(), &10u32.to_le_bytes()].concat();

@@ -135,17 +135,18 @@ __ROSEHIP_DEFINE(4)
   __ROSEHIP_YIELDING __ROSEHIP_D Word name(Halves a, Bytes b, Word sum) {                                    \
     return name(__rosehip::bit_cast<Word>(a), __rosehip::bit_cast<Word>(b), sum);                            \
   }
-#define __ROSEHIP_DEFINE(Word, Half, Byte, Halves, Bytes)                                                    \
+#define __ROSEHIP_DEFINE(Word, Half, Byte, Halves, Bytes, type)                                              \
   __ROSEHIP_YIELDING __ROSEHIP_D Word __dp4a(Word a, Word b, Word sum) {                                     \
-    return Word(unsigned(sum) + __rosehip::each_lane<Byte, true>(a, b, [](int x, int y) { return x * y; })); \
+    __asm__("dp4a." #type "." #type " %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));                        \
+    return sum;                                                                                              \
   }                                                                                                          \
   __ROSEHIP_YIELDING __ROSEHIP_D Word __dp4a(Bytes a, Bytes b, Word sum) {                                   \
     return __dp4a(__rosehip::bit_cast<Word>(a), __rosehip::bit_cast<Word>(b), sum);                          \
   }                                                                                                          \
   __ROSEHIP_DP2A(__dp2a_lo, 0, Word, Half, Byte, Halves, Bytes)                                              \
   __ROSEHIP_DP2A(__dp2a_hi, 2, Word, Half, Byte, Halves, Bytes)
-__ROSEHIP_DEFINE(int, short, signed char, short2, char4)
-__ROSEHIP_DEFINE(unsigned, unsigned short, unsigned char, ushort2, uchar4)
+__ROSEHIP_DEFINE(int, short, signed char, short2, char4, s32)
+__ROSEHIP_DEFINE(unsigned, unsigned short, unsigned char, ushort2, uchar4, u32)
 #undef __ROSEHIP_DEFINE
 
 // Each element is added atomically by itself.

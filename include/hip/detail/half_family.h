@@ -219,12 +219,16 @@ __ROSEHIP_HD __ROSEHIP_TWO __h2div(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {
 
 #define __ROSEHIP_DEFINE(name, highest)                                                                      \
   __ROSEHIP_HD __ROSEHIP_ONE __h##name(__ROSEHIP_ONE a, __ROSEHIP_ONE b) {                                   \
+    __rosehip::u16 bits = __ROSEHIP_BITS(a);                                                                 \
+    if (__ROSEHIP_CODEC::try_##name(bits, __ROSEHIP_BITS(b))) return __ROSEHIP_AS_ONE(bits);                 \
     return __rosehip::supersedes<highest>(__ROSEHIP_FLOAT(b), __ROSEHIP_FLOAT(a)) ? b : a;                   \
   }                                                                                                          \
   __ROSEHIP_HD __ROSEHIP_ONE __h##name##_nan(__ROSEHIP_ONE a, __ROSEHIP_ONE b) {                             \
     return __hisnan(a) ? a : __hisnan(b) ? b : __h##name(a, b);                                              \
   }                                                                                                          \
   __ROSEHIP_YIELDING __ROSEHIP_HD __ROSEHIP_TWO __h##name##2(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {             \
+    __rosehip::u32 bits = __ROSEHIP_BITS(a);                                                                 \
+    if (__ROSEHIP_CODEC::try_##name(bits, __ROSEHIP_BITS(b))) return __ROSEHIP_AS_TWO(bits);                 \
     return {__h##name(a.x, b.x), __h##name(a.y, b.y)};                                                       \
   }                                                                                                          \
   __ROSEHIP_YIELDING __ROSEHIP_HD __ROSEHIP_TWO __h##name##2_nan(__ROSEHIP_TWO a, __ROSEHIP_TWO b) {         \

@@ -20,6 +20,7 @@ __ROSEHIP_DEFINE(grid_dim)
 
 __ROSEHIP_IMPORT_CONST unsigned __rosehip_lane_id();
 __ROSEHIP_IMPORT_CONST unsigned __rosehip_wave_size();
+__ROSEHIP_IMPORT_CONST unsigned __rosehip_runs_ptx();
 __ROSEHIP_IMPORT_SYNC void __rosehip_barrier();
 __ROSEHIP_IMPORT_SYNC unsigned __rosehip_barrier_count(unsigned predicate);
 __ROSEHIP_IMPORT_SYNC unsigned __rosehip_ballot(unsigned predicate);

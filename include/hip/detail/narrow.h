@@ -93,7 +93,24 @@ inline double sticky_fma(double x, double y, double z) {
     return __ROSEHIP_EITHER(__rosehip_##format##x2_##name(a, b),                                             \
                             name(u16(a), u16(b)) | u32(name(u16(a >> 16), u16(b >> 16))) << 16);             \
   }
+// Sets `a` to the lesser or the greater, of one value or of each in a pair, if the card has an instruction
+// for that.
+#ifdef __HIP_DEVICE_COMPILE__
+#define __ROSEHIP_NARROW_EXTREME(Bits, name, type, constraint)                                               \
+  static __ROSEHIP_HD bool try_##name(Bits& a, Bits b) {                                                     \
+    if (!__rosehip_runs_ptx()) return false;                                                                 \
+    __asm__(#name "." type " %0, %0, %1;" : "+" constraint(a) : constraint(b));                              \
+    return true;                                                                                             \
+  }
+#else
+#define __ROSEHIP_NARROW_EXTREME(Bits, name, type, constraint)                                               \
+  static __ROSEHIP_HD bool try_##name(Bits&, Bits) { return false; }
+#endif
 #define __ROSEHIP_NARROW_ARITHMETIC(format)                                                                  \
+  __ROSEHIP_NARROW_EXTREME(u16, min, #format, "h")                                                           \
+  __ROSEHIP_NARROW_EXTREME(u16, max, #format, "h")                                                           \
+  __ROSEHIP_NARROW_EXTREME(u32, min, #format "x2", "r")                                                      \
+  __ROSEHIP_NARROW_EXTREME(u32, max, #format "x2", "r")                                                      \
   __ROSEHIP_NARROW_OPERATION(format, add, +)                                                                 \
   __ROSEHIP_NARROW_OPERATION(format, sub, -)                                                                 \
   __ROSEHIP_NARROW_OPERATION(format, mul, *)                                                                 \

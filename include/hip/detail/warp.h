@@ -121,6 +121,9 @@ template <class T> __ROSEHIP_D LaneMask same_as_first(LaneMask members, LaneMask
   return __ballot_sync(members, difference == 0);
 }
 
+// Whether the card has an instruction for the next functions.
+__ROSEHIP_D bool has_warp_instructions() { return __rosehip_runs_ptx() && lanes() == 32; }
+
 // Combines the values of the lanes of `mask`, in one order for all of them.
 template <class T, class Combine> __ROSEHIP_D T reduce_lanes(u64 mask, T value, Combine combine) {
   const LaneMask members = present(mask);
@@ -139,6 +142,15 @@ template <class T, class Combine> __ROSEHIP_D T reduce_lanes(u64 mask, T value, 
 } // namespace __rosehip
 
 template <class T> __ROSEHIP_D __rosehip::LaneMask __match_any_sync(unsigned long long mask, T value) {
+  if (__rosehip::has_warp_instructions()) {
+    unsigned all = ~0u, same;
+    const __rosehip::Words<T> words(value);
+    for (unsigned word : words.at) {
+      __asm__ volatile("match.any.sync.b32 %0, %1, %2;" : "=r"(same) : "r"(word), "r"(unsigned(mask)));
+      all &= same;
+    }
+    return all;
+  }
   const auto members = __rosehip::present(mask);
   __rosehip::LaneMask mine = 0;
   for (auto rest = members; rest;) {
@@ -163,16 +175,27 @@ template <class T> __ROSEHIP_D __rosehip::LaneMask __match_all(T value, int* all
   return __match_all_sync(__activemask(), value, all_equal);
 }
 
-#define __ROSEHIP_DEFINE(name, combined)                                                                     \
+#define __ROSEHIP_REDUX(opcode)                                                                              \
+  __asm__ volatile("redux.sync." opcode " %0, %0, %1;" : "+r"(word) : "r"(unsigned(mask)))
+#define __ROSEHIP_DEFINE(name, combined, for_int, for_unsigned)                                              \
   template <class T>                                                                                         \
   __ROSEHIP_D auto __reduce_##name##_sync(unsigned long long mask, T value) -> decltype(value + value) {     \
     using Value = decltype(value + value);                                                                   \
+    if ((__is_same(Value, int) || __is_same(Value, unsigned)) && __rosehip::has_warp_instructions()) {       \
+      unsigned word = __rosehip::Words<Value>(value).at[0];                                                  \
+      if (__is_same(Value, int))                                                                             \
+        __ROSEHIP_REDUX(#name for_int);                                                                      \
+      else                                                                                                   \
+        __ROSEHIP_REDUX(#name for_unsigned);                                                                 \
+      return __rosehip::move_words(Value(value), [=](unsigned) { return word; });                            \
+    }                                                                                                        \
     return __rosehip::reduce_lanes(mask, Value(value), [](Value a, Value b) -> Value { return combined; });  \
   }
-__ROSEHIP_DEFINE(add, a + b)
-__ROSEHIP_DEFINE(min, min(a, b))
-__ROSEHIP_DEFINE(max, max(a, b))
-__ROSEHIP_DEFINE(and, a& b)
-__ROSEHIP_DEFINE(or, a | b)
-__ROSEHIP_DEFINE(xor, a ^ b)
+__ROSEHIP_DEFINE(add, a + b, ".s32", ".u32")
+__ROSEHIP_DEFINE(min, min(a, b), ".s32", ".u32")
+__ROSEHIP_DEFINE(max, max(a, b), ".s32", ".u32")
+__ROSEHIP_DEFINE(and, a& b, ".b32", ".b32")
+__ROSEHIP_DEFINE(or, a | b, ".b32", ".b32")
+__ROSEHIP_DEFINE(xor, a ^ b, ".b32", ".b32")
 #undef __ROSEHIP_DEFINE
+#undef __ROSEHIP_REDUX

@@ -171,6 +171,12 @@ fn whole(instruction: &Instruction, ty: Type, args: [u64; 3]) -> i128 {
         "shf" if instruction.has("l") => (y << 32 | x) << (z & 31) >> 32,
         "shf" => (y << 32 | x) >> (z & 31),
         "bfe" => x >> y & ((1 << z) - 1),
+        "dp4a" => {
+            let byte = |side: usize, place: u32| {
+                integer(args[side] >> (8 * place), Type { bits: 8, ..instruction.types[side] })
+            };
+            z + (0..4).map(|place| byte(0, place) * byte(1, place)).sum::<i128>()
+        }
         "popc" => x.count_ones().into(),
         "clz" => (x.leading_zeros() + ty.bits - 128).into(),
         "brev" => ((x as u64).reverse_bits() >> (64 - ty.bits)).into(),

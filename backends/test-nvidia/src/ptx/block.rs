@@ -151,6 +151,13 @@ impl<'a> Block<'a> {
                 "shfl" => {
                     Some(values[source_lane(&instruction.modifiers[1], lane, operand(2) & 31, operand(3))])
                 }
+                "match" => Some(
+                    lanes.iter().map(|other| u64::from(values[other.0] == values[lane]) << other.0).sum(),
+                ),
+                "redux" => {
+                    let all = lanes.iter().map(|other| values[other.0]);
+                    all.reduce(|so_far, value| cut(updated(instruction, so_far, [value, 0]), 32))
+                }
                 "bar" => None,
                 _ => panic!("cannot run {instruction:?}"),
             };

@@ -134,6 +134,13 @@ impl Nest {
         first..last + 1
     }
 
+    /// Whether `block` can use a value that is set in `home`. One that outlived its loop would have to be kept apart for
+    /// each lane.
+    pub fn is_in_scope(&self, home: BlockId, block: BlockId) -> bool {
+        self.loop_of[home].is_none_or(|index| self.loops[index].contains(block))
+            && self.dominators.dominates(home, block)
+    }
+
     /// The loop whose header is `block`.
     pub fn headed_by(&self, block: BlockId) -> Option<&Loop> {
         self.loop_of[block].map(|index| &self.loops[index]).filter(|each| each.header == block)

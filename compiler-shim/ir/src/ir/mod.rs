@@ -5,6 +5,7 @@
 
 mod builder;
 mod evaluate;
+mod native_ptx;
 mod op;
 
 use serde::Deserialize;
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 use crate::Signature;
 pub use builder::{Builder, Operand, Outcome};
 pub use evaluate::{evaluate, float_bits, float_value};
+pub use native_ptx::{NATIVE_PTX, NATIVE_PTX_SINCE};
 pub use op::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]

@@ -3,7 +3,7 @@
 pub use rspirv::spirv::OpenclStd100Op as Library;
 use serde::{Deserialize, Serialize};
 
-use super::Space;
+use super::{NATIVE_PTX, Space};
 use crate::Hidden;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
@@ -75,6 +75,9 @@ impl Op {
             Self::Store(_) | Self::MoveMemory { .. } | Self::FillMemory { .. } => true,
             Self::Atomic(..) | Self::Fence(_) | Self::Call(_) | Self::Check { .. } => true,
             Self::Intrinsic(Intrinsic::Clock | Intrinsic::WallClock) => true,
+            Self::Intrinsic(Intrinsic::Ptx(form)) => !NATIVE_PTX
+                .get(usize::from(form))
+                .is_some_and(|opcode| matches!(&opcode[..4], "min." | "max." | "dp4a")),
             _ => self.is_sync_point(),
         }
     }
@@ -183,6 +186,8 @@ pub enum Intrinsic {
     InSpace(Space),
     /// The pointer into shared memory whose generic address has these low 32 bits.
     SharedPointer,
+    /// The instruction with this index in [`NATIVE_PTX`]. Only a program that is read for such a card has one.
+    Ptx(u8),
     LaneId,
     /// The lanes of a warp, which the pass `wave_size` fills in.
     WaveSize,

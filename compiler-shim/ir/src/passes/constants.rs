@@ -181,6 +181,11 @@ impl Folder {
                 (Op::Select, &[condition, Value::Const(_, 1..), Value::Const(_, 0)]) => Some(condition),
                 _ => None,
             },
+            (Op::Compare(Compare::FloatLt), &[Value::Const(ty, bits), _])
+                if float_value(ty, bits) == f64::INFINITY =>
+            {
+                Some(Value::FALSE)
+            }
             (Op::Convert(outer), &[x]) => {
                 let (Op::Convert(inner), &[original]) = self.source(x)? else { return None };
                 let undoes = match (inner, outer) {

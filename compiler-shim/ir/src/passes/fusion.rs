@@ -156,7 +156,7 @@ impl Fusible {
     }
 
     /// The kernel as a function of the fused one, whose parameters stand in for its own as `parameters` says.
-    fn as_part(&self, parameters: &[u32]) -> Function {
+    fn as_part(&self, parameters: &[u32], apart: &[u32]) -> Function {
         let mut function = self.function.clone();
         for block in &mut function.blocks {
             for inst in &mut block.insts {
@@ -167,7 +167,8 @@ impl Fusible {
                     }
                     // Another part may write what this one was promised would not change.
                     Op::Address(Object::Pointee { index, restrict }) => {
-                        (*index, *restrict) = (parameters[*index as usize], false);
+                        *index = parameters[*index as usize];
+                        *restrict = apart.contains(index);
                     }
                     // A product of one part must not fuse into a sum of the next.
                     Op::Float(_, freedom) => *freedom = Freedom::Exact,
@@ -178,13 +179,20 @@ impl Fusible {
                 block.terminator = Terminator::Return(Values::new());
             }
         }
+        // Parts may share a scalar's bits, and take them for different types.
+        function.rewrite(|b, inst| match (inst.op, inst.result().map(|result| b.type_of(result))) {
+            (Op::Argument(_), Some(ty)) => {
+                Outcome::Replace(b.cast(b.emit(inst.op, Type::int(8 * ty.size()), &[]), ty))
+            }
+            _ => Outcome::Keep,
+        });
         function
     }
 }
 
 /// Each part comes with the fused kernel's parameter for each of its own. Those are numbered in the order of their
-/// first use.
-pub fn fuse(parts: &[(&Fusible, &[u32])]) -> Result<Program> {
+/// first use. The pointers among `apart` reach no byte that is also reached through another, unless both only read it.
+pub fn fuse(parts: &[(&Fusible, &[u32])], apart: &[u32]) -> Result<Program> {
     let mut signature = Signature::default();
     for (part, numbers) in parts {
         for (parameter, &number) in part.signature.parameters.iter().zip(*numbers) {
@@ -198,7 +206,8 @@ pub fn fuse(parts: &[(&Fusible, &[u32])]) -> Result<Program> {
     }
     let b = Builder::start();
     (1..=parts.len()).for_each(|part| b.effect(Op::Call(part), &[]));
-    let functions = [b.finish()].into_iter().chain(parts.iter().map(|(part, numbers)| part.as_part(numbers)));
+    let functions =
+        [b.finish()].into_iter().chain(parts.iter().map(|(part, numbers)| part.as_part(numbers, apart)));
     let (kernel, _) = inline::flatten_all(&functions.collect::<Vec<_>>())?;
     Ok(Program { functions: vec![kernel], signature, lanes: 32, ..Program::default() })
 }

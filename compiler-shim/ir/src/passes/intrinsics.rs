@@ -10,6 +10,7 @@ pub fn expand(job: &mut Job) -> Result<()> {
     let (function, target) = (&mut job.program.functions[0], job.target);
     let mut missing = None;
     function.rewrite(|b, inst| match inst.op {
+        Op::Intrinsic(Intrinsic::Ptx(_)) => Outcome::Keep,
         Op::Library(function) if target.has_loose_maths() => {
             inst.op = exact_form(function);
             Outcome::Keep
@@ -90,7 +91,7 @@ impl Expander<'_> {
                 b.or(b.lshr(args[1], shift), b.shl(b.shl(args[0], 1), b.xor(shift, last_bit)))
             }
             Intrinsic::LaneId | Intrinsic::WaveSize | Intrinsic::ActiveMask => return None,
-            Intrinsic::InSpace(_) | Intrinsic::SharedPointer => return None,
+            Intrinsic::InSpace(_) | Intrinsic::SharedPointer | Intrinsic::Ptx(_) => return None,
             Intrinsic::Clock => self.read_clock(clock::CYCLES),
             Intrinsic::WallClock => self.read_clock(clock::NANOSECONDS),
         })

@@ -13,16 +13,22 @@ mod division;
 pub mod fusion;
 mod hide_shared;
 mod inline;
+mod integers;
 mod intrinsics;
 mod invariants;
+mod loads;
 mod maths;
 mod narrow_floats;
+mod neighbours;
 mod pairs;
 mod partial_unroll;
 mod private_layout;
 mod ranges;
+mod rare_operands;
+mod repeated_branches;
 mod restrict;
 mod rounding;
+mod selects;
 mod soft_float;
 mod spaces;
 mod specialize;
@@ -38,6 +44,7 @@ mod warps;
 use std::hash::BuildHasher;
 
 use crate::analysis::divergence::Group;
+use crate::analysis::ranges::Ranges;
 use crate::ir::{Function, Kernel, Passing, Program};
 use crate::{Interface, Language, Result, Specialization, Target, Warps, canonical, text, verify};
 
@@ -60,6 +67,7 @@ pub struct Job<'a> {
 pub struct Pass {
     pub name: &'static str,
     run: Run,
+    is_only_for_ptx: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -70,13 +78,18 @@ enum Run {
 }
 
 const fn pass(name: &'static str, run: Run) -> Pass {
-    Pass { name, run }
+    Pass { name, run, is_only_for_ptx: false }
+}
+
+const fn for_ptx(pass: Pass) -> Pass {
+    Pass { is_only_for_ptx: true, ..pass }
 }
 
 use Run::{Always, EachFunction, MayFail};
 
 const SROA: Pass = pass("sroa", MayFail(sroa::run));
 const CONSTANTS: Pass = pass("constants", EachFunction(constants::run));
+const INTEGERS: Pass = pass("integers", Always(integers::run));
 const UNROLL: Pass = pass("unroll", MayFail(unroll::run));
 const INVARIANTS: Pass = pass("invariants", EachFunction(invariants::run));
 const SUBEXPRESSIONS: Pass = pass("subexpressions", EachFunction(subexpressions::run));
@@ -110,22 +123,34 @@ pub const PIPELINE: &[Pass] = &[
     pass("early_exits", Always(warps::early_exits::run)),
     pass("linearize", Always(warps::linearize::run)),
     pass("warp_operations", Always(warps::operations::run)),
-    pass("accumulators", Always(|job| job.run_for_ptx(accumulators::run))),
-    pass("partial_unroll", Always(|job| job.run_for_ptx(partial_unroll::run))),
+    for_ptx(pass("repeated_branches", EachFunction(repeated_branches::run))),
+    for_ptx(pass("selects", MayFail(|job| selects::run(job.kernel_mut())))),
+    for_ptx(pass("accumulators", EachFunction(accumulators::run))),
     // What the device has no instruction for.
     pass("intrinsics", MayFail(intrinsics::expand)),
     pass("maths", Always(|job| maths::replace_inaccurate(&mut job.program.functions[0], job.target))),
-    pass("invariants", Always(|job| job.run_for_ptx(invariants::run))),
-    pass("subexpressions", Always(|job| job.run_for_ptx(subexpressions::run))),
+    for_ptx(INVARIANTS),
+    for_ptx(SUBEXPRESSIONS),
     pass("atomics", Always(atomics::expand)),
     pass("check_accesses", MayFail(check::accesses::run)),
     pass("private_layout", Always(private_layout::run)),
     pass("pairs", Always(pairs::split)),
     pass("geometry", Always(specialize::fold_geometry)),
     CONSTANTS,
+    for_ptx(INTEGERS),
     pass("coarsen", MayFail(coarsen::run)),
     pass("division", Always(division::run)),
     pass("soft_float", MayFail(soft_float::run)),
+    // What other drivers' optimisers do, and NVIDIA's assembler does not.
+    for_ptx(INTEGERS),
+    for_ptx(pass("partial_unroll", MayFail(partial_unroll::run))),
+    for_ptx(CONSTANTS),
+    for_ptx(SUBEXPRESSIONS),
+    for_ptx(pass("neighbours", EachFunction(neighbours::run))),
+    for_ptx(pass("loads", Always(loads::run))),
+    for_ptx(pass("rare_operands", Always(rare_operands::run))),
+    for_ptx(INVARIANTS),
+    for_ptx(SUBEXPRESSIONS),
     // The writer's terms.
     pass("flatten", Always(warps::sub_groups::flatten)),
     pass("spill_aggregates", Always(arguments::spill_aggregates)),
@@ -160,6 +185,9 @@ impl<'a> Job<'a> {
 
     /// Runs a pass, and restores canonical form.
     pub fn run(&mut self, pass: &Pass) -> Result<()> {
+        if pass.is_only_for_ptx && self.target.language != Language::Ptx {
+            return Ok(());
+        }
         let fingerprint = |function: &Function| rustc_hash::FxBuildHasher.hash_one(function);
         let before: Vec<_> = self.program.functions.iter().map(fingerprint).collect();
         match pass.run {
@@ -217,11 +245,8 @@ impl<'a> Job<'a> {
         Ok(stages)
     }
 
-    /// For the work that other drivers' optimisers do, and NVIDIA's assembler does not.
-    fn run_for_ptx(&mut self, run: fn(&mut Function)) {
-        if self.target.language == Language::Ptx {
-            run(self.kernel_mut());
-        }
+    fn ranges(&self) -> Ranges {
+        Ranges::in_launch(self.kernel(), self.launch, self.interface.blocks_in_one.unwrap_or(1))
     }
 
     fn kernel(&self) -> &Function {

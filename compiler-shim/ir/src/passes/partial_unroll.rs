@@ -1,102 +1,147 @@
-//! Runs a short counted loop four rounds at a time while that many are left, so that their loads can overlap.
+//! Runs a short counted loop several rounds at a time while that many are left, so that their loads can overlap.
 
-use crate::analysis::addresses::step;
+use super::rare_operands::branches;
+use super::{Job, constants};
+use crate::analysis::counters::Counter;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::{Loop, Nest};
-use crate::canonical::leave_ssa;
 use crate::ir::*;
+use crate::{Result, canonical};
 
-const ROUNDS: u64 = 4;
-/// A longer round hides its own latencies.
-const MOST_SIZE: usize = 48;
-/// A kernel grows by at most this many loops, each of which takes the driver time.
-const MOST_LOOPS: usize = 8;
+/// The most instructions in a round, for each number of rounds at a time. A longer round hides its own latencies.
+type Sizes = &'static [(usize, u64)];
 
-/// A loop that goes on at least while `counter + step` is below `bound`, or differs from it.
+/// First for long stretches of the shortest loops, and then for what those leave and for the others.
+const STAGES: [Sizes; 2] = [&[(14, 16)], &[(56, 4)]];
+/// A variant knows more of its addresses, and is timed.
+const STAGES_OF_A_VARIANT: [Sizes; 2] = [&[(14, 16), (24, 8)], &[(80, 4), (140, 2)]];
+/// A loop that only computes gains no more than its tests.
+const MOST_SIZE_WITHOUT_WAITS: usize = 20;
+/// A stage adds at most this many loops, each of which takes the driver time.
+const MOST_LOOPS: usize = 6;
+
 struct Counted {
     blocks: Loop,
-    /// The one block that may leave it, and where that goes otherwise.
-    test: (BlockId, BlockId),
-    counter: Reg,
+    counter: Counter,
+    /// The step's size, whatever its direction.
     step: u64,
-    bound: Value,
-    /// `None` for a loop that ends on reaching its bound exactly.
-    below: Option<Compare>,
+    rounds: u64,
 }
 
-pub fn run(function: &mut Function) {
-    let (nest, definitions) = (Nest::new(function), Definitions::new(function));
-    let found = nest.loops.iter().filter_map(|&each| counted(function, &nest, &definitions, each));
-    let found: Vec<_> = found.take(MOST_LOOPS).collect();
-    if !found.is_empty() {
-        leave_ssa(function);
-        found.iter().for_each(|each| unroll(function, each));
+pub fn run(job: &mut Job) -> Result<()> {
+    let stages = if job.launch.block.is_some() { STAGES_OF_A_VARIANT } else { STAGES };
+    for (stage, sizes) in stages.into_iter().enumerate() {
+        let (ranges, function) = (job.ranges(), job.kernel_mut());
+        let (nest, definitions) = (Nest::new(function), Definitions::new(function));
+        let counted = |&blocks: &Loop| {
+            let counter = Counter::of(&blocks, function, &nest, &definitions)?;
+            let sign = if counter.descends { -1 } else { 1 };
+            let step = counter.step.constant().map(|_| sign * ranges.of(counter.step).low);
+            let step = step.filter(|step| (1..1 << 26).contains(step))?;
+            let &(_, rounds) = sizes.iter().find(|(most, _)| blocks.insts(function).nth(*most).is_none())?;
+            let [start, bound] =
+                [definitions.incoming(counter.reg)[0], counter.bound].map(|value| ranges.of(value));
+            let span = if counter.descends { start.high - bound.low } else { bound.high - start.low };
+            let most_rounds = (span.max(1) + step - 1) / step + i128::from(!counter.tests_next);
+            let fewer = rounds.min(1 << most_rounds.ilog2().min(8));
+            let waits =
+                blocks.insts(function).any(|inst| matches!(inst.op, Op::Load(_)) || branches(inst.op));
+            let gains = match stage {
+                0 => waits && fewer == rounds,
+                _ => fewer > 1 && (waits || blocks.insts(function).nth(MOST_SIZE_WITHOUT_WAITS).is_none()),
+            };
+            (gains && is_plain(function, &nest, blocks, counter.test)).then_some(Counted {
+                blocks,
+                counter,
+                step: step as u64,
+                rounds: fewer,
+            })
+        };
+        let found: Vec<_> = nest.loops.iter().filter_map(counted).take(MOST_LOOPS).collect();
+        if !found.is_empty() {
+            canonical::leave_ssa(function);
+            found.iter().for_each(|each| unroll(function, each));
+            canonical::restore(function)?;
+            constants::run(function);
+            canonical::restore(function)?;
+        }
     }
+    Ok(())
 }
 
-fn counted(function: &Function, nest: &Nest, definitions: &Definitions, blocks: Loop) -> Option<Counted> {
+/// It holds no other loop, waits for no other thread, and ends only by `test`.
+fn is_plain(function: &Function, nest: &Nest, blocks: Loop, test: BlockId) -> bool {
     let is_plain = |inst: &Inst| match inst.op {
         Op::Load(access) | Op::Store(access) => !access.volatile,
-        // The others are many instructions each.
-        Op::Library(name) => crate::Target::ptx_has_function(name, function.type_of(inst.args[0])),
-        op => op.is_pure(),
+        op => op.is_pure() || matches!(op, Op::Atomic(..)),
     };
-    let loads = |inst: &Inst| matches!(inst.op, Op::Load(_));
-    let is_worthwhile = blocks.insts(function).nth(MOST_SIZE).is_none()
-        && blocks.blocks().all(|id| nest.loop_of[id] == nest.loop_of[blocks.header])
+    blocks.blocks().all(|id| nest.loop_of[id] == nest.loop_of[blocks.header])
+        && blocks.exits(function).map(|exit| exit.0).eq([test])
         && blocks.insts(function).all(is_plain)
-        && blocks.insts(function).any(loads);
-    let mut exits = blocks.exits(function);
-    let (true, Some((last, exit)), None) = (is_worthwhile, exits.next(), exits.next()) else { return None };
-    let Terminator::Branch(condition, [yes, no]) = function.blocks[last].terminator else { return None };
-    let (test, goes_on_if) = (definitions.inst(condition)?, no == exit);
-    let (Op::Compare(compare), &[x, y]) = (test.op, &test.args[..]) else { return None };
-    let (next, bound, below) = match (compare, goes_on_if) {
-        (Compare::Ne, true) | (Compare::Eq, false) if blocks.contains(definitions.block(x)) => (x, y, None),
-        (Compare::Ne, true) | (Compare::Eq, false) => (y, x, None),
-        (Compare::SLt | Compare::SLe, true) => (x, y, Some(Compare::SLt)),
-        (Compare::ULt | Compare::ULe, true) => (x, y, Some(Compare::ULt)),
-        (Compare::SLt | Compare::SLe, false) => (y, x, Some(Compare::SLt)),
-        (Compare::ULt | Compare::ULe, false) => (y, x, Some(Compare::ULt)),
-        _ => return None,
-    };
-    let is_tested = |&&reg: &&Reg| next == reg.into() || definitions.incoming(reg).get(1) == Some(&next);
-    let &counter = function.blocks[blocks.header].parameters.iter().find(is_tested)?;
-    let step = step(definitions, counter)?.constant().filter(|step| (1..1 << 28).contains(step))?;
-    let test = (last, if goes_on_if { yes } else { no });
-    (matches!(function.type_of(counter), Type::I32 | Type::I64) && !blocks.contains(definitions.block(bound)))
-        .then_some(Counted { blocks, test, counter, step, bound, below })
 }
 
 /// Puts a loop of several rounds before it, of which only the last tests the counter. The function has left SSA.
-fn unroll(
-    function: &mut Function,
-    &Counted { blocks, test: (last, stay), counter, step, bound, below }: &Counted,
-) {
-    let (guard, length) = (function.blocks.len(), blocks.blocks().count());
-    function.blocks.push(Block::default());
-    for round in 1..=ROUNDS {
-        let first = function.blocks.len();
+fn unroll(function: &mut Function, &Counted { blocks, counter, step, rounds }: &Counted) {
+    let (start, length) = (function.blocks.len(), blocks.blocks().count());
+    let in_copy = |id: BlockId, round: u64| start + round as usize * length + id - blocks.header;
+    for round in 0..rounds {
         function.blocks.extend_from_within(blocks.blocks());
-        if round < ROUNDS {
-            function.blocks[first + last - blocks.header].terminator = Terminator::jump(stay);
+        function.blocks[in_copy(counter.test, round)].terminator = Terminator::jump(blocks.latch);
+        for block in &mut function.blocks[in_copy(blocks.header, round)..] {
+            block.terminator.retarget(|to| in_copy(to, (round + u64::from(to == blocks.header)) % rounds));
         }
-        let in_copy = |to: BlockId| match to {
-            _ if to == blocks.header && round == ROUNDS => guard,
-            _ if to == blocks.header => first + length,
-            _ if blocks.contains(to) => first + to - blocks.header,
-            _ => to,
-        };
-        function.blocks[first..].iter_mut().for_each(|block| block.terminator.retarget(in_copy));
     }
-    function.blocks[blocks.preheader].terminator = Terminator::jump(guard);
     // The header starts by copying each of its former parameters from where it arrived.
-    let arrival = function.blocks[blocks.header].insts.iter().find(|inst| inst.result() == Some(counter));
-    let now = arrival.expect("the header sets its counter").args[0];
+    let arrival = function.blocks[blocks.header].insts.iter().find(|inst| inst.result() == Some(counter.reg));
+    let first = arrival.expect("the header sets its counter").args[0];
+    let mut last_test = function.blocks[counter.test].terminator.clone();
+    function.blocks.push(function.blocks[blocks.latch].clone());
+    let to_the_rest = function.blocks.len() - 1;
+    last_test.retarget(|to| if to == blocks.latch { to_the_rest } else { to });
+
     function.build(|b| {
-        b.move_to(guard);
-        let has_room = b.ult(Value::bits(b.type_of(now), (ROUNDS - 1) * step), b.sub(bound, now));
-        let has_room = below.map_or(has_room, |below| b.and(b.compare(below, now, bound), has_room));
-        b.terminate(Terminator::Branch(has_room, [guard + 1, blocks.header]));
+        let (Counter { bound, order, descends, .. }, steps) =
+            (counter, |count| Value::bits(b.type_of(first), count * step));
+        b.move_to(blocks.preheader);
+        let bound = narrowed(b, bound, b.type_of(first), order);
+        // These two see the counter as going up.
+        let in_order = |earlier, later| if descends { [later, earlier] } else { [earlier, later] };
+        let short_of_bound = |by| if descends { b.add(bound, by) } else { b.sub(bound, by) };
+        let [lower, upper] = in_order(first, bound);
+        let distance = b.sub(upper, lower);
+        let (has_room, end) = match order {
+            Some(order) => {
+                let has_room = b.and(b.compare(order, lower, upper), b.ult(steps(rounds - 1), distance));
+                (has_room, short_of_bound(steps(rounds - 1)))
+            }
+            None => {
+                let left_over = b.binary(Op::Int(IntOp::URem), distance, steps(rounds));
+                (b.ule(steps(rounds), distance), short_of_bound(left_over))
+            }
+        };
+        b.terminate(Terminator::Branch(has_room, [start, blocks.header]));
+
+        let after = b.new_block();
+        b.move_to(in_copy(counter.test, rounds - 1));
+        let [lower, upper] = in_order(b.add(counter.reg, counter.step), end);
+        let goes_on = b.compare(order.unwrap_or(Compare::Ne), lower, upper);
+        b.terminate(Terminator::Branch(goes_on, [in_copy(blocks.latch, rounds - 1), after]));
+
+        b.move_to(after);
+        // Where constants show that no round is left over, this lets the loop itself go.
+        if order.is_none() && counter.tests_next {
+            let exit =
+                last_test.targets().into_iter().find(|&to| to != to_the_rest).expect("it is a way out");
+            b.when(b.eq(end, bound), || _ = b.leave(Terminator::jump(exit)));
+        }
+        b.terminate(last_test);
     });
+}
+
+/// The value of type `ty` that is nearest to `bound`.
+fn narrowed(b: &Builder, bound: Value, ty: Type, order: Option<Compare>) -> Value {
+    let Some(order) = order.filter(|_| b.type_of(bound) != ty) else { return bound };
+    let [least, most] =
+        if order == Compare::SLt { [i32::MIN.into(), i32::MAX.into()] } else { [0, u32::MAX.into()] };
+    b.cast(b.min(order, b.max(order, bound, Value::i64(least)), Value::i64(most)), ty)
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::{Job, ranges};
+use crate::Language;
 use crate::ir::{Geometry, Object, Op, Outcome, Value};
 
 pub fn run(job: &mut Job) {
     let (function, launch) = (&mut job.program.functions[0], job.launch);
-    let mut integers = BTreeSet::new();
+    // Only `rare_operands` gains much from a known float.
+    let (mut integers, takes_floats) = (BTreeSet::new(), job.target.language == Language::Ptx);
     function.rewrite(|b, inst| {
         match &mut inst.op {
-            Op::Argument(index) if !b.type_of(inst.results[0]).is_float() => {
+            Op::Argument(index) if takes_floats || !b.type_of(inst.results[0]).is_float() => {
                 integers.insert(*index);
                 if let Some(&(_, bits)) = launch.integers.iter().find(|known| known.0 == *index) {
                     return Outcome::Replace(Value::bits(b.type_of(inst.results[0]), bits));

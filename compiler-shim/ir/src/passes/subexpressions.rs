@@ -15,9 +15,7 @@ pub fn run(function: &mut Function) {
             let (&[result], true) = (&inst.results[..], inst.op.is_pure()) else { continue };
             let key = (inst.op, function.types[result.index()], inst.args.clone());
             let (home, earlier) = latest.entry(key).or_insert((id, result));
-            // A value that outlives its loop would have to be kept apart for each lane.
-            let is_in_scope = nest.loop_of[*home].is_none_or(|index| nest.loops[index].contains(id));
-            if !(is_in_scope && nest.dominators.dominates(*home, id)) {
+            if !nest.is_in_scope(*home, id) {
                 (*home, *earlier) = (id, result);
             }
             replacements[result.index()] = Some((*earlier).into());

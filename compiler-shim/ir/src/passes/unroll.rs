@@ -3,13 +3,16 @@
 use rustc_hash::FxHashMap;
 
 use super::{Job, constants};
-use crate::Result;
 use crate::analysis::nest::{Loop, Nest};
 use crate::canonical::{self, leave_ssa};
 use crate::ir::*;
+use crate::{Language, Result};
 
 /// How many instructions a loop may become.
 const MOST_SIZE: u64 = 160;
+
+/// No optimiser comes after ours there.
+const MOST_SIZE_FOR_PTX: u64 = 400;
 
 /// The same, where constants in it do more: they give shuffles their lanes, or let an array live in registers.
 const MOST_REWARDED_SIZE: u64 = 1200;
@@ -18,6 +21,7 @@ const MOST_REWARDED_SIZE: u64 = 1200;
 const MOST_LEVELS: usize = 3;
 
 pub fn run(job: &mut Job) -> Result<()> {
+    let plain_size = if job.target.language == Language::Ptx { MOST_SIZE_FOR_PTX } else { MOST_SIZE };
     let function = job.kernel_mut();
     let mut room = 4 * MOST_REWARDED_SIZE + function.size();
     for _ in 0..MOST_LEVELS {
@@ -29,7 +33,7 @@ pub fn run(job: &mut Job) -> Result<()> {
             let size = (each.insts(function).count() + each.blocks().count()) as u64;
             let is_rewarded = each.insts(function).any(|inst| inst.op.is_sync_point())
                 || !function.privates.is_empty() && indexes_private_memory(function, each);
-            let most = room.min(if is_rewarded { MOST_REWARDED_SIZE } else { MOST_SIZE }) / size;
+            let most = room.min(if is_rewarded { MOST_REWARDED_SIZE } else { plain_size }) / size;
             if let Some(rounds) = count_rounds(function, &nest, each, most) {
                 room -= rounds * size;
                 chosen.push((*each, rounds));

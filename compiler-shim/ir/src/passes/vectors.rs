@@ -1,43 +1,39 @@
 //! Joins the loads or stores of neighbouring scalars into short vectors, where the first is aligned for the whole.
 
-use rustc_hash::FxHashMap;
-
 use super::Job;
-use crate::Processor;
+use crate::analysis::low_bits::LowBits;
+use crate::analysis::places::Places;
 use crate::ir::*;
+use crate::{Language, Processor, VECTOR_BYTES};
 
-/// How many instructions after an access are searched for its neighbours.
-const WINDOW: usize = 64;
-
-/// The pointer, and the constant offset from it, of each address that has one.
-type Offsets = FxHashMap<Value, (Value, u64)>;
+/// How many accesses after one are searched for its neighbours, and how many instructions.
+const WINDOW: (usize, usize) = (48, 512);
 
 pub fn run(job: &mut Job) {
     // A CPU driver's vectors run across threads. But there too, a `volatile` vector is one access.
     let only_volatile = job.target.processor == Processor::Cpu && job.warps() != crate::Warps::Vector;
-    let function = job.kernel_mut();
-    let mut offsets = Offsets::default();
-    for inst in function.insts() {
-        if let (Op::Offset, &[pointer, Value::Const(_, bytes)]) = (inst.op, &inst.args[..]) {
-            let (base, start) = place(&offsets, pointer);
-            offsets.insert(inst.results[0].into(), (base, start.wrapping_add(bytes)));
-        }
+    // Other drivers have an optimiser, which does more with scalars.
+    let is_last_chance = job.target.language == Language::Ptx;
+    if is_last_chance {
+        raise_alignments(job);
     }
+    let function = job.kernel_mut();
+    let places = Places::new(function);
     for id in 0..function.blocks.len() {
         let mut insts: Vec<_> =
             std::mem::take(&mut function.blocks[id].insts).into_iter().map(Some).collect();
         for first in 0..insts.len() {
-            let Some((access, ty)) = insts[first].as_ref().and_then(|inst| scalar_access(function, inst))
-            else {
-                continue;
-            };
-            let fits = |count: &u32| {
-                (4..=access.align.min(16)).contains(&(count * ty.size()))
+            let Some(inst) = &insts[first] else { continue };
+            let Some((access, ty)) = scalar_access(function, inst) else { continue };
+            let is_private = function.type_of(inst.args[0]) == Type::Pointer(Space::Private);
+            let fits = |&count: &u32| {
+                (4..=access.align.min(VECTOR_BYTES)).contains(&(count * ty.size()))
                     && (access.volatile || !only_volatile)
+                    && (is_last_chance || count <= 4 && !is_private)
             };
-            let mut counts = [4, 2].into_iter().filter(fits);
+            let mut counts = [16, 8, 4, 2].into_iter().filter(fits);
             if let Some(members) =
-                counts.find_map(|count| neighbours(function, &offsets, &insts[first..], count as usize))
+                counts.find_map(|count| neighbours(function, &places, &insts[first..], count as usize))
             {
                 join(&mut insts[first..], &members);
             }
@@ -46,19 +42,23 @@ pub fn run(job: &mut Job) {
     }
 }
 
-fn place(offsets: &Offsets, pointer: Value) -> (Value, u64) {
-    offsets.get(&pointer).copied().unwrap_or((pointer, 0))
+/// Gives each access the alignment that its address is seen to have.
+fn raise_alignments(job: &mut Job) {
+    let low_bits = LowBits::of_addresses(job.kernel(), &job.launch.aligned);
+    for inst in job.kernel_mut().blocks.iter_mut().flat_map(|block| &mut block.insts) {
+        if let Op::Load(access) | Op::Store(access) = &mut inst.op
+            && !access.volatile
+        {
+            access.align =
+                access.align.max(1 << low_bits.of(inst.args[0]).trailing_zeros().min(VECTOR_BYTES.ilog2()));
+        }
+    }
 }
 
 fn scalar_access(function: &Function, inst: &Inst) -> Option<(Access, Type)> {
-    let in_memory = |pointer: Value| function.type_of(pointer) != Type::Pointer(Space::Private);
     match (inst.op, &inst.args[..], &inst.results[..]) {
-        (Op::Load(access), &[pointer], &[result]) if in_memory(pointer) => {
-            Some((access, function.type_of(result)))
-        }
-        (Op::Store(access), &[pointer, value], _) if in_memory(pointer) => {
-            Some((access, function.type_of(value)))
-        }
+        (Op::Load(access), _, &[result]) => Some((access, function.type_of(result))),
+        (Op::Store(access), &[_, value], _) => Some((access, function.type_of(value))),
         _ => None,
     }
 }
@@ -66,37 +66,33 @@ fn scalar_access(function: &Function, inst: &Inst) -> Option<(Access, Type)> {
 /// The indexes of the accesses to the `count` scalars from that of the first on, if all can move to one place.
 fn neighbours(
     function: &Function,
-    offsets: &Offsets,
+    places: &Places,
     insts: &[Option<Inst>],
     count: usize,
 ) -> Option<Vec<usize>> {
     let first = insts[0].as_ref()?;
-    let ((access, ty), (base, start)) = (scalar_access(function, first)?, place(offsets, first.args[0]));
+    let ((access, ty), mut whole) = (scalar_access(function, first)?, places.of(function, first)?);
+    whole.size *= count as u32;
     let mut members = vec![None; count];
-    for (index, inst) in
-        insts.iter().enumerate().take(WINDOW).filter_map(|(index, inst)| Some((index, inst.as_ref()?)))
-    {
-        let is_alike = |&(other, its_type): &(Access, Type)| {
+    let later =
+        insts.iter().enumerate().take(WINDOW.1).filter_map(|(index, inst)| Some((index, inst.as_ref()?)));
+    for (index, inst) in later.filter(|(_, inst)| !inst.op.is_pure()).take(WINDOW.0) {
+        let Some(place) = places.of(function, inst) else { break };
+        let is_alike = scalar_access(function, inst).is_some_and(|(other, its_type)| {
             (its_type, other.volatile, inst.results.len()) == (ty, access.volatile, first.results.len())
-        };
-        let (size, alike) = (u64::from(ty.size()), scalar_access(function, inst).filter(is_alike));
+        });
         // The upper half's address may have been worked out far from here, so that it no longer shows its base.
-        let upper_half = (base, start.wrapping_add(size));
-        let distance = alike
-            .map(
-                |(other, _)| {
-                    if other.continues && index > 0 { upper_half } else { place(offsets, inst.args[0]) }
-                },
-            )
-            .filter(|place| place.0 == base)
-            .map(|place| place.1.wrapping_sub(start));
-        match distance
-            .filter(|distance| distance % size == 0)
-            .and_then(|distance| members.get_mut((distance / size) as usize))
-        {
-            Some(member @ None) => *member = Some(index),
-            // A plain load may pass another.
-            _ if inst.op.is_pure() || !inst.op.has_effects() && !first.op.has_effects() => {}
+        let is_upper_half =
+            index > 0 && scalar_access(function, inst).is_some_and(|(other, _)| other.continues);
+        let size = u64::from(ty.size());
+        let distance = if is_upper_half { size } else { place.distance.wrapping_sub(whole.distance) as u64 };
+        let is_member = is_alike && (is_upper_half || place.base == whole.base) && distance % size == 0;
+        match (members.get_mut((distance / size) as usize).filter(|_| is_member), inst.op) {
+            (Some(member @ None), _) => *member = Some(index),
+            // Plain loads may pass each other, and plain accesses whatever they share no byte with.
+            _ if !inst.op.has_effects() && !first.op.has_effects() => {}
+            (_, Op::Load(other) | Op::Store(other))
+                if !other.volatile && !access.volatile && !places.may_overlap(whole, place) => {}
             _ => break,
         }
     }

@@ -227,7 +227,7 @@ impl FunctionReader<'_> {
             Op::FSub => ir::Op::Float(FloatOp::Sub, freedom),
             Op::FMul | Op::VectorTimesScalar => ir::Op::Float(FloatOp::Mul, freedom),
             Op::FDiv if decorations.approximate && result == Scalar::F32 => {
-                ir::Op::Library(Library::native_divide)
+                ir::Op::Library(self.flushing(Library::native_divide, result))
             }
             Op::FDiv => ir::Op::Float(FloatOp::Div, freedom),
             Op::FRem => ir::Op::Library(Library::fmod),

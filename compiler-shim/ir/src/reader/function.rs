@@ -25,7 +25,7 @@ pub(super) struct FunctionReader<'a> {
     /// For each phi, the registers that its predecessors set, and its operands.
     phis: Vec<(Vec<Reg>, &'a [Id])>,
     /// The result of the instruction being read.
-    result: Id,
+    pub result: Id,
     /// Every word among the function's operands, once it is asked for.
     mentioned: Option<FxHashSet<Id>>,
     pub ptx: super::ptx::Registers,

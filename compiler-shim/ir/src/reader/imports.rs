@@ -4,7 +4,7 @@ use super::function::{FunctionReader, one};
 use super::{Callee, Id, library, malformed};
 use crate::ir::{
     Arithmetic, AtomicOp, Geometry, Intrinsic, Library, Narrow, Object, Op, POINTER, Rounding, Scope,
-    Shuffle, Type, Values, WarpOp,
+    Shuffle, Type, Value, Values, WarpOp,
 };
 use crate::log::Fault;
 use crate::{Hidden, Result, runtime_functions};
@@ -25,6 +25,7 @@ impl FunctionReader<'_> {
                 runtime_functions::fault(self.b, Fault::Abort);
                 return Ok(Some(Values::new()));
             }
+            (_, Some("runs_ptx")) => return Ok(Some(one(Value::i32(self.reached.has_native_ptx().into())))),
             (ASSERT_FAIL, _) => (
                 Op::Call(self.reached.function(Callee::AssertFail)),
                 None,

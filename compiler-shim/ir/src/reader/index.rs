@@ -91,6 +91,8 @@ pub struct Decorations {
     pub no_signed_wrap: bool,
     pub contract: bool,
     pub approximate: bool,
+    /// It has all the freedoms of `-ffast-math`, so an approximation may take denormal numbers for zero.
+    pub flushes: bool,
     /// The value at which an atomic increment or decrement wraps, in modules from ROCm's translator.
     pub wraps_at: Option<Id>,
     pub spec_id: Option<u32>,
@@ -189,6 +191,7 @@ impl Index {
                 let mode = FPFastMathMode::from_bits_truncate(inst.operand(2)?);
                 entry.contract = mode.intersects(FPFastMathMode::FAST | FPFastMathMode::ALLOW_CONTRACT);
                 entry.approximate = mode.intersects(FPFastMathMode::FAST | FPFastMathMode::ALLOW_RECIP);
+                entry.flushes = mode.contains(FPFastMathMode::ALLOW_RECIP | FPFastMathMode::ALLOW_REASSOC);
             }
             Some(Decoration::LinkageAttributes) => {
                 entry.imported = inst.operands.last() == Some(&(LinkageType::Import as u32));

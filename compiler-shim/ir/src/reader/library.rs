@@ -76,8 +76,23 @@ impl FunctionReader<'_> {
         args.extend(row[floats..].iter().map(|&operand| self.int(operand, 32, true)));
         Some(match function {
             Library::ilogb => b.emit(Op::Library(function), Type::I32, &args),
-            _ => self.round_to(b.library(function, &args), scalar),
+            _ => self.round_to(b.library(self.flushing(function, scalar), &args), scalar),
         })
+    }
+
+    /// The quicker form of an approximation that PTX has, if the instruction being read may take denormal numbers for zero.
+    pub fn flushing(&self, function: Library, scalar: Scalar) -> Library {
+        use Library::*;
+        match function {
+            _ if self.reached.ptx.is_none() || scalar != Scalar::F32 => function,
+            _ if !self.source.index.decorations(self.result).flushes => function,
+            native_divide => half_divide,
+            native_exp2 | exp2 => half_exp2,
+            native_log2 => half_log2,
+            native_sqrt => half_sqrt,
+            native_rsqrt | rsqrt => half_rsqrt,
+            _ => function,
+        }
     }
 
     pub fn int_function(&self, function: Library, row: &[Component], bits: u32) -> Option<Value> {

@@ -23,7 +23,7 @@ mod wide_ints;
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Allocation, Program, Symbols};
+use crate::ir::{Allocation, NATIVE_PTX_SINCE, Program, Symbols};
 use crate::{Error, Parameter, ParameterKind, Result, Signature, limits, runtime_functions};
 use data::Layout;
 use index::{Index, Instruction};
@@ -113,10 +113,11 @@ impl Source {
     }
 
     /// Reads a kernel and the functions that it can reach.
-    pub fn read(&self, kernel: &str) -> Result<Program> {
+    /// `ptx` is the compute capability, if it is to be written as PTX.
+    pub fn read(&self, kernel: &str, ptx: Option<u32>) -> Result<Program> {
         let (signature, id) = (self.signature(kernel)?, self.kernel(kernel)?.id);
         let mut reached =
-            Reached { lanes: self.index.decorations(id).lanes.unwrap_or(32), ..Reached::default() };
+            Reached { lanes: self.index.decorations(id).lanes.unwrap_or(32), ptx, ..Reached::default() };
         reached.function(Callee::Kernel(id));
         let mut functions = Vec::new();
         while let Some(&callee) = reached.callees.get(functions.len()) {
@@ -164,11 +165,17 @@ struct Reached {
     file_numbers: FxHashMap<Id, u32>,
     /// The wave size that the kernel was built for.
     lanes: u32,
+    /// The compute capability, if the kernel is to be written as PTX.
+    ptx: Option<u32>,
     /// Scalars read so far, which bounds the time and memory that reading takes.
     work: u64,
 }
 
 impl Reached {
+    fn has_native_ptx(&self) -> bool {
+        self.ptx >= Some(NATIVE_PTX_SINCE) && self.lanes == 32
+    }
+
     fn function(&mut self, callee: Callee) -> usize {
         *self.callee_numbers.entry(callee).or_insert_with(|| {
             self.callees.push(callee);

@@ -13,6 +13,7 @@ use rosehip_host::os;
 use rosehip_ir::Hidden;
 use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(5);
 /// A launch waits this long for a build of its kernel that is under way, and then starts its own. That build may
 /// need the dynamic loader's lock, which a launch from a plug-in's constructor holds.
 const LAUNCH_PATIENCE: Duration = Duration::from_secs(3);
+/// Most builds end while the context starts. The program waits this much longer for the others.
+const OPENING_PATIENCE: Duration = Duration::from_millis(150);
 
 static KERNELS_LEFT: AtomicUsize = AtomicUsize::new(MOST_KERNELS);
 
@@ -55,10 +58,14 @@ fn is_useful_on(device: &Device) -> bool {
 }
 
 /// Starts on the registered code objects, the newest first: those are the program's own, and not its libraries'.
-pub(super) fn start_all(device: &'static Device) {
-    if is_useful_on(device) {
-        start(device, registry::newest_images(), Limits::default().stack);
-    }
+///
+/// Returns what to call when the context has opened. Where a kernel loads only on an idle device, that waits for them.
+pub(super) fn start_all(device: &'static Device) -> Box<dyn FnOnce()> {
+    let capabilities = &device.info().capabilities;
+    let end = is_useful_on(device).then(|| start(device, registry::newest_images(), Limits::default().stack));
+    let end =
+        end.flatten().filter(|_| capabilities.loading_waits_for_kernels && capabilities.parallel_builds > 0);
+    Box::new(move || _ = end.map(|end| end.recv_timeout(OPENING_PATIENCE)))
 }
 
 /// Starts on the neighbours of a kernel that is asked for. Its code object may have come after the context.
@@ -68,7 +75,7 @@ pub(super) fn start_beside(function: &Function, context: &Context) {
     }
 }
 
-fn start(device: &'static Device, images: Vec<usize>, stack: usize) {
+fn start(device: &'static Device, images: Vec<usize>, stack: usize) -> Option<Receiver<()>> {
     let afford = |count| {
         KERNELS_LEFT.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(count)).is_ok()
     };
@@ -76,9 +83,9 @@ fn start(device: &'static Device, images: Vec<usize>, stack: usize) {
     for functions in &chosen {
         *functions[0].image.awaiting_block.lock() = functions.iter().map(Arc::downgrade).collect();
     }
-    if !chosen.is_empty() {
-        spawn(device, move || chosen.iter().flat_map(|functions| plan(device, functions, stack)).collect());
-    }
+    let has_work = !chosen.is_empty();
+    let plan = move || chosen.iter().flat_map(|functions| plan(device, functions, stack)).collect();
+    has_work.then(|| spawn(device, plan))
 }
 
 /// A kernel that is built for each block size needs this one. Its neighbours are likely to be launched alike.
@@ -94,11 +101,15 @@ pub(super) fn start_for_block(function: &Function, context: &Context, block: [u3
     }
 }
 
-fn spawn(device: &'static Device, plan: impl FnOnce() -> Vec<Job> + Send + 'static) {
-    let deadline = Instant::now() + TIME_LIMIT;
+/// The channel closes when the work is done.
+fn spawn(device: &'static Device, plan: impl FnOnce() -> Vec<Job> + Send + 'static) -> Receiver<()> {
+    let (deadline, (working, end)) = (Instant::now() + TIME_LIMIT, mpsc::channel());
     // A thread's first large stack needs the dynamic loader's lock, so it is taken while no other lock is held.
-    let _only_slower =
-        os::spawn("rosehip-ahead", move || os::on_big_stack(|| work(device, plan(), deadline)));
+    let _only_slower = os::spawn("rosehip-ahead", move || {
+        let _working = working;
+        os::on_big_stack(|| work(device, plan(), deadline))
+    });
+    end
 }
 
 struct Job {

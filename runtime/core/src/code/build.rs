@@ -157,8 +157,11 @@ impl Recipe {
     pub fn compile(&self) -> Result<Compiled, Refusal> {
         let translate =
             |program| image::compile(|| ir::translate(program?, &self.device.info().target, &self.launch));
-        let ir::Translation { code, interface } = translate(self.function.program()?)?
-            .map_err(|error| Refusal { status: image::status_of(&error), cause: Some(error.to_string()) })?;
+        let ir::Translation { code, interface } =
+            translate(self.function.program(&self.device.info().target)?)?.map_err(|error| Refusal {
+                status: image::status_of(&error),
+                cause: Some(error.to_string()),
+            })?;
         let (form, binary) = if self.may_defer && interface.gains_from_block_size {
             (Form::Deferred, Vec::new())
         } else {

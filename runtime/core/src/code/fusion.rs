@@ -46,12 +46,18 @@ impl Footprint {
         Some(Self { bytes: address..end, written: reach.written, element_size: reach.element_size })
     }
 
-    /// One thread may touch a byte in the one that another thread touches in the other, and one of them writes it.
+    /// They share a byte, and one of them writes it.
+    fn conflicts_with(&self, other: &Self) -> bool {
+        self.bytes.start < other.bytes.end
+            && other.bytes.start < self.bytes.end
+            && (self.written || other.written)
+    }
+
+    /// They conflict, and not only where one thread touches the byte in both.
     fn races_with(&self, other: &Self) -> bool {
-        let overlaps = self.bytes.start < other.bytes.end && other.bytes.start < self.bytes.end;
         let is_same_array = self.element_size.is_some()
             && (self.bytes.start, self.element_size) == (other.bytes.start, other.element_size);
-        overlaps && (self.written || other.written) && !is_same_array
+        self.conflicts_with(other) && !is_same_array
     }
 }
 
@@ -68,7 +74,7 @@ impl<'a> Part<'a> {
         let (Launch { kernel, .. }, Shape { grid: [blocks, ..], block: [threads, ..], .. }) =
             (launch, launch.shape);
         let read = || {
-            let program = kernel.function.program().ok()?.ok()?;
+            let program = kernel.function.program(&kernel.context.info().target).ok()?.ok()?;
             image::compile(|| Fusible::new(program, &kernel.context.info().target)).ok()?.ok()?.map(Rc::new)
         };
         let code = known.entry(kernel.function.id).or_insert_with(read).clone()?;
@@ -104,12 +110,15 @@ impl<'a> Group<'a> {
             && !part.footprints.iter().any(|new| self.footprints.iter().any(|old| new.races_with(old)))
     }
 
-    /// Equal pointers become one parameter, which lets the compiler keep an element in a register.
+    /// Equal pointers become one parameter, which lets the compiler keep an element in a register. So do equal scalars,
+    /// such as the bounds that each part checks.
     fn add(&mut self, part: Part<'a>) {
         let mut number = |parameter: &Parameter| {
             let value = (parameter.kind, part.launch.argument(parameter));
-            let same =
-                self.arguments.iter().position(|known| value.0 == ParameterKind::Pointer && *known == value);
+            let same = self
+                .arguments
+                .iter()
+                .position(|known| value.0 != ParameterKind::Aggregate && *known == value);
             same.unwrap_or_else(|| {
                 self.arguments.push(value);
                 self.arguments.len() - 1
@@ -124,11 +133,26 @@ impl<'a> Group<'a> {
         self.parts.push((part, numbers));
     }
 
+    /// The pointer parameters that conflict with no other.
+    fn apart(&self) -> Vec<u32> {
+        let is_apart = |address: &[u8]| {
+            let (own, others): (Vec<_>, Vec<_>) =
+                self.footprints.iter().partition(|it| it.bytes.start.to_le_bytes() == address);
+            !own.iter().any(|own| others.iter().any(|other| own.conflicts_with(other)))
+        };
+        let numbered = (0..).zip(&self.arguments);
+        numbered
+            .filter(|(_, (kind, value))| *kind == ParameterKind::Pointer && is_apart(value))
+            .map(|it| it.0)
+            .collect()
+    }
+
     /// `end` is the step after its last launch.
     fn compile(&self, end: usize) -> Option<Fusion> {
         let [(first, _), _, ..] = &self.parts[..] else { return None };
         let parts: Vec<_> = self.parts.iter().map(|(part, numbers)| (&*part.code, &numbers[..])).collect();
-        let program = image::compile(|| fusion::fuse(&parts)).ok()?.ok()?;
+        let apart = self.apart();
+        let program = image::compile(|| fusion::fuse(&parts, &apart)).ok()?.ok()?;
         let mut arguments = vec![0; program.signature.size as usize];
         for (parameter, (_, value)) in program.signature.parameters.iter().zip(&self.arguments) {
             arguments[parameter.offset as usize..][..value.len()].copy_from_slice(value);
@@ -136,7 +160,7 @@ impl<'a> Group<'a> {
         let keys: Vec<_> =
             self.parts.iter().map(|(part, numbers)| (part.launch.kernel.recipe.key, numbers)).collect();
         let kernel = &first.launch.kernel;
-        let function = Function::fused(&kernel.function, Fused { program, key: key_of(&keys) });
+        let function = Function::fused(&kernel.function, Fused { program, key: key_of(&(keys, apart)) });
         let recipe = Recipe::general(kernel.context.device, &function, kernel.context.limits().stack).ok()?;
         let obtain = |recipe: &Recipe| recipe.stored().or_else(|| recipe.compile().ok());
         // It has only one launch, so a build for that block can stand in for a general one that is deferred.

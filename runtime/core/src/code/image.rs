@@ -285,12 +285,13 @@ impl Function {
     }
 
     /// The kernel and all that it reaches.
-    pub(super) fn program(&self) -> Result<ir::Result<ir::ir::Program>> {
+    pub(super) fn program(&self, target: &ir::Target) -> Result<ir::Result<ir::ir::Program>> {
         match &self.fused {
             Some(fused) => Ok(Ok(fused.program.clone())),
-            None => {
-                self.image.module().and_then(|module| compile(|| module.read(&self.name.to_string_lossy())))
-            }
+            None => self
+                .image
+                .module()
+                .and_then(|module| compile(|| module.read_for(&self.name.to_string_lossy(), target))),
         }
     }
 }

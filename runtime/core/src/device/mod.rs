@@ -36,10 +36,13 @@ pub struct MemoryUse {
 }
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
-static BEFORE_OPENING: OnceLock<fn(&'static Device)> = OnceLock::new();
+static BEFORE_OPENING: OnceLock<BeforeOpening> = OnceLock::new();
+
+/// What it returns is called once the context is open.
+type BeforeOpening = fn(&'static Device) -> Box<dyn FnOnce()>;
 
 /// Has `action` called whenever a device is about to open a context. The process takes one such action.
-pub(crate) fn before_each_opening(action: fn(&'static Device)) {
+pub(crate) fn before_each_opening(action: BeforeOpening) {
     BEFORE_OPENING.get_or_init(|| action);
 }
 
@@ -124,7 +127,7 @@ impl Device {
         if let Some(context) = self.open_context() {
             return Ok(context);
         }
-        BEFORE_OPENING.get().inspect(|action| action(self));
+        let afterwards = BEFORE_OPENING.get().map(|action| action(self));
         let mut slot = self.context.write();
         if let Some(context) = &*slot {
             return Ok(context.clone());
@@ -132,7 +135,10 @@ impl Device {
         let kept = self.kept_context.lock().as_ref().and_then(Weak::upgrade);
         let driver =
             kept.map_or_else(|| os::writing_files(|| self.driver.clone().open()).map_err(status_of), Ok)?;
-        Ok(slot.insert(Arc::new(Context::new(self, driver))).clone())
+        let context = slot.insert(Arc::new(Context::new(self, driver))).clone();
+        drop(slot);
+        afterwards.into_iter().for_each(|action| action());
+        Ok(context)
     }
 
     /// Takes the open context away, so that the next use opens a new one.

@@ -46,7 +46,7 @@ impl Schedule {
             *self = Self { context: Arc::downgrade(&stream.context), ..Self::default() };
         }
         let steps = if std::mem::replace(&mut self.is_current, true) {
-            self.fuser.advance(&self.steps, &stream.context)
+            self.fuser.advance(&self.steps, stream)
         } else {
             self.fuser.restart();
             Some(plan.steps())

@@ -5,6 +5,7 @@ use super::plan::{Step, StepList};
 use crate::Context;
 use crate::code::{Chain, Fusion, background};
 use crate::settings::SETTINGS;
+use crate::stream::Stream;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 
@@ -40,7 +41,8 @@ impl Fuser {
     }
 
     /// Counts a launch of `steps`. At most once, it returns fewer steps that do the same.
-    pub fn advance(&mut self, steps: &[Step], context: &Arc<Context>) -> Option<Vec<Step>> {
+    pub fn advance(&mut self, steps: &[Step], stream: &Stream) -> Option<Vec<Step>> {
+        let context = &stream.context;
         self.launches += 1;
         if let Stage::Searching { results, .. } = &self.stage {
             self.stage = Stage::Loading(results.try_recv().ok()?);
@@ -51,6 +53,7 @@ impl Fuser {
                 None
             }
             Stage::Loading(found) => {
+                stream.poll_others();
                 let is_ready = found.iter_mut().all(|fusion| fusion.try_load(context));
                 let found = is_ready.then(|| std::mem::take(found))?;
                 self.stage = Stage::Done;

@@ -93,7 +93,10 @@ impl Context {
             return Ok(Slab::single(self, kind, self.status(self.driver.allocate(kind, size))?, false));
         }
         let largest = info.limits.allocation as usize;
-        let block_size = block_size(size).ok_or(hipErrorOutOfMemory)?.min(largest);
+        let class = block_size(size).ok_or(hipErrorOutOfMemory)?;
+        // Where one allocation ends at the next one's start, a variant cannot tell which of them a pointer means.
+        let needs_gap = class == size && kind == MemoryKind::Device && info.kind == DeviceKind::DiscreteGpu;
+        let block_size = (class + if needs_gap { ALIGNMENT } else { 0 }).min(largest);
         let class_size = {
             let mut state = self.part::<Heap>().0.lock();
             if let Some(block) = state.reuse(kind, block_size) {

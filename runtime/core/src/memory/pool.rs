@@ -194,7 +194,8 @@ impl Pool {
             Some(spare) => spare.block,
             None => {
                 drop(state);
-                let block = self.context.reserve_or_reclaim(MemoryKind::Device, size)?;
+                // A block that is not asked for to its last byte comes without a gap, which the pool would have to count.
+                let block = self.context.reserve_or_reclaim(MemoryKind::Device, block_size - 1)?;
                 state = self.state.lock();
                 state.reserved += block.size() as u64;
                 state.reserved_high = state.reserved_high.max(state.reserved);

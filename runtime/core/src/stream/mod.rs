@@ -50,6 +50,8 @@ pub struct Stream {
     pub priority: Priority,
     /// Launch attributes that were set on it. They change nothing, and are kept for queries.
     pub attributes: Mutex<rank::Leaf, Attributes>,
+    /// The pinned memory through which its latest small copy reached the host.
+    pub(crate) landing: Mutex<rank::Leaf, Option<Buffer>>,
     /// Its context's streams, which every command consults.
     set: Arc<set::Streams>,
     queue: Arc<dyn Queue>,
@@ -103,6 +105,7 @@ impl Stream {
             kind,
             priority,
             attributes: Mutex::default(),
+            landing: Mutex::default(),
             set: context.streams().clone(),
             queue: context.take_queue(priority)?,
             submitted: AtomicU64::new(0),

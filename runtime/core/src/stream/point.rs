@@ -103,6 +103,13 @@ impl Stream {
         Ok(true)
     }
 
+    /// If this stream is idle, asks the device about the others, which the program may never wait for by name.
+    pub(crate) fn poll_others(&self) {
+        if self.is_idle() {
+            let _are_all_idle = self.set.busy(|_| true).iter().all(|other| other.poll(false) == Ok(true));
+        }
+    }
+
     /// The point for an event.
     pub(crate) fn record(self: &Arc<Self>, timed: bool) -> Result<Point> {
         self.enqueue(|_, _| self.point(self.submitted() + 1, timed))

@@ -104,27 +104,27 @@ impl Transfer {
         }
     }
 
-    /// Pinned memory that is laid out like `side`, and takes its place in the copy.
-    fn stand_in(&self, side: &Region, stream: &Stream) -> Result<(Buffer, Region)> {
-        let pinned = stream.context.info().capabilities.concurrent_host_access;
-        let kind = if pinned { MemoryKind::Host } else { MemoryKind::Managed };
-        let buffer = Buffer::new(&stream.context, kind, side.span)?;
-        let region = Region::within(buffer.clone(), 0, side.pitch, self.extent)?;
-        Ok((buffer, region))
-    }
-
     /// A driver is slow to write a few bytes to pageable memory.
     fn run_through_pinned(self, stream: &Arc<Stream>) -> Result {
-        let (buffer, to) = self.stand_in(&self.to, stream)?;
+        let kept = stream.landing.lock().take_if(|buffer| buffer.size >= self.to.span);
+        let buffer = kept.map_or_else(|| Buffer::new(&stream.context, MemoryKind::Host, self.to.span), Ok)?;
+        let to = Region::within(buffer.clone(), 0, self.to.pitch, self.extent)?;
         let first_leg = Self { to, from: self.from, extent: self.extent };
         let outcome = stream.complete(|| first_leg.run(stream));
         let landed = outcome.and_then(|()| copy_box(&self.to, &first_leg.to, first_leg.simple_extent()));
-        stream.hold(buffer);
+        if landed.is_ok() {
+            let _dropped_unlocked = stream.landing.lock().replace(buffer);
+        } else {
+            stream.hold(buffer);
+        }
         landed
     }
 
     fn run_from_snapshot(self, stream: &Arc<Stream>) -> Result {
-        let (snapshot, from) = self.stand_in(&self.from, stream)?;
+        let pinned = stream.context.info().capabilities.concurrent_host_access;
+        let kind = if pinned { MemoryKind::Host } else { MemoryKind::Managed };
+        let snapshot = Buffer::new(&stream.context, kind, self.from.span)?;
+        let from = Region::within(snapshot.clone(), 0, self.from.pitch, self.extent)?;
         copy_box(&from, &self.from, self.simple_extent())?;
         let queued = Self { from, ..self }.run(stream);
         stream.hold(snapshot);

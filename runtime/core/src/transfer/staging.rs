@@ -23,7 +23,8 @@ struct Lane {
 pub(super) fn suits(transfer: &Transfer, context: &Context) -> bool {
     let Transfer { to, from, .. } = transfer;
     let (host, device) = if from.is_pageable() { (from, to) } else { (to, from) };
-    from.span >= BYTES_PER_THREAD
+    // With one thread, a driver does as well.
+    from.span >= 2 * BYTES_PER_THREAD
         && host.is_pageable()
         && hal::checker::installed().is_none()
         && device.is_device_memory()

@@ -87,7 +87,7 @@ fn reduce_huge(x: Real) -> Reduced {
         .plus_smaller(piece(b.or(b.shl(b.and(high, 0x1ff), 44), b.lshr(low, 20)), -106))
         .nudged(piece(b.and(low, 0xf_ffff), -126));
     // An infinity makes the sign NaN.
-    let angle = (fraction * wide.constant(HALF_PI)).scaled(wide / wide.abs());
+    let angle = (fraction * wide.constant(HALF_PI)).scaled(wide.fma(0, wide.with(1).copysign(wide)));
     Reduced {
         quadrant: b.select(x.sign_bit(), b.neg(quadrant), quadrant),
         angle: if x.is_single() { angle.high.convert(Type::F32).pair() } else { angle },
@@ -124,11 +124,15 @@ fn evaluate(function: Library, Reduced { quadrant, angle }: Reduced) -> Real {
 
 /// The sine, cosine or tangent.
 pub fn of_radians(function: Library, x: Real) -> Real {
-    let (b, reduced) = (x.b, reduce(x));
+    let [result] = all_of_radians([function], x);
+    result
+}
+
+/// Several of them, from one reduction.
+pub fn all_of_radians<const N: usize>(functions: [Library; N], x: Real) -> [Real; N] {
+    let (b, mut reduced) = (x.b, reduce(x));
     let huge = x.abs().gt(x.by_width(1e5, 1e9));
-    let result = if x.native.calls_c_library {
-        evaluate(function, reduced).unless_rarely(huge, || x.with(b.library(function, &[x.value])))
-    } else {
+    if !x.native.calls_c_library {
         let parts = |Reduced { quadrant, angle }| [quadrant, angle.high.value, angle.low.value];
         let variables @ [quadrant, high, low] = parts(reduced).map(|part| b.variable(part));
         b.when(huge, || {
@@ -137,11 +141,16 @@ pub fn of_radians(function: Library, x: Real) -> Real {
                 .zip(parts(reduce_huge(x)))
                 .for_each(|(variable, part)| b.set(variable, part));
         });
-        let angle = Pair { high: x.with(high), low: x.with(low) };
-        evaluate(function, Reduced { quadrant: quadrant.into(), angle })
-    };
-    // The sums lose the sign of a zero.
-    if function == Library::cos { result } else { result.unless(x.equals(0), x) }
+        reduced = Reduced { quadrant: quadrant.into(), angle: Pair { high: x.with(high), low: x.with(low) } };
+    }
+    functions.map(|function| {
+        let mut result = evaluate(function, reduced);
+        if x.native.calls_c_library {
+            result = result.unless_rarely(huge, || x.with(b.library(function, &[x.value])));
+        }
+        // The sums lose the sign of a zero.
+        if function == Library::cos { result } else { result.unless(x.equals(0), x) }
+    })
 }
 
 fn of_half_turns(function: Library, x: Real) -> Real {

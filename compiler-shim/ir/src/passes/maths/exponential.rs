@@ -15,12 +15,17 @@ fn clamped(x: Real, limit: f64) -> Real {
 }
 
 pub fn exp(x: Real) -> Real {
+    if x.is_single() && x.has(Library::half_exp2) {
+        // The power stays normal, and the instruction sees to whatever is beyond.
+        let (whole, power) = x
+            .call(Library::fmin, &[x.with(87).value])
+            .call(Library::fmax, &[x.with(-87).value])
+            .nearest_whole(LOG2_E[0]);
+        let log2_e = x.constant(LOG2_E);
+        return x.fma(log2_e.low, x.fma(log2_e.high, -whole)).call(Library::half_exp2, &[]) * x.two_to(power);
+    }
     let (x, ln_2) = (clamped(x, limit(x)), x.constant(LN_2));
     let (whole, power) = x.nearest_whole(LOG2_E[0]);
-    if x.is_single() && x.has(Library::exp2) {
-        let log2_e = x.constant(LOG2_E);
-        return x.fma(log2_e.low, x.fma(log2_e.high, -whole)).call(Library::exp2, &[]).scaled(power);
-    }
     let r = whole.fma(-ln_2.low, whole.fma(-ln_2.high, x));
     r.polynomial(&EXP).fma(r, 1).fma(r, 1).scaled(power)
 }
@@ -96,9 +101,9 @@ pub fn tanh(x: Real) -> Real {
     if x.is_single() {
         let near_zero = (size * square).fma(square.polynomial(&TANH), size);
         // What is taken from 1 is small, and so is its error: a GPU's approximations are enough.
-        let share = if x.has(Library::exp2) && x.has(Library::native_divide) {
-            let power = (size * (2.0 * LOG2_E[0])).call(Library::exp2, &[]);
-            x.with(1.0).call(Library::native_divide, &[(power + 1.0).value])
+        let share = if x.has(Library::half_exp2) {
+            let power = (size * (2.0 * LOG2_E[0])).call(Library::half_exp2, &[]);
+            x.with(1.0).call(Library::half_divide, &[(power + 1.0).value])
         } else {
             1.0 / ((size + size).call(Library::exp, &[]) + 1.0)
         };

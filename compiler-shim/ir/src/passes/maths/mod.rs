@@ -12,7 +12,9 @@ mod logarithm;
 mod real;
 mod special;
 
-use crate::ir::{Builder, Function, Library, Op, Outcome, Type, Value};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Builder, Function, Library, Op, Outcome, Reg, Type, Value};
 use crate::{Language, Target};
 use real::Real;
 
@@ -26,10 +28,35 @@ pub struct Native<'a> {
 
 /// Expands every function that the target lacks.
 pub fn expand(function: &mut Function, native: &Native) {
-    function.rewrite(|b, inst| match inst.op {
-        Op::Library(name) => replacement(b, native, name, &inst.args).map_or(Outcome::Keep, Outcome::Replace),
-        _ => Outcome::Keep,
+    let (partners, mut ready) = (partners(function), FxHashMap::default());
+    function.rewrite(|b, inst| {
+        let (Op::Library(name), Some(result)) = (inst.op, inst.result()) else { return Outcome::Keep };
+        let x = Real { b, native, value: inst.args[0] };
+        if let Some(&(other, its_result)) = partners.get(&result).filter(|_| !x.has(name)) {
+            let [own, its] = circular::all_of_radians([name, other], x);
+            ready.extend([(result, own.value), (its_result, its.value)]);
+        }
+        ready
+            .remove(&result)
+            .or_else(|| replacement(b, native, name, &inst.args))
+            .map_or(Outcome::Keep, Outcome::Replace)
     });
+}
+
+/// For the result of a sine or a cosine, the other of the two and its result, if that follows in its block.
+fn partners(function: &Function) -> FxHashMap<Reg, (Library, Reg)> {
+    let mut partners = FxHashMap::default();
+    for block in &function.blocks {
+        let mut single = FxHashMap::default();
+        for inst in &block.insts {
+            let Op::Library(name @ (Library::sin | Library::cos)) = inst.op else { continue };
+            match single.remove(&(name != Library::sin, inst.args[0])) {
+                Some(first) => _ = partners.insert(first, (name, inst.results[0])),
+                None => _ = single.insert((name == Library::sin, inst.args[0]), inst.results[0]),
+            }
+        }
+    }
+    partners
 }
 
 /// Expands the functions that a driver's library computes less accurately than HIP promises. OpenCL allows them

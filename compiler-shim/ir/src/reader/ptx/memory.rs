@@ -82,6 +82,13 @@ impl Lowering<'_> {
         b.offset(carry(b.cast(base, POINTER)), offset)
     }
 
+    /// The 32 bits of an operand's address in shared memory.
+    pub(super) fn short_address(&self, index: usize) -> Value {
+        let operand = &self.inst.operands[index];
+        let offset = if let Shape::Address { offset } = operand.shape { offset } else { 0 };
+        self.b.add(shared_address(self.b, self.held(&operand.terms[0])), offset)
+    }
+
     fn scope(&self) -> Scope {
         self.inst.choose([("cta", Scope::Block), ("sys", Scope::System)]).unwrap_or(Scope::Device)
     }
@@ -197,21 +204,28 @@ impl Lowering<'_> {
         b.atomic(self.inst.choose(operations).unwrap_or(AtomicOp::Exchange), scope, pointer, &[operand])
     }
 
-    /// `cp.async`. What the source lacks of the size is filled with zeros.
-    fn copy(&self) {
+    pub(super) fn copy_size(&self) -> i64 {
+        self.immediate(2).clamp(4, 16)
+    }
+
+    /// The bytes that `cp.async` takes from its source. The rest are zeros.
+    pub(super) fn source_size(&self) -> Value {
         let (b, inst) = (self.b, self.inst);
-        let (to, from, size) = (self.pointer(0), self.pointer(1), self.immediate(2).clamp(4, 16));
-        let align = 1 << size.trailing_zeros();
-        let copy_all = || b.effect(Op::MoveMemory { align }, &[to, from, Value::i64(size)]);
         if inst.operands.len() <= 3 + usize::from(inst.has("L2::cache_hint")) {
-            return copy_all();
+            return Value::i32(self.copy_size());
         }
-        // The operand is the source's size, or a predicate that says to ignore the source.
+        // The operand is that size, or a predicate that says to ignore the source.
         let term = &inst.operands[3].terms[0];
-        let present = match b.type_of(self.held(term)) {
-            Type::Bool => b.select(self.read(term, Ptx::PRED), Value::i32(0), size),
+        match b.type_of(self.held(term)) {
+            Type::Bool => b.select(self.read(term, Ptx::PRED), Value::i32(0), self.copy_size()),
             _ => self.read(term, Ptx::U32),
-        };
+        }
+    }
+
+    fn copy(&self) {
+        let (b, to, from, size) = (self.b, self.pointer(0), self.pointer(1), self.copy_size());
+        let (align, present) = (1 << size.trailing_zeros(), self.source_size());
+        let copy_all = || b.effect(Op::MoveMemory { align }, &[to, from, Value::i64(size)]);
         if present.constant() == Some(size as u64) {
             return copy_all();
         }

@@ -11,6 +11,7 @@ mod floats;
 mod integers;
 mod matrices;
 mod memory;
+mod native;
 mod operands;
 mod video;
 mod warps;
@@ -107,11 +108,15 @@ impl FunctionReader<'_> {
             }
             Item::Instruction(inst) => self.ptx_instruction(inst, bound, labels)?,
         }
-        self.reached.charge(if matches!(item, Item::Instruction(inst) if inst.name() == "mma") {
-            1024
-        } else {
-            16
-        })
+        self.reached.charge(
+            if matches!(item, Item::Instruction(inst) if inst.name() == "mma")
+                && !self.reached.has_native_ptx()
+            {
+                1024
+            } else {
+                16
+            },
+        )
     }
 
     fn ptx_instruction(&mut self, inst: &Instruction, bound: &[Value], labels: &[BlockId]) -> Result<()> {
@@ -183,7 +188,7 @@ impl Lowering<'_> {
     /// The results of an instruction that does nothing but compute them.
     fn arithmetic(&self) -> Option<Values> {
         let single = [Self::conversion, Self::float, Self::integer, Self::bitwise, Self::video];
-        (self.movement().or_else(|| self.comparison()))
+        (self.native_arithmetic().or_else(|| self.movement()).or_else(|| self.comparison()))
             .or_else(|| single.iter().find_map(|family| family(self)).map(super::function::one))
     }
 
@@ -197,10 +202,11 @@ impl Lowering<'_> {
             }
             "exit" => _ = b.leave(Terminator::Exit),
             "trap" | "brkpt" => runtime_functions::fault(b, Fault::Abort),
-            // A sleep may last no time at all, and nothing counts events.
-            "nanosleep" | "pmevent" => {}
+            "nanosleep" => self.sleep(),
+            // Nothing counts events.
+            "pmevent" => {}
             _ => {
-                let families = [Self::barrier, Self::memory, Self::warp, Self::matrix];
+                let families = [Self::native, Self::barrier, Self::memory, Self::warp, Self::matrix];
                 let results = families.iter().find_map(|family| family(self));
                 self.write(&results.expect("each form of the parser's table is lowered"));
             }

@@ -30,7 +30,7 @@ fn read(template: &str, bits: u32) -> Result<()> {
     b.end_function().unwrap();
     b.entry_point(ExecutionModel::Kernel, kernel, "kernel", []);
     let bytes: Vec<_> = b.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect();
-    Source::new(&bytes, false)?.read("kernel").map(drop)
+    Source::new(&bytes, false)?.read("kernel", (bits == 64).then_some(90)).map(drop)
 }
 
 #[test]

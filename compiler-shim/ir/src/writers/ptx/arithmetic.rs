@@ -22,6 +22,13 @@ fn float_opcode(function: Library, ty: Type) -> Option<&'static str> {
         (rsqrt | native_rsqrt, _) => "rsqrt.approx",
         (exp2 | native_exp2, Type::F32) => "ex2.approx",
         (native_log2, Type::F32) => "lg2.approx",
+        // These take a denormal number for zero, and give none.
+        (half_exp2, _) => "ex2.approx.ftz",
+        (half_log2, _) => "lg2.approx.ftz",
+        (half_sqrt, _) => "sqrt.approx.ftz",
+        (half_rsqrt, _) => "rsqrt.approx.ftz",
+        (half_recip, _) => "rcp.approx.ftz",
+        (half_divide, _) => "div.approx.ftz",
         (native_sin, Type::F32) => "sin.approx",
         (native_cos, Type::F32) => "cos.approx",
         _ => return None,
@@ -62,11 +69,30 @@ impl Writer<'_> {
                     unreachable!("the passes expand {function:?}")
                 };
                 let types = format!(".f{}", ty.bits()).repeat(if opcode.starts_with("cvt") { 2 } else { 1 });
-                emit!(self, "{opcode}{types} {name}, {}", self.operands(args));
+                let (&last, others) = args.split_last().expect("a function has an operand");
+                let last = if opcode.contains("approx") && ty == Type::F32 {
+                    self.unfoldable(last)
+                } else {
+                    self.operand(last)
+                };
+                let operands = Vec::from_iter(others.iter().map(|&arg| self.operand(arg)).chain([last]));
+                emit!(self, "{opcode}{types} {name}, {}", operands.join(", "));
             }
             Op::Library(function) => self.integer_function(function, result, args),
             op => unreachable!("the passes lower {op:?}"),
         }
+    }
+
+    /// The assembler would approximate a constant more closely than the hardware does. A variant, which knows more
+    /// constants, would then give other results.
+    fn unfoldable(&mut self, value: Value) -> String {
+        if value.reg().is_some_and(|reg| !self.is_constant[reg.index()]) {
+            return self.operand(value);
+        }
+        let size = self.compute(Class::B32, "mov.u32", "%dynamic_smem_size");
+        let (zero, bits) =
+            (self.compute(Class::B32, "shr.u32", &format!("{size}, 31")), self.register(value));
+        self.compute(Class::B32, "xor.b32", &format!("{bits}, {zero}"))
     }
 
     fn operands(&self, args: &[Value]) -> String {
@@ -91,7 +117,10 @@ impl Writer<'_> {
             let bits = if signed { sign_extend(bits, ty.bits()) as u64 } else { bits };
             return sign_extend(bits, class.bits()).to_string();
         }
-        let operand = self.extended(value, signed);
+        if signed && self.function.type_of(value) == Type::I8 {
+            return self.compute(class, &format!("cvt.s{}.s8", class.bits()), &self.operand(value));
+        }
+        let operand = self.operand(value);
         match from {
             _ if from == class => operand,
             Class::Predicate => self.compute(
@@ -131,7 +160,13 @@ impl Writer<'_> {
             return emit!(self, "{opcode}{} {name}, {}", class.bits(), self.operands(&args[1..]));
         }
         if class != Class::Predicate {
-            return emit!(self, "selp.{} {name}, {}, {condition}", class.name(), self.operands(&args[1..]));
+            let kind = if self.function.type_of(result).is_float() { 'f' } else { 'b' };
+            return emit!(
+                self,
+                "selp.{kind}{} {name}, {}, {condition}",
+                class.bits(),
+                self.operands(&args[1..])
+            );
         }
         let [yes, no] = [args[1], args[2]].map(|arg| self.register(arg));
         let otherwise = self.compute(class, "not.pred", &condition);

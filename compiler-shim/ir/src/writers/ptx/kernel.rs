@@ -8,7 +8,7 @@ use std::fmt::Write;
 use super::memory::Roots;
 use crate::analysis::definitions::Definitions;
 use crate::ir::*;
-use crate::{ENTRY_POINT, Interface, SCRATCH_THREADS, Slot, Target, undeclared_shared};
+use crate::{ENTRY_POINT, Interface, SCRATCH_THREADS, Slot, Target, VECTOR_BYTES, undeclared_shared};
 
 /// The first version whose kernels may have more than 4 KiB of parameters.
 const VERSION: &str = "8.1";
@@ -31,6 +31,7 @@ pub fn write(kernel: &Kernel, interface: &mut Interface, target: &Target) -> Str
         function,
         sm,
         definitions: Definitions::new(function),
+        is_constant: constants(function),
         roots: Roots::new(kernel),
         shared: Vec::new(),
         temporaries: 0,
@@ -65,6 +66,15 @@ pub fn write(kernel: &Kernel, interface: &mut Interface, target: &Target) -> Str
         registers.concat(),
         writer.body
     )
+}
+
+fn constants(function: &Function) -> Vec<bool> {
+    let mut is_constant = vec![false; function.types.len()];
+    for inst in function.insts().filter(|inst| inst.op.is_pure() && !inst.args.is_empty()) {
+        let holds = inst.used_regs().all(|reg| is_constant[reg.index()]);
+        inst.results.iter().for_each(|result| is_constant[result.index()] = holds);
+    }
+    is_constant
 }
 
 /// A kind of register.
@@ -106,6 +116,8 @@ pub(super) struct Writer<'a> {
     pub function: &'a Function,
     pub sm: u32,
     pub definitions: Definitions<'a>,
+    /// For each register, whether it is computed from constants alone.
+    pub is_constant: Vec<bool>,
     pub roots: Roots,
     /// The address of each [`Object::Shared`], as a symbol and an offset.
     pub shared: Vec<String>,
@@ -182,7 +194,7 @@ impl Writer<'_> {
             }
         }
         for (index, Allocation { size, align }) in self.function.privates.iter().enumerate() {
-            _ = writeln!(text, "  .local .align {align} .b8 own{index}[{size}];");
+            _ = writeln!(text, "  .local .align {} .b8 own{index}[{size}];", VECTOR_BYTES.max(*align));
         }
         text
     }
@@ -249,10 +261,50 @@ impl Writer<'_> {
                 };
                 self.copy(inst.results[0], &format!("%{register}.{}", char::from(b'x' + axis)));
             }
+            Op::Intrinsic(Intrinsic::Ptx(form)) => self.native(NATIVE_PTX[usize::from(form)], inst),
             Op::Barrier => self.line("bar.sync 0"),
             Op::Address(_) | Op::Offset | Op::Load(_) | Op::Store(_) | Op::Atomic(..) => self.memory(inst),
             _ => self.arithmetic(inst),
         }
+    }
+
+    fn native(&mut self, opcode: &str, inst: &Inst) {
+        let list = |registers: &[String]| format!("{{{}}}", registers.join(", "));
+        let results: Vec<_> = inst.results.iter().map(|&result| self.operand(result)).collect();
+        let mut args: Vec<_> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        match (opcode.split('.').next(), args.len()) {
+            (Some("mma"), _) => {
+                args = inst.args.iter().map(|&arg| self.register(arg)).collect();
+                let (factors, sums) = args.split_at(args.len() - results.len());
+                // With 16 rows, the left factor has twice the registers of the right.
+                let right_count = factors.len() / if opcode.contains(".m16") { 3 } else { 2 };
+                let (left, right) = factors.split_at(factors.len() - right_count);
+                emit!(self, "{opcode} {}", [&results, left, right, sums].map(list).join(", "));
+            }
+            (Some("ldmatrix"), _) => {
+                let address = self.in_shared_space(&args[0]);
+                emit!(self, "{} {}, [{address}]", opcode.replace(".b16", ".shared.b16"), list(&results));
+            }
+            (Some("cp"), 4) => {
+                let (to, from) = (self.in_shared_space(&args[0]), self.register(inst.args[1]));
+                emit!(self, "{opcode}.shared.global [{to}], [{from}], {}", args[2..].join(", "));
+            }
+            (Some("cp"), _) => emit!(self, "{opcode} {}", args.concat()),
+            _ => {
+                args = inst.args.iter().map(|&arg| self.register(arg)).collect();
+                emit!(self, "{opcode} {}", [results, args].concat().join(", "));
+            }
+        }
+    }
+
+    /// The hardware's address for the low half of a generic one.
+    fn in_shared_space(&mut self, low_half: &str) -> String {
+        let own = self.compute(Class::B32, "mov.u32", "dynamic");
+        let wide = self.compute(Class::B64, "cvt.u64.u32", &own);
+        let generic = self.compute(Class::B64, "cvta.shared.u64", &wide);
+        let its_half = self.compute(Class::B32, "cvt.u32.u64", &generic);
+        let window = self.compute(Class::B32, "sub.s32", &format!("{its_half}, {own}"));
+        self.compute(Class::B32, "sub.s32", &format!("{low_half}, {window}"))
     }
 
     /// Writes an instruction that is spelt as inline assembly is: `%0` is the result, and the arguments follow.

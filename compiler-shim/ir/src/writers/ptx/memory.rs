@@ -285,14 +285,15 @@ impl Writer<'_> {
 
     /// Packs two halves or four bytes.
     fn word_of(&mut self, fields: &[String]) -> String {
-        let halves: Vec<_> = match fields.len() {
-            2 => fields.into(),
-            _ => fields
-                .chunks(2)
-                .map(|pair| self.compute(Class::B16, "mad.lo.s16", &format!("{}, 256, {}", pair[1], pair[0])))
-                .collect(),
-        };
-        self.compute(Class::B32, "mov.b32", &list(&halves))
+        if fields.len() == 2 {
+            return self.compute(Class::B32, "mov.b32", &list(fields));
+        }
+        let [low, high] = [0, 2].map(|first| {
+            let [x, y] =
+                [first, first + 1].map(|index| self.compute(Class::B32, "cvt.u32.u16", &fields[index]));
+            self.compute(Class::B32, "prmt.b32", &format!("{x}, {y}, 0x40"))
+        });
+        self.compute(Class::B32, "prmt.b32", &format!("{low}, {high}, 0x5410"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::code::{Arguments, Shape};
 use crate::heap::is_lone_start;
-use rosehip_ir::{Interface, Specialization};
+use rosehip_ir::{Interface, Specialization, VECTOR_BYTES};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
@@ -49,6 +49,10 @@ impl Facts<'_> {
         }
     }
 
+    fn is_aligned(&self, index: u32) -> bool {
+        self.value(index).is_some_and(|address| address.is_multiple_of(VECTOR_BYTES.into()))
+    }
+
     /// All that is true of this launch.
     pub fn all(&self) -> Specialization {
         let integers = self.interface.opportunities.integers.iter();
@@ -60,6 +64,9 @@ impl Facts<'_> {
             grid: Some(self.shape.grid),
             integers: integers.filter_map(|&index| Some((index, self.value(index)?))).collect(),
             restrict,
+            aligned: (self.interface.opportunities.pointers.iter().map(|pointer| pointer.index))
+                .filter(|&index| self.is_aligned(index))
+                .collect(),
             ..Specialization::default()
         }
     }
@@ -68,6 +75,7 @@ impl Facts<'_> {
     pub fn narrow(&self, assumed: &mut Specialization) {
         assumed.grid.take_if(|grid| *grid != self.shape.grid);
         assumed.integers.retain(|&(index, value)| self.value(index) == Some(value));
+        assumed.aligned.retain(|&index| self.is_aligned(index));
         self.keep_restrict(&mut assumed.restrict);
     }
 
@@ -75,6 +83,7 @@ impl Facts<'_> {
         assumed.block == Some(self.shape.block)
             && assumed.grid.is_none_or(|grid| grid == self.shape.grid)
             && assumed.integers.iter().all(|&(index, value)| self.value(index) == Some(value))
+            && assumed.aligned.iter().all(|&index| self.is_aligned(index))
     }
 
     pub fn have_pointers_of(&self, assumed: &Specialization) -> bool {

@@ -27,8 +27,8 @@ use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-/// Smaller launches cannot keep a device busy, so their time is the driver's.
-const FEWEST_THREADS: u64 = 512;
+/// A smaller launch's time is nearly always the driver's.
+const FEWEST_THREADS: u64 = 64;
 /// Where a driver holds up launches while it compiles, a build starts only after the device was idle for this long.
 const PAUSE: Duration = Duration::from_millis(10);
 
@@ -48,10 +48,13 @@ struct LoadedVariant {
 
 impl Variants {
     pub fn new(general: &Recipe) -> Self {
+        let compute_units = general.device.info().compute_units;
         let policy = match general.device.info().kind {
             // The compiler takes cores from the kernels there.
-            DeviceKind::Cpu => Policy { warm_after: Duration::from_millis(200), expects_gain: false },
-            _ => Policy { warm_after: Duration::from_millis(1), expects_gain: true },
+            DeviceKind::Cpu => {
+                Policy { warm_after: Duration::from_millis(200), expects_gain: false, compute_units }
+            }
+            _ => Policy { warm_after: Duration::from_micros(500), expects_gain: true, compute_units },
         };
         let state = Mutex::new(State::new(policy, verdicts::load(general)));
         Self { state, compiled: Mutex::default(), loaded: Default::default() }
@@ -100,7 +103,10 @@ impl Kernel {
                 });
             }
             Action::Build => self.start_variant(number),
-            Action::Load => self.load_variant(number),
+            Action::Load => {
+                stream.poll_others();
+                self.load_variant(number);
+            }
         }
         Ok(false)
     }

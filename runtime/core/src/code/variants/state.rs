@@ -11,18 +11,22 @@ const EXACT_VARIANTS: usize = 4;
 /// What is the same in this many launches in a row counts as steady.
 const STEADY_LAUNCHES: u32 = 4;
 /// A shorter kernel hides behind the cost of launching it.
-const SHORTEST: Duration = Duration::from_micros(8);
+const SHORTEST: Duration = Duration::from_micros(5);
+/// A compute unit starts a block in about a quarter of this.
+const BRIEF_BLOCK: Duration = Duration::from_nanos(400);
 /// Which launches of a trial run the variant. The order cancels out a steady drift.
 const TRIAL: [bool; 8] = [true, false, false, true, true, false, false, true];
 /// A variant must take at most this share of the general kernel's time.
 const WORTHWHILE: f64 = 0.98;
+/// Where a gain is expected, it must instead be slower by no more than the times of equal launches differ.
+const NOISE: Duration = Duration::from_nanos(400);
 
 /// What the disk cache remembers of a variant that was worth building.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     Untried,
-    Faster,
-    NoFaster,
+    Kept,
+    Dropped,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,6 +79,7 @@ pub struct Policy {
     pub warm_after: Duration,
     /// Variants are seldom slower, so one runs while its trial's times are on their way.
     pub expects_gain: bool,
+    pub compute_units: u32,
 }
 
 struct Variant {
@@ -94,7 +99,7 @@ impl State {
     /// Carries on from the verdicts of earlier runs. None of those variants is loaded yet.
     pub fn new(policy: Policy, known: Vec<(Specialization, Verdict)>) -> Self {
         let variant = |(assumed, verdict)| {
-            let stage = if verdict == Verdict::NoFaster { Stage::Unused } else { Stage::Missing };
+            let stage = if verdict == Verdict::Dropped { Stage::Unused } else { Stage::Missing };
             Variant { assumed, stage, verdict: Some(verdict) }
         };
         Self {
@@ -178,6 +183,7 @@ impl State {
             for earlier in earlier.filter(|earlier| earlier.block == assumed.block) {
                 assumed.grid.take_if(|grid| earlier.grid != Some(*grid));
                 assumed.integers.retain(|known| earlier.integers.contains(known));
+                assumed.aligned.retain(|index| earlier.aligned.contains(index));
             }
         }
         self.variants.push(Variant {
@@ -205,21 +211,35 @@ impl State {
         match (&mut variant.stage, time) {
             (Stage::Counting { each, .. }, Some(time)) if time >= SHORTEST => {
                 *each = Some(time);
+                let blocks = variant.assumed.grid.map_or(0.0, |grid| grid.map(f64::from).iter().product());
+                let for_each_unit = blocks / f64::from(self.policy.compute_units.max(1));
+                variant.assumed.has_brief_blocks =
+                    time.as_secs_f64() < for_each_unit * BRIEF_BLOCK.as_secs_f64();
                 self.starts_building(number).then_some(Outcome::Build)
             }
             // Whatever else the device is doing only ever adds time, so each side's best counts.
             (Stage::OnTrial { ended, best, .. }, Some(time)) => {
                 let side = &mut best[usize::from(as_variant)];
                 (*side, *ended) = (time.min(*side), *ended + 1);
-                if *ended < TRIAL.len() {
+                let [general, own] = *best;
+                let is_clear = general.min(own).saturating_add(NOISE) < general.max(own) / 2
+                    && !best.contains(&Duration::MAX);
+                if *ended < if is_clear { TRIAL.len() / 2 } else { TRIAL.len() } {
                     return None;
                 }
-                (variant.stage, variant.verdict) = match best.map(|time| time.as_secs_f64()) {
-                    [general, own] if own <= WORTHWHILE * general => (Stage::InUse, Some(Verdict::Faster)),
-                    _ => (Stage::Unused, Some(Verdict::NoFaster)),
+                let allowed = if self.policy.expects_gain {
+                    general.saturating_add(NOISE)
+                } else {
+                    general.mul_f64(WORTHWHILE)
+                };
+                (variant.stage, variant.verdict) = match own <= allowed {
+                    true => (Stage::InUse, Some(Verdict::Kept)),
+                    false => (Stage::Unused, Some(Verdict::Dropped)),
                 };
                 Some(Outcome::Judged)
             }
+            // A trial that ended early has left some times on their way.
+            (Stage::InUse, Some(_)) => None,
             (stage, _) => {
                 *stage = Stage::Unused;
                 None
@@ -234,7 +254,7 @@ impl State {
     pub fn note_loaded(&mut self, number: usize) {
         let variant = &mut self.variants[number];
         variant.stage = match variant.verdict {
-            Some(Verdict::Faster) => Stage::InUse,
+            Some(Verdict::Kept) => Stage::InUse,
             _ => Stage::OnTrial { started: 0, ended: 0, best: [Duration::MAX; 2] },
         };
     }
@@ -242,7 +262,7 @@ impl State {
     /// The variant cannot be built or launched.
     pub fn reject(&mut self, number: usize) {
         let variant = &mut self.variants[number];
-        (variant.stage, variant.verdict) = (Stage::Unused, Some(Verdict::NoFaster));
+        (variant.stage, variant.verdict) = (Stage::Unused, Some(Verdict::Dropped));
     }
 }
 
@@ -252,7 +272,8 @@ mod tests {
     use crate::code::{Arguments, Shape};
     use rosehip_ir::{Interface, Parameter, ParameterKind};
 
-    const POLICY: Policy = Policy { warm_after: Duration::from_millis(1), expects_gain: false };
+    const POLICY: Policy =
+        Policy { warm_after: Duration::from_millis(1), expects_gain: false, compute_units: 1 };
 
     /// Launches a kernel with one integer parameter.
     fn launch(state: &mut State, value: u32, blocks: u32, threads: u32) -> (usize, Action) {

@@ -22,6 +22,6 @@ pub fn store(general: &Recipe, verdicts: &[(Specialization, Verdict)]) {
 
 /// The variants that earlier runs wanted, and did not find slower.
 pub fn wanted(general: &Recipe) -> impl Iterator<Item = Recipe> {
-    let kept = load(general).into_iter().filter(|(_, verdict)| *verdict != Verdict::NoFaster);
+    let kept = load(general).into_iter().filter(|(_, verdict)| *verdict != Verdict::Dropped);
     kept.map(|(assumed, _)| general.specialized(&assumed))
 }

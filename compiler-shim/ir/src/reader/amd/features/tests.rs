@@ -59,7 +59,7 @@ fn read(question: &str, import: &str) -> Result<ir::Program> {
     b.end_function().unwrap();
     b.entry_point(ExecutionModel::Kernel, kernel, "kernel", []);
     let bytes: Vec<_> = b.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect();
-    Source::new(&bytes, false)?.read("kernel")
+    Source::new(&bytes, false)?.read("kernel", None)
 }
 
 #[test]
