@@ -122,13 +122,7 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
         )
     });
 
-    let poll = |&spin: &Loop| {
-        let watchers = finder.watchers(spin);
-        let releases: FxHashSet<_> =
-            watchers.iter().flat_map(|&watcher| finder.releases(spin, watcher)).collect();
-        if watchers.is_empty() {
-            return None;
-        }
+    let poll = |Wait { spin, watchers, releases }| {
         let after = std::cell::LazyCell::new(|| {
             after_loop(function, Flow::within(function, nest.hull([spin.header].into_iter())), spin)
         });
@@ -158,7 +152,7 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
         let is_plain_store =
             |&(id, index): &Position| matches!(function.blocks[id].insts[index].op, Op::Store(_));
         let works_together = !is_lock && releases.iter().any(|at| spin.contains(at.0) && is_plain_store(at));
-        Some(Poll {
+        Poll {
             spin,
             is_lock,
             is_per_lane,
@@ -167,9 +161,9 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
             watchers: watchers.iter().map(|watcher| watcher.0).collect(),
             releases,
             further,
-        })
+        }
     };
-    let mut polls: Vec<_> = nest.loops.iter().filter_map(poll).collect();
+    let mut polls: Vec<_> = finder.waits().into_iter().map(poll).collect();
     if !polls.iter().any(|poll| poll.splits_warp) {
         polls.iter_mut().for_each(|poll| poll.lets_lanes_ahead = false);
     }
@@ -217,6 +211,13 @@ pub fn access_size(function: &Function, inst: &Inst) -> u32 {
 }
 
 type Placed<'a> = (Position, &'a Inst);
+
+/// A loop that polls, as far as it can be told without knowing which threads run it.
+struct Wait<'a> {
+    spin: Loop,
+    watchers: Vec<Placed<'a>>,
+    releases: FxHashSet<Position>,
+}
 
 struct Finder<'a> {
     function: &'a Function,

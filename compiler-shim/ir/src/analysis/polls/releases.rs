@@ -1,14 +1,48 @@
 //! The writes that could end a loop's wait.
 
-use super::{Finder, Placed, access_size, writes};
+use super::{Finder, Placed, Wait, access_size, writes};
 use crate::analysis::addresses::{self, Term};
 use crate::analysis::nest::Loop;
 use crate::analysis::reach::Position;
 use crate::ir::{Access, Inst, Op, Space};
 
-impl Finder<'_> {
+impl<'a> Finder<'a> {
+    pub fn waits(&self) -> Vec<Wait<'a>> {
+        let wait = |&spin: &Loop| {
+            let watchers = self.watchers(spin);
+            let releases = watchers.iter().flat_map(|&watcher| self.releases(spin, watcher)).collect();
+            (!watchers.is_empty()).then_some(Wait { spin, watchers, releases })
+        };
+        let mut waits: Vec<_> = self.nest.loops.iter().filter_map(wait).collect();
+        self.add_relays(&mut waits);
+        waits
+    }
+
+    /// The thread that would end a wait may first wait for a flag itself. Setting that flag then counts as a release.
+    fn add_relays(&self, waits: &mut [Wait]) {
+        // A lock is given back by a thread that has come through its loop, and a flag is set by another.
+        let setters = |wait: &Wait| {
+            let is_by_another = |at: &Position| !self.nest.dominators.dominates(wait.spin.header, at.0);
+            Vec::from_iter(wait.releases.iter().copied().filter(is_by_another))
+        };
+        let flags = waits.iter().filter(|wait| !wait.watchers.iter().any(|watcher| writes(watcher.1)));
+        let flags: Vec<_> = flags.map(|wait| (wait.spin, setters(wait))).collect();
+        for wait in waits {
+            let (mut ends, mut rest) = (wait.releases.clone(), Vec::from_iter(&flags));
+            let holds_up = |spin: &Loop, at: &Position| {
+                spin.latch < at.0 && self.intervals.of((spin.header, 0)) == self.intervals.of(*at)
+            };
+            while let Some(index) = rest.iter().position(|(spin, _)| ends.iter().any(|at| holds_up(spin, at)))
+            {
+                let setters = &rest.swap_remove(index).1;
+                ends.extend(setters);
+                wait.releases.extend(setters.iter().filter(|at| at.0 > wait.spin.latch));
+            }
+        }
+    }
+
     /// The writes that may change what `watcher` reads while the loop runs.
-    pub fn releases(&self, spin: Loop, (at, watcher): Placed) -> Vec<Position> {
+    fn releases(&self, spin: Loop, (at, watcher): Placed) -> Vec<Position> {
         let (address, space) = (self.addresses.of(watcher.args[0]), self.origins.space(watcher.args[0]));
         let is_base = |term: &&Term| match term {
             Term::Object(_) => true,

@@ -183,6 +183,7 @@ impl<'a> Finder<'a> {
             let before = swayed.len() + stored.len();
             // The latest branch that they sway, and the blocks that run or not as such a branch goes.
             let (mut last_branch, mut optional) = (None, FxHashSet::default());
+            let mut at_starts = Vec::new();
             for id in spin.blocks() {
                 let block = &self.function.blocks[id];
                 let is_chosen = id != spin.header && last_branch >= Some(self.nest.anchors[id].block);
@@ -197,6 +198,11 @@ impl<'a> Finder<'a> {
                 let is_optional =
                     id != spin.header && (optional.contains(&anchor) || is_chosen && !self.unconditional[id]);
                 optional.extend(is_optional.then_some(id));
+                // All ways from its anchor meet here, so the branches on them choose nothing further on.
+                if id != spin.header && self.unconditional[id] && self.nest.headed_by(id).is_none() {
+                    last_branch = at_starts[anchor - spin.header];
+                }
+                at_starts.push(last_branch);
                 for inst in &block.insts {
                     let takes =
                         inst.used_regs().any(|reg| swayed.contains(&reg)) && !self.tests_counter(spin, inst);

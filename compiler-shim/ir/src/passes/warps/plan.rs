@@ -20,6 +20,10 @@ pub fn to_schedule(job: &Job, nest: &Nest) -> Vec<Region> {
     let function = job.kernel();
     match job.warps() {
         Warps::Hardware if !function.has(is_unmasked) => Vec::new(),
+        Warps::Hardware if needs_explicit_masks(job, nest) && has_barriers_on_both_sides(job, nest) => {
+            vec![Region::whole(function)]
+        }
+        Warps::Vector if has_barriers_on_both_sides(job, nest) => vec![Region::whole(function)],
         Warps::Hardware => {
             let (regions, apart) = (overtaking(job, nest), meeting_apart(job, nest));
             let divergence = std::cell::LazyCell::new(|| among_waiting(function, nest, job.warp_group()));
@@ -122,6 +126,21 @@ fn barriers_meet_apart(function: &Function, nest: &Nest) -> bool {
             && targets.iter().any(|&to| to_sync_point[to] && !to_barrier[to]);
         divergence.is_divergent(id) && (leaves || block.has(Op::is_barrier))
             || leaves && divergence.branches_apart(id)
+    })
+}
+
+/// Whether lanes of one warp may wait at a barrier on each side of a branch.
+fn has_barriers_on_both_sides(job: &Job, nest: &Nest) -> bool {
+    let function = job.kernel();
+    let mut leads_to_barrier = Vec::from_iter(function.blocks.iter().map(|block| block.has(Op::is_barrier)));
+    for id in (1..function.blocks.len()).rev() {
+        leads_to_barrier[nest.dominators.immediate[id]] |= leads_to_barrier[id];
+    }
+    let divergence = std::cell::LazyCell::new(|| among_waiting(function, nest, job.warp_group()));
+    function.blocks.iter().enumerate().any(|(id, block)| {
+        let mut sides = block.terminator.targets();
+        sides.retain(|&mut to| to > id && nest.loop_of[to] == nest.loop_of[id] && leads_to_barrier[to]);
+        sides.iter().any(|&side| side != sides[0]) && divergence.branches_apart(id)
     })
 }
 
