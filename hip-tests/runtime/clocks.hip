@@ -1,6 +1,6 @@
 // A kernel that waits on its clocks waits in real time, at the rates that the device reports.
 // DEVICES: cpu intel pocl pocl-debian
-// RUN: [cpu] overlap
+// RUN: [cpu] ROSEHIP_CACHE_SIZE=0 own-device
 // RUN: [opencl]
 #include "support.h"
 
@@ -29,8 +29,29 @@ static void overlapping_delays() {
   CHECK(fetch(times) < fetch(times + 1));
 }
 
+// A new block size needs a build, which comes before the launch's first event. A busy machine gets several
+// tries.
+static bool events_leave_out_the_build() {
+  hipEvent_t before = new_event(), start = new_event(), stop = new_event();
+  long long ticks = 0, *times = new_zeroed<long long>();
+  void* arguments[] = {&ticks, &times, &times};
+  for (int threads = 1; threads <= 5; ++threads) {
+    CHECK_HIP(hipEventRecord(before));
+    CHECK_HIP(hipExtLaunchKernel((const void*)delay, 1, threads, arguments, 0, 0, start, stop, 0));
+    CHECK_HIP(hipEventSynchronize(stop));
+    float building, running;
+    CHECK_HIP(hipEventElapsedTime(&building, before, start));
+    CHECK_HIP(hipEventElapsedTime(&running, start, stop));
+    if (building > running) return true;
+  }
+  return false;
+}
+
 int main(int argc, char**) {
-  if (argc > 1) overlapping_delays();
+  if (argc > 1) {
+    overlapping_delays();
+    CHECK(events_leave_out_the_build());
+  }
   int* went_back = new_zeroed<int>();
   spin<<<1, 1>>>(true, 1, went_back);
   for (const bool wall : {true, false}) {

@@ -96,6 +96,7 @@ fn launch_in_module(
 /// Records the events that are not null around a launch. The kernel is built first, so that they do not time that.
 fn between(
     function: &Arc<Function>,
+    shape: Shape,
     start: hipEvent_t,
     stop: hipEvent_t,
     stream: hipStream_t,
@@ -105,7 +106,11 @@ fn between(
         (event.0 != 0).then(|| find::event(event).or(Err(hipErrorInvalidValue))).transpose()
     };
     let (start, stop, stream) = (optional(start)?, optional(stop)?, find::stream(stream)?);
-    stream.context.kernel(function)?;
+    let kernel = stream.context.kernel(function)?;
+    // Each kind of launch has its own error for a bad shape.
+    if shape.check(stream.context.device).is_ok() {
+        kernel.build_for_shape(shape)?;
+    }
     start.map_or(Ok(()), |event| event.record(&stream))?;
     launch()?;
     stop.map_or(Ok(()), |event| event.record(&stream))
@@ -210,7 +215,7 @@ pub fn hipExtLaunchKernel(
     stop: hipEvent_t,
     _any_order: i32,
 ) -> Result {
-    between(&find::function(function)?, start, stop, stream, || {
+    between(&find::function(function)?, shape(grid, block, shared), start, stop, stream, || {
         hipLaunchKernel(function, grid, block, list, shared, stream)
     })
 }
@@ -346,7 +351,7 @@ pub fn hipExtModuleLaunchKernel(
     let block = [0, 1, 2].map(|axis| asked[axis].min(threads[axis]));
     ensure((0..3).all(|axis| threads[axis].is_multiple_of(block[axis])), hipErrorNotSupported)?;
     let shape = Shape { grid: [0, 1, 2].map(|axis| threads[axis] / block[axis]), block, ..as_asked };
-    between(&found, start, stop, stream, || launch_in_module(function, shape, list, extra, stream))
+    between(&found, shape, start, stop, stream, || launch_in_module(function, shape, list, extra, stream))
 }
 
 pub fn hipHccModuleLaunchKernel(
