@@ -89,9 +89,10 @@ impl Registration {
     }
 
     /// Has the kernel run from a file beside perf's map, since perf reads lines only from the files that code is in.
+    /// It would take any name that starts with `/tmp/perf-` for a map.
     pub fn show_to_perf(&self, pages: &Anonymous) {
         let path = format!(
-            "/tmp/perf-{}-{:x}-{:x}.elf",
+            "/tmp/kernel-{}-{:x}-{:x}.elf",
             std::process::id(),
             pages.start(),
             crate::imports::nanoseconds()
