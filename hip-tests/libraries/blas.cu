@@ -1,5 +1,5 @@
-// cuBLAS against plain loops, over seeded random shapes, and its statuses. NVIDIA's own library passes it
-// too. With an argument, only floats are tried.
+// cuBLAS against plain loops, over seeded random shapes, and its statuses.
+// With an argument, only floats are tried.
 // NEEDS: libraries
 // FLAGS: -lcublas -lcublasLt
 // TIMEOUT: 300

@@ -1,5 +1,5 @@
-// cuFFT against the definition, over seeded random shapes and layouts, and its statuses. NVIDIA's own library
-// passes it too. With an argument, only floats are tried.
+// cuFFT against the definition, over seeded random shapes and layouts, and its statuses.
+// With an argument, only floats are tried.
 // NEEDS: libraries
 // FLAGS: -lcufft
 // TIMEOUT: 200

@@ -1,5 +1,5 @@
-// cuSPARSE against dense loops, over seeded random matrices, and its statuses. NVIDIA's own library passes it
-// too. With an argument, only floats are tried.
+// cuSPARSE against dense loops, over seeded random matrices, and its statuses.
+// With an argument, only floats are tried.
 // NEEDS: libraries
 // FLAGS: -lcusparse
 // TIMEOUT: 200
