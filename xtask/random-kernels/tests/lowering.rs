@@ -7,8 +7,8 @@ use rosehip_ir::{Target, text};
 #[test]
 fn lowering_keeps_every_result() {
     // The later ones have a yield beside a barrier, locks that are taken in turns, a vote on a loop's way out,
-    // and a lock in a loop that does not itself poll.
-    for seed in (0..50).chain([4164, 10133, 13889, 8255]) {
+    // a lock in a loop that does not itself poll, and a shuffle after lanes have returned.
+    for seed in (0..50).chain([4164, 10133, 13889, 8255, 13479]) {
         Case::new(seed).check_lowering().unwrap_or_else(|why| panic!("seed {seed}: {why:#}"));
     }
 }

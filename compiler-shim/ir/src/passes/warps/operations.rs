@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Lanes, SCRATCH_HEADER, is_unmasked, plan, sub_groups};
+use super::{Lanes, SCRATCH_HEADER, sub_groups};
 use crate::Warps;
 use crate::analysis::nest::Nest;
 use crate::analysis::polls;
@@ -20,7 +20,7 @@ pub fn run(job: &mut Job) {
         Warps::Vector => name_sources(job.kernel_mut(), lanes),
         Warps::Hardware => {
             fence_releases(job);
-            name_lanes(job, lanes);
+            name_lanes(job.kernel_mut(), lanes);
         }
         Warps::Emulated | Warps::SubGroups { .. } => {
             job.scratch_per_thread = job.scratch_per_thread.max(SCRATCH_PER_THREAD);
@@ -72,19 +72,11 @@ fn fence_releases(job: &mut Job) {
     }
 }
 
-/// Gives each operation its mask.
-fn name_lanes(job: &mut Job, lanes: Lanes) {
-    let function = job.kernel();
-    let mut is_whole = vec![true; function.blocks.len()];
-    if function.has(is_unmasked) {
-        let nest = &Nest::new(function);
-        let divergence = plan::among_waiting(function, nest, job.warp_group());
-        is_whole = (0..function.blocks.len()).map(|id| !divergence.is_divergent(id)).collect();
-    }
-    job.kernel_mut().rewrite(|b, inst| {
+/// The earlier passes have brought the whole warp to each operation that names no lanes.
+fn name_lanes(function: &mut Function, lanes: Lanes) {
+    function.rewrite(|_, inst| {
         if let Op::Warp { op, masked: false } = inst.op {
-            let active = || b.emit(Op::Intrinsic(Intrinsic::ActiveMask), lanes.mask_type(), &[]);
-            inst.args.push(if is_whole[b.current_block()] { lanes.all() } else { active() });
+            inst.args.push(lanes.all());
             inst.op = Op::Warp { op, masked: true };
         }
         Outcome::Keep

@@ -75,7 +75,7 @@ fn between(function: &Function, after: &Flow, ahead: &Flow) -> impl Iterator<Ite
 }
 
 /// Divergence among the threads that still have a sync point ahead. The others are on their way out.
-pub fn among_waiting<'a>(function: &'a Function, nest: &'a Nest, group: Group) -> Divergence<'a> {
+fn among_waiting<'a>(function: &'a Function, nest: &'a Nest, group: Group) -> Divergence<'a> {
     Divergence::assuming(function, nest, group, []).among(&reaching(function, nest, Op::is_sync_point))
 }
 
