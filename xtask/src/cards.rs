@@ -32,9 +32,15 @@ const CARDS: [(Driver, &[&str]); 8] = [
     (Driver::Rusticl, &["language/address_spaces", "language/calls", "device/atomics", "runtime/memory"]),
 ];
 
-/// Whether a card's run of this program says anything about us. AMD's maths library is not the one that would run.
+/// Whether a card's run of this program says anything about us.
 pub fn can_judge(driver: Driver, program: &str) -> bool {
-    driver != Driver::Amd || !program.starts_with("device/math_")
+    match driver {
+        // AMD's maths library is not the one that would run.
+        Driver::Amd => !program.starts_with("device/math_"),
+        // The CPU driver's optimiser makes it hang, unless we know the driver to be Intel's.
+        Driver::Rusticl => !program.starts_with("device/ptx_state"),
+        _ => true,
+    }
 }
 
 pub fn all() -> [Driver; CARDS.len()] {

@@ -101,8 +101,7 @@ impl Card {
         if (self.maker == Maker::Intel) != options.contains(INTEL_WIDE_OFFSETS) {
             return Err("a kernel with 32-bit offsets, or Intel's option for another driver");
         }
-        Ok(options.replace(INTEL_WIDE_OFFSETS, "")
-            + if self.maker == Maker::Mesa { " -cl-opt-disable" } else { "" })
+        Ok(options.replace(INTEL_WIDE_OFFSETS, ""))
     }
 
     /// OpenCL C for the real driver, in which sub-groups stand in for AMD's waves.

@@ -16,7 +16,13 @@ fn seed_module(optimization: u8) -> Vec<u32> {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
     let toolchain = Toolchain { root: package.join("../.."), verbose: false };
     let folder = tempfile::tempdir().unwrap();
-    let source = ["-xhip".into(), package.join("tests/seed.hip").into()];
+    // Only an installed tree has these. They hide a program's own macros, and the seed has none.
+    let details = folder.path().join("hip/detail");
+    std::fs::create_dir_all(&details).unwrap();
+    ["hide_macros.h", "restore_macros.h"]
+        .iter()
+        .for_each(|name| std::fs::write(details.join(name), "").unwrap());
+    let source = ["-I".into(), folder.path().into(), "-xhip".into(), package.join("tests/seed.hip").into()];
     let bytes = Pipeline::new(&toolchain, folder.path().join("seed"), optimization)
         .in_this_process()
         .compile(&source)

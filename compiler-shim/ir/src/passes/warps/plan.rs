@@ -19,11 +19,10 @@ use crate::passes::Job;
 pub fn to_schedule(job: &Job, nest: &Nest) -> Vec<Region> {
     let function = job.kernel();
     match job.warps() {
-        Warps::Hardware if !function.has(is_unmasked) => Vec::new(),
-        Warps::Hardware if needs_explicit_masks(job, nest) && has_barriers_on_both_sides(job, nest) => {
+        Warps::Hardware | Warps::Vector if has_barriers_on_both_sides(job, nest) => {
             vec![Region::whole(function)]
         }
-        Warps::Vector if has_barriers_on_both_sides(job, nest) => vec![Region::whole(function)],
+        Warps::Hardware if !function.has(is_unmasked) => Vec::new(),
         Warps::Hardware => {
             let (regions, apart) = (overtaking(job, nest), meeting_apart(job, nest));
             let divergence = std::cell::LazyCell::new(|| among_waiting(function, nest, job.warp_group()));

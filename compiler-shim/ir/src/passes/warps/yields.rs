@@ -36,9 +36,10 @@ pub fn run(job: &mut Job) {
     if warps == Warps::Vector {
         add_for_other_blocks(function, &nest, &polls);
     }
+    add_fairly(function, &polls);
     // Hardware gives way by itself. The scheduler adds its own yields, if it is needed there.
-    if warps != Warps::Hardware {
-        add_fairly(function, &polls);
+    if warps == Warps::Hardware {
+        function.blocks.iter_mut().for_each(|block| block.insts.retain(|inst| inst.op != Op::Yield));
     }
     function.rewrite(|b, inst| match inst.result() {
         Some(mask) if alone.contains(&mask) => Outcome::Replace(Lanes(lanes).only(b, lane_id(b))),

@@ -36,8 +36,9 @@ pub fn run(job: &mut Job) {
         return;
     }
     job.is_scheduled = true;
+    job.interface.gains_from_block_size = true;
     if warps == Warps::Emulated {
-        (job.scratch_per_thread, job.interface.gains_from_block_size) = (SCRATCH_PER_THREAD, true);
+        job.scratch_per_thread = SCRATCH_PER_THREAD;
     }
     let function = &mut job.program.functions[0];
     let is_inside = |id| regions.iter().any(|region| region.blocks().contains(&id));
