@@ -33,8 +33,7 @@ int main() {
   hipDeviceProp_t device;
   CHECK_HIP(hipGetDeviceProperties(&device, 0));
   const dim3 largest(4, 8, device.maxThreadsPerBlock / 32);
-  const dim3 shapes[][2] = {
-      {{300000}, {2}}, {{3, 65535}, {1}}, {{2, 1, 65535}, {1}}, {{7, 5, 3}, largest}};
+  const dim3 shapes[][2] = {{{300000}, {2}}, {{3, 65535}, {1}}, {{2, 1, 65535}, {1}}, {{7, 5, 3}, largest}};
   for (const auto& [grid, block] : shapes) {
     Outputs<unsigned> out(size_t(grid.x) * grid.y * grid.z * block.x * block.y * block.z);
     number<<<grid, block>>>(out.data);
