@@ -43,7 +43,10 @@ assert_allclose(cp.fft.irfft2(spectrum), matrix, atol=1e-5)
 cp.random.seed(1)
 shares = np.linspace(0.05, 0.95, 19)
 for draw in ("random_sample", "standard_normal"):
-    drawn, expected = getattr(cp.random, draw)(200_000).get(), getattr(np.random.RandomState(1), draw)(200_000)
+    drawn, expected = (
+        getattr(cp.random, draw)(200_000).get(),
+        getattr(np.random.RandomState(1), draw)(200_000),
+    )
     assert_allclose(np.quantile(drawn, shares), np.quantile(expected, shares), atol=0.03)
 
 pool = cp.get_default_memory_pool()
