@@ -28,7 +28,8 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 /// A smaller launch's time is nearly always the driver's.
-const FEWEST_THREADS: u64 = 64;
+const FEWEST_THREADS_ON_GPU: u64 = 64;
+const FEWEST_THREADS_ON_CPU: u64 = 512;
 /// Where a driver holds up launches while it compiles, a build starts only after the device was idle for this long.
 const PAUSE: Duration = Duration::from_millis(10);
 
@@ -61,8 +62,9 @@ impl Variants {
     }
 }
 
-fn is_worth_tuning(shape: Shape) -> bool {
-    shape.blocks() * u64::from(shape.threads()) >= FEWEST_THREADS && !shape.cooperative && SETTINGS.variants
+fn is_worth_tuning(kind: DeviceKind, shape: Shape) -> bool {
+    let fewest = if kind == DeviceKind::Cpu { FEWEST_THREADS_ON_CPU } else { FEWEST_THREADS_ON_GPU };
+    shape.blocks() * u64::from(shape.threads()) >= fewest && !shape.cooperative && SETTINGS.variants
 }
 
 impl Kernel {
@@ -88,7 +90,7 @@ impl Kernel {
         shape: Shape,
         arguments: Arguments,
     ) -> Result<bool> {
-        if !is_worth_tuning(shape) {
+        if !is_worth_tuning(self.context.info().kind, shape) {
             return Ok(false);
         }
         let (number, action) =
@@ -119,8 +121,11 @@ impl Kernel {
         arguments: Arguments,
     ) -> (Arc<Build>, bool) {
         let facts = Facts { interface: self.interface(), shape, arguments };
-        let (number, is_tuning) =
-            if is_worth_tuning(shape) { self.variants.state.lock().best(facts) } else { (None, false) };
+        let (number, is_tuning) = if is_worth_tuning(self.context.info().kind, shape) {
+            self.variants.state.lock().best(facts)
+        } else {
+            (None, false)
+        };
         (number.and_then(|number| self.variant_for(number, shape)).unwrap_or(base).clone(), is_tuning)
     }
 
