@@ -8,7 +8,7 @@ use rosehip_ir::{Target, text};
 fn lowering_keeps_every_result() {
     // The later ones have a yield beside a barrier, locks that are taken in turns, a vote on a loop's way out,
     // a lock in a loop that does not itself poll, and a shuffle after lanes have returned.
-    for seed in (0..50).chain([4164, 10133, 13889, 8255, 13479]) {
+    for seed in (0..50).chain([4164, 10133, 13889, 8255, 13479, 2962]) {
         Case::new(seed).check_lowering().unwrap_or_else(|why| panic!("seed {seed}: {why:#}"));
     }
 }

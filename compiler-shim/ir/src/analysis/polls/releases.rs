@@ -13,32 +13,7 @@ impl<'a> Finder<'a> {
             let releases = watchers.iter().flat_map(|&watcher| self.releases(spin, watcher)).collect();
             (!watchers.is_empty()).then_some(Wait { spin, watchers, releases })
         };
-        let mut waits: Vec<_> = self.nest.loops.iter().filter_map(wait).collect();
-        self.add_relays(&mut waits);
-        waits
-    }
-
-    /// The thread that would end a wait may first wait for a flag itself. Setting that flag then counts as a release.
-    fn add_relays(&self, waits: &mut [Wait]) {
-        // A lock is given back by a thread that has come through its loop, and a flag is set by another.
-        let setters = |wait: &Wait| {
-            let is_by_another = |at: &Position| !self.nest.dominators.dominates(wait.spin.header, at.0);
-            Vec::from_iter(wait.releases.iter().copied().filter(is_by_another))
-        };
-        let flags = waits.iter().filter(|wait| !wait.watchers.iter().any(|watcher| writes(watcher.1)));
-        let flags: Vec<_> = flags.map(|wait| (wait.spin, setters(wait))).collect();
-        for wait in waits {
-            let (mut ends, mut rest) = (wait.releases.clone(), Vec::from_iter(&flags));
-            let holds_up = |spin: &Loop, at: &Position| {
-                spin.latch < at.0 && self.intervals.of((spin.header, 0)) == self.intervals.of(*at)
-            };
-            while let Some(index) = rest.iter().position(|(spin, _)| ends.iter().any(|at| holds_up(spin, at)))
-            {
-                let setters = &rest.swap_remove(index).1;
-                ends.extend(setters);
-                wait.releases.extend(setters.iter().filter(|at| at.0 > wait.spin.latch));
-            }
-        }
+        self.nest.loops.iter().filter_map(wait).collect()
     }
 
     /// The writes that may change what `watcher` reads while the loop runs.
