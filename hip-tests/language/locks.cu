@@ -122,6 +122,22 @@ template <Kind kind> void check_lock() {
   sums.expect("sums", [](int lane) { return 6 * (95 * 48 + lane); });
 }
 
+// A lane waits for another warp, which waits for a later lane of the first.
+__global__ void waits_through_a_warp(int* heard) {
+  __shared__ volatile int request, answer;
+  if (threadIdx.x == 0) request = answer = 0;
+  __syncthreads();
+  if (threadIdx.x == 0)
+    while ((*heard = answer) == 0) {
+    }
+  if (threadIdx.x == 32) {
+    while (request == 0) {
+    }
+    answer = request + 1;
+  }
+  if (threadIdx.x == 1) request = 6;
+}
+
 // The odd and the even lanes wait at two barriers.
 __global__ void barriers_on_both_sides(int* seen) {
   __shared__ int values[64];
@@ -163,6 +179,8 @@ int main() {
   Outputs<int> heard(1);
   waits_for_a_lane<<<1, 32>>>(heard.data);
   heard.expect("heard", [](int) { return 42; });
+  waits_through_a_warp<<<1, 64>>>(heard.data);
+  heard.expect("relayed", [](int) { return 7; });
 
   barriers_on_both_sides<<<1, 64>>>(found.data);
   found.expect("seen", [](int t) { return t ^ 33; });

@@ -3,14 +3,17 @@
 // FLAGS: -pthread
 // DEVICES: opencl level-zero level-zero-old
 // ENV: OCL_ICD_VENDORS=${TEST_FIXTURES}/librosehip_test_driver.so
+// RUN:
+// RUN: late
 
 #include "test_driver.h"
 #include "work.h"
 #include <atomic>
 #include <future>
 #include <unistd.h>
+#include <vector>
 
-int main() {
+int main(int argc, char**) {
   hipStream_t failing, dependent, polling, follower, last;
   hipEvent_t event, after_callback, followed;
   int *device = nullptr, host = 0;
@@ -47,22 +50,28 @@ int main() {
   // Nothing will ever write this value.
   CHECK_HIP(hipStreamWaitValue32(polling, device + kBlock, 1, hipStreamWaitValueEq));
 
-  std::future<hipError_t> waiters[] = {
-      std::async(std::launch::async, [&] { return hipStreamSynchronize(failing); }),
-      std::async(std::launch::async, [&] { return once_told(hipStreamSynchronize(dependent)); }),
-      std::async(std::launch::async, [&] { return hipStreamSynchronize(polling); }),
-      std::async(std::launch::async, [&] { return hipEventSynchronize(event); }),
-      std::async(std::launch::async, [&] { return once_told(hipEventSynchronize(after_callback)); }),
-      std::async(std::launch::async, [&] { return once_told(hipStreamSynchronize(follower)); }),
-      std::async(std::launch::async, [&] { return once_told(hipEventSynchronize(followed)); }),
-      std::async(std::launch::async, [&] { return once_told(hipStreamSynchronize(0)); }),
-      std::async(std::launch::async, [&] { return once_told(hipDeviceSynchronize()); }),
-      std::async(std::launch::async,
-                 [&] { return once_told(hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost)); }),
+  std::vector<std::future<hipError_t>> waiters;
+  auto start = [&](auto wait) { waiters.push_back(std::async(std::launch::async, wait)); };
+  auto start_waiters = [&] {
+    start([&] { return hipStreamSynchronize(failing); });
+    start([&] { return once_told(hipStreamSynchronize(dependent)); });
+    start([&] { return hipStreamSynchronize(polling); });
+    start([&] { return hipEventSynchronize(event); });
+    start([&] { return once_told(hipEventSynchronize(after_callback)); });
+    start([&] { return once_told(hipStreamSynchronize(follower)); });
+    start([&] { return once_told(hipEventSynchronize(followed)); });
+    start([&] { return once_told(hipStreamSynchronize(0)); });
+    start([&] { return once_told(hipDeviceSynchronize()); });
+    start([&] { return once_told(hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost)); });
   };
+  if (argc == 1) start_waiters();
   usleep(50000);
   for (auto& waiter : waiters) CHECK(waiter.wait_for(std::chrono::seconds(0)) == std::future_status::timeout);
   test_driver::lose_device();
+  CHECK_ERROR(hipStreamSynchronize(failing), hipErrorLaunchFailure);
+  // So do those that begin to wait after the failure.
+  if (argc > 1) CHECK_ERROR(once_told(hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost)), hipErrorLaunchFailure);
+  start_waiters();
   for (auto& waiter : waiters) CHECK_ERROR(waiter.get(), hipErrorLaunchFailure);
   CHECK_ERROR(hipMalloc(&device, 4), hipErrorLaunchFailure);
   CHECK_HIP(hipDeviceReset());

@@ -1,8 +1,10 @@
-// Two drivers as two devices: their order, their own variables, and copies, events and graphs between them.
-// DEVICES: intel
-// ENV: OCL_ICD_VENDORS=${TEST_ALL_VENDORS} ROSEHIP_DEVICES=all
-// RUN: HIP_VISIBLE_DEVICES=0,1
-// RUN: CUDA_VISIBLE_DEVICES=1,0,7,2 ROSEHIP_MEMORY=buffers
+// Two drivers as two devices, or our CPU device twice: their order, their own variables, and copies, events and
+// graphs between them.
+// DEVICES: intel cpu
+// RUN: [intel] OCL_ICD_VENDORS=${TEST_ALL_VENDORS} ROSEHIP_DEVICES=all HIP_VISIBLE_DEVICES=0,1
+// RUN: [intel] OCL_ICD_VENDORS=${TEST_ALL_VENDORS} ROSEHIP_DEVICES=all CUDA_VISIBLE_DEVICES=1,0,7,2 ROSEHIP_MEMORY=buffers
+// RUN: [cpu] ROSEHIP_CPU_DEVICES=2
+// RUN: [cpu] ROSEHIP_CPU_DEVICES=4 HIP_VISIBLE_DEVICES=3,1
 #include "graph_support.h"
 
 __device__ int variable = 1;

@@ -1,8 +1,8 @@
 //! What the device is and can do.
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::{env, fs};
 
 use rosehip_hal::support::MAX_THREADS_PER_BLOCK;
 use rosehip_hal::{
@@ -19,6 +19,8 @@ use crate::processor::{self, Instructions};
 /// Kernels read their arguments from one block of memory, of any size that the compiler takes.
 const ARGUMENTS: u32 = 64 << 10;
 
+const MOST_DEVICES: u64 = 16;
+
 pub struct Device {
     pub info: DeviceInfo,
     instructions: Instructions,
@@ -26,8 +28,25 @@ pub struct Device {
     llvm: Result<Llvm, String>,
 }
 
+/// The devices that the processor plays, or one reason why it plays none.
+///
 /// Without LLVM it is only offered if it `is_asked_for`, and then runs what the kernel cache holds.
-pub fn offer(is_asked_for: bool) -> Offer {
+pub fn offers(is_asked_for: bool) -> Vec<Offer> {
+    let devices = count()
+        .map_err(|reason| Rejection { device: processor::name(), reason })
+        .and_then(|count| (0..count).map(|ordinal| offer(is_asked_for, ordinal, count)).collect());
+    devices.map_or_else(|rejection| vec![Err(rejection)], |all: Vec<_>| all.into_iter().map(Ok).collect())
+}
+
+fn count() -> Result<u64, String> {
+    let Some(wish) = env::var_os("ROSEHIP_CPU_DEVICES").filter(|wish| !wish.is_empty()) else { return Ok(1) };
+    let wish = wish.to_string_lossy();
+    let count = wish.trim().parse().ok().filter(|count| (1..=MOST_DEVICES).contains(count));
+    count.ok_or_else(|| format!("ROSEHIP_CPU_DEVICES: `{wish}` is not a number from 1 to {MOST_DEVICES}"))
+}
+
+/// One of `count` devices, which share the cores and divide the memory.
+fn offer(is_asked_for: bool, ordinal: u64, count: u64) -> Offer {
     let name = processor::name();
     let reject = |reason| Rejection { device: name.clone(), reason };
     let (instructions, llvm) = (Instructions::choose().map_err(reject)?, Llvm::find());
@@ -36,7 +55,7 @@ pub fn offer(is_asked_for: bool) -> Offer {
         Err(_) if is_asked_for => "cached kernels only, since LLVM is missing".into(),
         Err(reason) => return Err(reject(reason.clone())),
     };
-    let (level, memory) = (instructions.level, memory_size());
+    let (level, memory) = (instructions.level, memory_size() / count);
     let info = DeviceInfo {
         vendor_id: processor::vendor_id(),
         kind: DeviceKind::Cpu,
@@ -49,7 +68,8 @@ pub fn offer(is_asked_for: bool) -> Offer {
             level.llvm_name(),
             instructions.extras
         ),
-        uuid: xxhash_rust::xxh3::xxh3_128(format!("rosehip {name}").as_bytes()).to_le_bytes(),
+        uuid: xxhash_rust::xxh3::xxh3_128_with_seed(format!("rosehip {name}").as_bytes(), ordinal)
+            .to_le_bytes(),
         name,
         pci: None,
         compute_units: *RESIDENT_BLOCKS as u32,

@@ -66,7 +66,7 @@ impl Backend {
     pub(crate) fn load(self, library: &Path, strategy: Option<Strategy>) -> Result<Vec<Offer>, String> {
         match self {
             Self::LevelZero => rosehip_level_zero::load(library),
-            Self::Cpu => Ok(vec![rosehip_cpu::offer(true)]),
+            Self::Cpu => Ok(rosehip_cpu::offers(true)),
             Self::Nvidia => rosehip_nvidia::load(library),
             Self::OpenCl => rosehip_opencl::load(library, strategy),
         }

@@ -78,8 +78,8 @@ impl Settings {
 #[derive(Default)]
 pub struct Survey {
     pub drivers: Vec<Driver>,
-    /// Our own CPU device, unless another back end is asked for.
-    pub cpu: Option<Offer>,
+    /// Our own CPU device, once or several times, unless another back end is asked for.
+    pub cpu: Vec<Offer>,
     /// The devices that a program sees, best first.
     pub devices: Vec<Arc<dyn Device>>,
 }
@@ -110,7 +110,11 @@ pub fn survey(settings: &Settings) -> Survey {
         });
         // Coming first, it is preferred to a driver for the same processor.
         let is_asked_for = settings.backend == Some(Backend::Cpu);
-        let cpu = (is_asked_for || settings.backend.is_none()).then(|| rosehip_cpu::offer(is_asked_for));
+        let cpu = if is_asked_for || settings.backend.is_none() {
+            rosehip_cpu::offers(is_asked_for)
+        } else {
+            Vec::new()
+        };
         let mut survey =
             Survey { devices: cpu.iter().flatten().cloned().collect(), cpu, drivers: Vec::new() };
         survey.add(libraries, settings);
@@ -216,8 +220,8 @@ fn judge(libraries: &[PathBuf], settings: &Settings) -> Vec<Option<Verdict>> {
 /// `better` makes `other` redundant: it is the same hardware, or `other` is only the CPU.
 fn hides(better: &DeviceInfo, other: &DeviceInfo) -> bool {
     match (better.pci, other.pci) {
-        _ if other.kind == DeviceKind::Cpu => true,
-        // One driver may well offer parts of one card as several devices.
+        // One driver may well offer parts of one card or processor as several devices.
+        _ if other.kind == DeviceKind::Cpu => better.kind != DeviceKind::Cpu || better.driver != other.driver,
         _ if better.driver == other.driver => false,
         (Some(better), Some(other)) => better == other,
         // Without addresses, a second driver for one vendor's GPUs is taken to list the same ones.

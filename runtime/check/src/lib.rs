@@ -22,9 +22,9 @@ use std::sync::Arc;
 
 /// The devices of a process that is being checked: ours, unless the machine cannot have it.
 pub fn devices() -> Vec<Arc<dyn rosehip_hal::Device>> {
-    let offer = rosehip_cpu::offer(false).map_err(|rejection| rejection.reason);
-    match offer.and_then(|cpu| process::start().map(|()| cpu)) {
-        Ok(cpu) => vec![Arc::new(device::Device::around(cpu))],
+    let offers: Result<Vec<_>, _> = rosehip_cpu::offers(false).into_iter().collect();
+    match offers.map_err(|rejection| rejection.reason).and_then(|cpus| process::start().map(|()| cpus)) {
+        Ok(cpus) => cpus.into_iter().map(|cpu| Arc::new(device::Device::around(cpu)) as _).collect(),
         Err(reason) => {
             report::send(&report::Message::CannotCheck(reason));
             Vec::new()

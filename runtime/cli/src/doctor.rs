@@ -31,10 +31,10 @@ pub fn examine(out: &mut impl Write) -> Result<()> {
         writeln!(out, "  None is installed. A GPU needs its maker's driver.")?;
     }
     let mut has_device = false;
-    if let Some(offer) = &survey.cpu {
+    if let Some(first) = survey.cpu.first() {
         writeln!(out, "  rosehip's own CPU device")?;
-        has_device |= report_offers(out, std::slice::from_ref(offer), &survey)?;
-        if offer.is_err() {
+        has_device |= report_offers(out, &survey.cpu, &survey)?;
+        if first.is_err() {
             writeln!(
                 out,
                 "    The processor is left to an OpenCL driver, such as pocl-opencl-icd, which is slower."

@@ -146,13 +146,19 @@ impl Generator<'_> {
                 });
                 signal(flag(b, row, self.in_grid), self.any_value(place));
             }
-            // One thread waits for any other, which sets the flag only further down.
+            // One thread waits for any other, which sets the flag only further down, or has a third pass it on.
             1 => {
-                let (flag, waiter) =
-                    (shared(b, Shared::Words, Value::i32(SHARED_TOTAL + 1 + row)), self.below(self.threads));
-                b.when(b.eq(self.thread, waiter), || self.mix(self.wait_for(flag)));
+                let mut awaited = shared(b, Shared::Words, Value::i32(SHARED_TOTAL + 1 + row));
+                let waiter = self.below(self.threads);
+                b.when(b.eq(self.thread, waiter), || self.mix(self.wait_for(awaited)));
                 let setter = (waiter + 1 + self.below(self.threads - 1)) % self.threads;
-                b.when(b.eq(self.thread, setter), || signal(flag, self.any_value(place)));
+                let relay = (waiter + setter + self.lanes) % self.threads;
+                if relay % 2 == 0 && relay != waiter && relay != setter {
+                    let request = flag(b, row, b.sub(self.in_grid, self.thread));
+                    b.when(b.eq(self.thread, relay), || signal(awaited, self.wait_for(request)));
+                    awaited = request;
+                }
+                b.when(b.eq(self.thread, setter), || signal(awaited, self.any_value(place)));
             }
             // The first lane of each warp waits for the next warp, and tells the other lanes.
             _ => {

@@ -39,6 +39,12 @@ impl Flow {
         Self { window, facts: facts.collect() }
     }
 
+    /// A start at which the fact holds at this position.
+    pub fn holding_at(mut self, position: Position) -> Self {
+        self.set(position);
+        self
+    }
+
     /// As [`Self::forward`], where the fact also holds at the start of the blocks in `starts`.
     pub fn run_forward(
         mut self,

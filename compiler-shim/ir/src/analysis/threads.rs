@@ -35,6 +35,10 @@ impl ThreadSet {
         self.0[thread / 64] >> (thread % 64) & 1 != 0
     }
 
+    pub fn members(self) -> impl Iterator<Item = usize> {
+        (0..MOST_THREADS as usize).filter(move |&thread| self.has(thread))
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
     }

@@ -117,6 +117,7 @@ pub const PIPELINE: &[Pass] = &[
     // The model of a warp.
     pass("reload", EachFunction(warps::reload::run)),
     pass("yields", Always(warps::yields::run)),
+    pass("late_loads", Always(warps::late_loads::run)),
     pass("check_sync_points", Always(check::sync_points::run)),
     pass("lockstep", Always(warps::lockstep::run)),
     pass("scheduler", Always(warps::scheduler::run)),

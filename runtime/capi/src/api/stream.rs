@@ -44,7 +44,7 @@ pub fn hipStreamDestroy(stream: hipStream_t) -> Result {
 
 pub fn hipStreamSynchronize(stream: hipStream_t) -> Result {
     let stream = find::stream(stream)?;
-    stream.check_usable().and_then(|()| forbid_during_capture())?;
+    stream.forbid_if_implied().and_then(|()| forbid_during_capture())?;
     stream.synchronize()?;
     unnoticed::report()
 }

@@ -13,12 +13,11 @@ use rosehip_ir::{Code, Interface};
 use crate::allocations::{self, Allocation};
 use crate::launch;
 
-/// The bytes of device memory that are allocated.
-static USED: AtomicU64 = AtomicU64::new(0);
-
 pub struct Device {
     cpu: Arc<dyn hal::Device>,
     info: DeviceInfo,
+    /// The bytes of device memory that are allocated.
+    used: Arc<AtomicU64>,
 }
 
 impl Device {
@@ -30,7 +29,7 @@ impl Device {
             pins_host_memory: true,
             ..plain.capabilities
         };
-        Self { cpu, info: DeviceInfo { capabilities, ..plain } }
+        Self { cpu, info: DeviceInfo { capabilities, ..plain }, used: Arc::default() }
     }
 }
 
@@ -40,7 +39,11 @@ impl hal::Device for Device {
     }
 
     fn open(self: Arc<Self>) -> Result<Arc<dyn hal::Context>> {
-        Ok(Arc::new(Context { cpu: self.cpu.clone().open()?, memory: self.info.limits.memory }))
+        Ok(Arc::new(Context { cpu: self.cpu.clone().open()?, device: self }))
+    }
+
+    fn can_access(&self, _: &dyn hal::Device) -> bool {
+        true
     }
 
     fn compile(&self, code: &Code, interface: &Interface) -> Result<Option<Vec<u8>>> {
@@ -50,24 +53,26 @@ impl hal::Device for Device {
 
 struct Context {
     cpu: Arc<dyn hal::Context>,
-    memory: u64,
+    device: Arc<Device>,
 }
 
 impl hal::Context for Context {
     fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Arc<dyn hal::Memory>> {
-        let memory = Memory(allocations::allocate(kind, size as u64).ok_or(Error::OutOfMemory)?);
-        let used = USED.fetch_add(memory.charge(), Relaxed) + memory.charge();
-        if used > self.memory { Err(Error::OutOfMemory) } else { Ok(Arc::new(memory)) }
+        let allocation = allocations::allocate(kind, size as u64).ok_or(Error::OutOfMemory)?;
+        let memory = Memory(allocation, self.device.used.clone());
+        let used = memory.1.fetch_add(memory.charge(), Relaxed) + memory.charge();
+        if used > self.device.info.limits.memory { Err(Error::OutOfMemory) } else { Ok(Arc::new(memory)) }
     }
 
     fn register(&self, range: HostRange<'static>) -> Result<Arc<dyn hal::Memory>> {
         let allocation = allocations::register(range.address()..range.address() + range.len() as u64);
-        Ok(Arc::new(Memory(allocation.ok_or(Error::Unsupported("memory that is registered already"))?)))
+        let allocation = allocation.ok_or(Error::Unsupported("memory that is registered already"))?;
+        Ok(Arc::new(Memory(allocation, self.device.used.clone())))
     }
 
     /// The runtime does not pool the checker's memory, and so does not count it.
     fn free_memory_at_start(&self) -> Option<u64> {
-        Some(self.memory.saturating_sub(USED.load(Relaxed)))
+        Some(self.device.info.limits.memory.saturating_sub(self.device.used.load(Relaxed)))
     }
 
     fn create_queue(&self, priority: Priority) -> Result<Box<dyn hal::Queue>> {
@@ -81,7 +86,8 @@ impl hal::Context for Context {
     }
 }
 
-struct Memory(Arc<Allocation>);
+/// An allocation, and its device's count of the bytes in use.
+struct Memory(Arc<Allocation>, Arc<AtomicU64>);
 
 impl Memory {
     fn charge(&self) -> u64 {
@@ -107,7 +113,7 @@ impl hal::Memory for Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        USED.fetch_sub(self.charge(), Relaxed);
+        self.1.fetch_sub(self.charge(), Relaxed);
         self.0.release();
     }
 }

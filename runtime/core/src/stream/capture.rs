@@ -175,7 +175,7 @@ impl Stream {
         self.context.check().and_then(|()| self.forbid_if_implied())
     }
 
-    pub(super) fn forbid_if_implied(&self) -> Result {
+    pub fn forbid_if_implied(&self) -> Result {
         if CAPTURE_COUNT.load(Ordering::Relaxed) == 0 {
             return Ok(());
         }

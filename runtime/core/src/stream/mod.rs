@@ -287,7 +287,12 @@ impl Stream {
         let followed: Vec<_> =
             self.busy_predecessors().into_iter().map(|other| (other.submitted(), other)).collect();
         followed.iter().for_each(|(_, other)| other.with_logs(output::Output::seal));
-        submit().and(self.finish())?;
+        let outcome = submit().and(self.finish());
+        // A failed device takes no command, but the host work that this one would have followed still runs.
+        if self.context.fault().is_err() {
+            followed.iter().for_each(|(_, other)| _ = other.finish());
+        }
+        outcome?;
         followed.iter().for_each(|(sequence, other)| other.retire(*sequence));
         self.context.check()
     }

@@ -4,7 +4,7 @@ use super::{Finder, Placed, Wait, access_size, writes};
 use crate::analysis::addresses::{self, Term};
 use crate::analysis::nest::Loop;
 use crate::analysis::reach::Position;
-use crate::ir::{Access, Inst, Op, Space};
+use crate::ir::{Access, AtomicOp, Inst, Op, Space};
 
 impl<'a> Finder<'a> {
     pub fn waits(&self) -> Vec<Wait<'a>> {
@@ -13,7 +13,43 @@ impl<'a> Finder<'a> {
             let releases = watchers.iter().flat_map(|&watcher| self.releases(spin, watcher)).collect();
             (!watchers.is_empty()).then_some(Wait { spin, watchers, releases })
         };
-        self.nest.loops.iter().filter_map(wait).collect()
+        let mut waits: Vec<_> = self.nest.loops.iter().filter_map(wait).collect();
+        let relays: Vec<_> = waits.iter().map(|wait| self.relays(wait, &waits)).collect();
+        waits.iter_mut().zip(relays).for_each(|(wait, relays)| wait.releases.extend(relays));
+        waits
+    }
+
+    /// The thread that would end a wait may first wait for a flag itself. These writes, further on, set such flags.
+    fn relays(&self, wait: &Wait, all: &[Wait]) -> Vec<Position> {
+        let address = |(id, index): Position| self.function.blocks[id].insts[index].args[0];
+        // A lock or a turn is given back by a thread that has just taken it, and so has passed all before that.
+        let gives_back = |wait: &Wait, at: Position| {
+            wait.watchers.iter().any(|watcher| writes(watcher.1))
+                || self.nest.dominators.dominates(wait.spin.header, at.0)
+                || wait.watchers.iter().any(|watcher| watcher.1.args[0] == address(at))
+                    && matches!(self.function.blocks[at.0].insts[at.1].op, Op::Atomic(AtomicOp::Add, _))
+        };
+        let taken_at = |at: Position| {
+            let takers = all.iter().filter(|taker| taker.spin.header <= at.0 && taker.releases.contains(&at));
+            takers.map(|taker| taker.spin.latch).max().unwrap_or(at.0)
+        };
+        let start = |&at: &Position| (if gives_back(wait, at) { taken_at(at) } else { 0 }, at);
+        let mut ways: Vec<_> = wait.releases.iter().map(start).collect();
+        let mut flags = Vec::from_iter(all.iter().filter(|other| other.spin.header != wait.spin.header));
+        let mut relays = Vec::new();
+        while let Some((from, to)) = ways.pop() {
+            let is_on_way = |flag: &mut &Wait| {
+                (from..to.0).contains(&flag.spin.header)
+                    && self.intervals.of((flag.spin.header, 0)) == self.intervals.of(to)
+            };
+            for flag in flags.extract_if(.., is_on_way) {
+                for &at in flag.releases.iter().filter(|&&at| !gives_back(flag, at)) {
+                    ways.push((0, at));
+                    relays.extend((at.0 > wait.spin.latch).then_some(at));
+                }
+            }
+        }
+        relays
     }
 
     /// The writes that may change what `watcher` reads while the loop runs.

@@ -1,4 +1,4 @@
-//! Whether the order of two accesses by different lanes of a warp can matter.
+//! Whether the order of two accesses by different threads can matter.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,14 @@ use crate::analysis::nest::Nest;
 use crate::analysis::origins::Origins;
 use crate::analysis::polls::{access_size, writes};
 use crate::analysis::reach::Position;
-use crate::analysis::threads::{ThreadSet, Threads, known_on_entry};
+use crate::analysis::threads::{Table, ThreadSet, Threads, known_on_entry};
 use crate::ir::*;
 
 /// After this many comparisons of threads' addresses, the remaining pairs are taken to conflict.
 const MOST_WORK: u64 = 1 << 26;
+
+/// How many loads one store is compared with, to see whether it overtakes them.
+const MOST_LOADS: usize = 64;
 
 /// How many branches above an access are searched for a bound on the thread's index.
 const MOST_GUARDS: usize = 8;
@@ -118,6 +121,49 @@ impl<'a> Conflicts<'a> {
     pub fn between(&mut self, first: &Touch, round_of: Option<BlockId>, second: &Touch) -> bool {
         self.speaks_for_others(first, second)
             || first.role.carries_data && second.role.carries_data && self.overlap(first, round_of, second)
+    }
+
+    /// Whether a warp is sure to store to a place from which a later warp makes one of the loads.
+    pub fn overtakes<'t>(&self, store: &Touch, loads: impl Iterator<Item = &'t Touch>) -> bool {
+        let first_warps = std::cell::LazyCell::new(|| {
+            let mut first_warps = BTreeMap::new();
+            self.places(store).for_each(|(warp, at)| _ = first_warps.entry(at).or_insert(warp));
+            first_warps
+        });
+        let is_overtaken = |load: &Touch| {
+            let [before, after] = [store.size, load.size].map(|size| i64::from(size) - 1);
+            self.places(load)
+                .any(|(warp, at)| first_warps.range(at - before..=at + after).any(|(_, &first)| first < warp))
+        };
+        let is_comparable = |load: &&Touch| {
+            load.object == store.object && self.is_placed(load, store) && self.is_placed(store, load)
+        };
+        loads.filter(is_comparable).take(MOST_LOADS).any(is_overtaken)
+    }
+
+    /// Whether its address has no other terms than its array, the thread's, and the rounds of loops without `other`.
+    fn is_placed(&self, touch: &Touch, other: &Touch) -> bool {
+        let is_known = |term: &Term| match *term {
+            Term::Object(_) => true,
+            Term::Rounds(counter) | Term::Steps(counter, _) => self
+                .nest
+                .headed_by(self.definitions.block(counter))
+                .is_some_and(|each| each.contains(touch.position.0) && !each.contains(other.position.0)),
+            Term::Reg(_) => false,
+        };
+        touch.object.is_some() && touch.rest.terms.keys().all(is_known)
+    }
+
+    /// The warp and the offset of each thread that may make such an access, in the first round of its loops.
+    fn places(&self, touch: &Touch) -> impl Iterator<Item = (usize, i64)> {
+        let (tables, threads) = (self.tables(&touch.by_thread), self.threads.in_blocks[touch.position.0]);
+        threads.members().map(move |thread| {
+            (thread / self.lanes as usize, touch.rest.constant.wrapping_add(offset(&tables, thread)).into())
+        })
+    }
+
+    fn tables(&self, terms: &[(Reg, i32)]) -> Vec<(Table, i32)> {
+        terms.iter().filter_map(|&(reg, factor)| Some((self.threads.table(reg.into())?, factor))).collect()
     }
 
     /// Whether some lanes wait or signal by one of the accesses, and others make the other access.
@@ -272,23 +318,14 @@ impl<'a> Conflicts<'a> {
     }
 
     fn any_lanes_meet(&mut self, case: &Case) -> bool {
-        let tables = case.sides.each_ref().map(|side| {
-            Vec::from_iter(
-                side.0.iter().filter_map(|&(reg, factor)| Some((self.threads.table(reg.into())?, factor))),
-            )
-        });
+        let tables = case.sides.each_ref().map(|side| self.tables(&side.0));
         let warps = case.sides[0].1.warps(self.lanes).zip(case.sides[1].1.warps(self.lanes));
         for (warp, (ones, others)) in
             warps.enumerate().filter(|(_, (ones, others))| *ones != 0 && *others != 0)
         {
             let [ones, others] = [(ones, &tables[0]), (others, &tables[1])].map(|(mask, tables)| {
-                let offset = |lane: usize| {
-                    let parts = tables.iter().map(|(table, factor)| {
-                        (table[warp * self.lanes as usize + lane] as i32).wrapping_mul(*factor)
-                    });
-                    (lane, parts.fold(0, i32::wrapping_add))
-                };
-                Vec::from_iter((0..self.lanes as usize).filter(|lane| mask >> lane & 1 != 0).map(offset))
+                let place = |lane: usize| (lane, offset(tables, warp * self.lanes as usize + lane));
+                Vec::from_iter((0..self.lanes as usize).filter(|lane| mask >> lane & 1 != 0).map(place))
             });
             self.work += (ones.len() * others.len()) as u64;
             let meets = |&(lane, at): &(usize, i32)| {
@@ -303,4 +340,12 @@ impl<'a> Conflicts<'a> {
         }
         false
     }
+}
+
+/// The sum of a thread's entries in the tables, each times its factor.
+fn offset(tables: &[(Table, i32)], thread: usize) -> i32 {
+    tables
+        .iter()
+        .map(|(table, factor)| (table[thread] as i32).wrapping_mul(*factor))
+        .fold(0, i32::wrapping_add)
 }

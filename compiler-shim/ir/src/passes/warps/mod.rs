@@ -6,6 +6,7 @@
 
 mod conflicts;
 pub mod early_exits;
+pub mod late_loads;
 pub mod linearize;
 pub mod lockstep;
 pub mod operations;

@@ -1,0 +1,38 @@
+// Races between a load of shared memory and another warp's later store, which the load wins on a GPU.
+// DEVICES: cpu
+// OPT: -O0 -O3
+#include "../language/parts/outputs.h"
+
+// Each value moves one thread on in each round, with one barrier where two are due.
+__global__ void passes_on(int* out, int rounds) {
+  __shared__ int values[96];
+  const int t = threadIdx.x;
+  values[t] = t;
+  __syncthreads();
+  for (int round = 0; round < rounds; round++) {
+    const int taken = t == 0 ? -1 - round : values[t - 1];
+    values[t] = taken;
+    __syncthreads();
+  }
+  out[t] = values[t];
+}
+
+// Nothing keeps the next tile from replacing one that other warps still read.
+__global__ void sums_tiles(int* out, int tiles, int width) {
+  __shared__ int tile[16][16];
+  int sum = 0;
+  for (int each = 0; each < tiles; each++) {
+    tile[threadIdx.y][threadIdx.x] = each * threadIdx.x;
+    __syncthreads();
+    for (int row = 0; row < width; row++) sum += tile[row][threadIdx.x];
+  }
+  out[16 * threadIdx.y + threadIdx.x] = sum;
+}
+
+int main() {
+  Outputs<int> moved(96), sums(256);
+  passes_on<<<1, 96>>>(moved.data, 40);
+  moved.expect("moved", [](int t) { return t - 40; });
+  sums_tiles<<<1, dim3(16, 16)>>>(sums.data, 5, 16);
+  sums.expect("sums", [](int t) { return 10 * 16 * (t % 16); });
+}
