@@ -4,13 +4,13 @@
 #include "../language/parts/outputs.h"
 
 // Each value moves one thread on in each round, with one barrier where two are due.
-__global__ void passes_on(int* out, int rounds) {
+__global__ void passes_on(int* out, const int* zeros, int rounds) {
   __shared__ int values[96];
   const int t = threadIdx.x;
   values[t] = t;
   __syncthreads();
   for (int round = 0; round < rounds; round++) {
-    const int taken = t == 0 ? -1 - round : values[t - 1];
+    const int taken = t == 0 ? zeros[round] : values[t - 1];
     values[t] = taken;
     __syncthreads();
   }
@@ -29,10 +29,27 @@ __global__ void sums_tiles(int* out, int tiles, int width) {
   out[16 * threadIdx.y + threadIdx.x] = sum;
 }
 
+// The textbook's scan, with the load and the store in one branch.
+__global__ void scans(int* out) {
+  __shared__ int sums[128];
+  const int t = threadIdx.x;
+  sums[t] = t;
+  __syncthreads();
+  for (int step = 1; step < int(blockDim.x); step *= 2) {
+    if (t >= step) sums[t] += sums[t - step];
+    __syncthreads();
+  }
+  out[t] = sums[t];
+}
+
 int main() {
-  Outputs<int> moved(96), sums(256);
-  passes_on<<<1, 96>>>(moved.data, 40);
-  moved.expect("moved", [](int t) { return t - 40; });
+  Outputs<int> scanned(128);
+  scans<<<1, 128>>>(scanned.data);
+  scanned.expect("scanned", [](int t) { return t * (t + 1) / 2; });
+
+  Outputs<int> moved(96), sums(256), zeros(40);
+  passes_on<<<1, 96>>>(moved.data, zeros.data, 40);
+  moved.expect("moved", [](int t) { return t < 40 ? 0 : t - 40; });
   sums_tiles<<<1, dim3(16, 16)>>>(sums.data, 5, 16);
   sums.expect("sums", [](int t) { return 10 * 16 * (t % 16); });
 }

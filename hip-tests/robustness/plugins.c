@@ -19,9 +19,11 @@ static void open_runtime_twice(void) {
   for (int round = 0; round < 2; round++) {
     int threads = count_entries("/proc/self/task"), files = count_entries("/proc/self/fd");
     void* runtime = open_library(path, RTLD_LOCAL);
-    // Loading alone starts nothing.
-    CHECK_EQ(count_entries("/proc/self/task"), threads);
-    CHECK_EQ(count_entries("/proc/self/fd"), files);
+    // Loading alone starts nothing. Once a driver runs, its threads and files may come and go at any time.
+    if (round == 0) {
+      CHECK_EQ(count_entries("/proc/self/task"), threads);
+      CHECK_EQ(count_entries("/proc/self/fd"), files);
+    }
     CHECK_HIP(((int (*)(unsigned))dlsym(runtime, "hipInit"))(0));
     CHECK_EQ(dlclose(runtime), 0);
   }

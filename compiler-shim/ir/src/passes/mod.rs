@@ -124,6 +124,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("early_exits", Always(warps::early_exits::run)),
     pass("linearize", Always(warps::linearize::run)),
     pass("warp_operations", Always(warps::operations::run)),
+    pass("small_blocks", Always(warps::small_blocks::run)),
     for_ptx(pass("repeated_branches", EachFunction(repeated_branches::run))),
     for_ptx(pass("selects", MayFail(|job| selects::run(job.kernel_mut())))),
     for_ptx(pass("accumulators", EachFunction(accumulators::run))),

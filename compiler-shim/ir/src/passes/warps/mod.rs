@@ -14,6 +14,7 @@ mod plan;
 mod regions;
 pub mod reload;
 pub mod scheduler;
+pub mod small_blocks;
 pub mod structure;
 pub mod sub_groups;
 pub mod wave_size;
