@@ -148,6 +148,7 @@ fn describe(
             _ if is_nvidia => Driver::Nvidia,
             _ if is_pocl => Driver::Pocl,
             name if name.starts_with("Intel") => Driver::Intel,
+            "rusticl" => Driver::Mesa,
             _ => Driver::Other,
         },
     };

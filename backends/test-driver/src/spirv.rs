@@ -48,6 +48,7 @@ const ADDRESS_ARITHMETIC: [u32; 11] = [65, 66, 67, 70, 83, 117, 120, 121, 122, 1
 const VOLATILE: u32 = 1;
 const NONTEMPORAL: u32 = 4;
 
+const CROSS_DEVICE: u32 = 0;
 const SUB_GROUP: u32 = 3;
 const REDUCE: u32 = 0;
 const SATURATED: u32 = 28;
@@ -85,11 +86,25 @@ impl Module {
             Err("a kernel with doubles")
         } else if card.is_some_and(|card| card.maker == Maker::Mesa) && needs(GENERIC_POINTER) {
             Err("a kernel with generic pointers")
+        } else if card.is_some_and(|card| card.maker == Maker::Mesa) && self.has_scope(CROSS_DEVICE) {
+            Err("a fence or an atomic across devices")
         } else if card.is_some_and(|card| card.maker == Maker::Intel) && self.has_cached_volatile() {
             Err("a volatile access that the card would serve from its first cache")
         } else {
             Ok(())
         }
+    }
+
+    fn has_scope(&self, scope: u32) -> bool {
+        let mut constants = HashSet::new();
+        self.instructions().any(|instruction| match instruction {
+            (CONSTANT, &[_, id, value]) if value == scope => !constants.insert(id),
+            (MEMORY_BARRIER, [scope, _]) => constants.contains(scope),
+            (opcode @ ATOMIC_LOAD..=ATOMIC_XOR, operands) => {
+                constants.contains(&operands[atomic_pointer(opcode) + 1])
+            }
+            _ => false,
+        })
     }
 
     fn has_cached_volatile(&self) -> bool {

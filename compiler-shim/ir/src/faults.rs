@@ -8,6 +8,7 @@ use crate::Target;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Driver {
     Intel,
+    Mesa,
     Nvidia,
     Pocl,
     /// One with no known fault.
@@ -38,6 +39,8 @@ pub(crate) enum Fault {
     EarlyRejoin,
     /// On a GPU, it serves a `volatile` access from a cache that other blocks do not see.
     CachedVolatiles,
+    /// It refuses fences and atomics whose scope is wider than the device.
+    NoSystemScope,
 }
 
 const FAULTS: &[(Driver, Fault)] = &[
@@ -45,6 +48,7 @@ const FAULTS: &[(Driver, Fault)] = &[
     (Driver::Intel, Fault::CachedVolatiles),
     (Driver::Intel, Fault::LostSharedPointers),
     (Driver::Intel, Fault::FragileVectorizer),
+    (Driver::Mesa, Fault::NoSystemScope),
     (Driver::Nvidia, Fault::EarlyRejoin),
     (Driver::Nvidia, Fault::JoinedPairs),
     (Driver::Pocl, Fault::BarriersInBranches),

@@ -471,6 +471,7 @@ impl<'a> Writer<'a> {
         self.value(Value::i32(match scope {
             Scope::Block => spv::Scope::Workgroup,
             Scope::Device => spv::Scope::Device,
+            Scope::System if self.target.has_fault(Fault::NoSystemScope) => spv::Scope::Device,
             Scope::System => spv::Scope::CrossDevice,
         } as i64))
     }
