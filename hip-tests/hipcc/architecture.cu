@@ -5,6 +5,10 @@
 
 static_assert(__CUDA_ARCH_LIST__ == 750);
 
+#if defined(__HIP__) || defined(__HIPCC__) || defined(__HIP_DEVICE_COMPILE__) || defined(__HIP_PLATFORM_AMD__)
+#error "a source for both dialects would take this for HIP"
+#endif
+
 __global__ void report(int* architecture) {
 #ifdef __CUDA_ARCH__
   *architecture = __CUDA_ARCH__;

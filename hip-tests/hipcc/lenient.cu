@@ -13,6 +13,8 @@
 
 extern "C" [[noreturn]] __device__ void __assertfail(const void*, const void*, unsigned, const void*, size_t);
 
+template <class T> __device__ T never_used(T x) { return x + undeclared; }
+
 struct Pair {
   float low = 0, high = 0;
 };

@@ -34,6 +34,16 @@ __global__ void changes_argument(Large large, Wide wide, long* out) {
   out[threadIdx.x] = large.values[threadIdx.x] + large.values[(threadIdx.x + 1) % 64] + long(wide.vector.x);
 }
 
+// Its size is a multiple of 8, and its place in the arguments is not.
+struct Share {
+  int bounds[6];
+};
+
+__global__ void changes_odd_argument(int index, Share share, long* out) {
+  share.bounds[index] += 10;
+  *out = share.bounds[index] + share.bounds[5 - index];
+}
+
 __global__ void reads_argument(int index, Large large, Wide wide, long* out) {
   out[index] = large.values[899 - index] + *wide.pointer;
 }
@@ -74,4 +84,7 @@ int main() {
   Outputs<long> digits(1);
   follows<<<1, 1>>>(links[0].data, digits.data);
   CHECK_EQ(digits.read()[0], 123);
+
+  changes_odd_argument<<<1, 1>>>(1, {{1, 2, 3, 4, 5, 6}}, digits.data);
+  CHECK_EQ(digits.read()[0], 17);
 }

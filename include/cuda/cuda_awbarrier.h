@@ -5,7 +5,7 @@
 
 #include "cuda_awbarrier_primitives.h"
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 namespace nvcuda {
 namespace experimental {
 

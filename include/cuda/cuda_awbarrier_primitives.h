@@ -8,7 +8,7 @@
 typedef unsigned long __mbarrier_t;
 typedef unsigned long __mbarrier_token_t;
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 
 __ROSEHIP_D unsigned __mbarrier_maximum_count() { return (1u << 20) - 1; }
 

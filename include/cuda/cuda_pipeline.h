@@ -6,7 +6,7 @@
 #include "cuda_awbarrier.h"
 #include "cuda_pipeline_primitives.h"
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 namespace nvcuda {
 namespace experimental {
 

@@ -5,7 +5,7 @@
 
 #include "cuda_awbarrier_primitives.h"
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 
 // `size` is 4, 8 or 16, and the last `zeros` of those bytes are cleared and not copied.
 __ROSEHIP_D void __pipeline_memcpy_async(void* to, const void* from, size_t size, size_t zeros = 0) {

@@ -12,7 +12,7 @@
 #define __inline_hint__
 #define __maxnreg__(registers)
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 #include "detail/address_spaces.h"
 #include "detail/dpx.h"
 #include "detail/intrinsics.h"

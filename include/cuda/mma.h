@@ -9,7 +9,7 @@
 
 #include "cuda_bf16.h"
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 namespace nvcuda {
 namespace wmma {
 

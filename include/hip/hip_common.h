@@ -1,14 +1,22 @@
 // The platform's macros and the language's qualifiers. Valid C, and usable with a host-only compiler.
 #pragma once
 
-#ifndef __HIP_PLATFORM_AMD__
+#if !defined(__HIP_PLATFORM_AMD__) && !defined(__ROSEHIP_CUDA__)
 #define __HIP_PLATFORM_AMD__ 1
+#endif
+
+// Our headers ask these, since CUDA source does not see HIP's macros.
+#ifdef __HIP__
+#define __ROSEHIP_KERNELS__ 1
+#endif
+#ifdef __HIP_DEVICE_COMPILE__
+#define __ROSEHIP_DEVICE_PASS__ 1
 #endif
 
 #define HIP_PUBLIC_API __attribute__((visibility("default")))
 #define HIP_INTERNAL_EXPORTED_API HIP_PUBLIC_API
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
@@ -32,7 +40,7 @@
 
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
 #define __ROSEHIP_ON_DEVICE 1
 #else
 #define __ROSEHIP_ON_DEVICE 0

@@ -7,7 +7,7 @@
 
 #include <hip/hip_runtime.h>
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 
 namespace __rosehip {
 

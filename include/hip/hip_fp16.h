@@ -23,7 +23,7 @@
 #endif
 
 // In HIP, the types also convert from the compiler's own, and a pair's `data` is one.
-#if defined(__HIP__) && !defined(__ROSEHIP_CUDA__)
+#if defined(__ROSEHIP_KERNELS__) && !defined(__ROSEHIP_CUDA__)
 typedef _Float16 _Float16_2 __attribute__((ext_vector_type(2)));
 #define __ROSEHIP_ONE_EXTRAS                                                                                 \
   __ROSEHIP_HD __half(_Float16 value) : __x(__rosehip::bits_of(value)) {}

@@ -37,7 +37,7 @@ typedef unsigned long ulong;
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 
 #include <hip/detail/atomics.h>
 #include <hip/detail/casts.h>

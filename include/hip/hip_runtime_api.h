@@ -25,7 +25,7 @@
 
 /* Code for HIP 5, such as Debian's rocPRIM, reads the architecture's number from a field that has since gone.
  */
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 #define ROSEHIP_PROPERTIES_MEMBERS                                                                           \
   __declspec(property(get = __architecture)) int gcnArch;                                                    \
   int __architecture() const {                                                                               \

@@ -39,6 +39,8 @@ pub fn can_judge(driver: Driver, program: &str) -> bool {
         Driver::Amd => !program.starts_with("device/math_"),
         // The CPU driver's optimiser makes it hang, unless we know the driver to be Intel's.
         Driver::Rusticl => !program.starts_with("device/ptx_state"),
+        // Its sort launches blocks of 1,024 threads, which this card does not have.
+        Driver::IrisXe => program != "libraries/rocprim",
         _ => true,
     }
 }

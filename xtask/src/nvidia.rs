@@ -12,7 +12,7 @@ const PROGRAMS: [&str; 18] = [
     "device/integers",
     "device/warps",
     "language/address_spaces",
-    "language/arguments",
+    "language/argument",
     "language/arithmetic",
     "language/barriers",
     "language/calls",

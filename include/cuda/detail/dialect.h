@@ -5,7 +5,7 @@
 #define __ROSEHIP_CUDA__ 1
 #endif
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 #ifndef __CUDACC__
 #define __CUDACC__ 1
 #endif
@@ -18,7 +18,7 @@
 #ifndef __CUDA_ARCH_LIST__
 #define __CUDA_ARCH_LIST__ 800
 #endif
-#if defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__)
+#if defined(__ROSEHIP_DEVICE_PASS__) && !defined(__CUDA_ARCH__)
 #define __CUDA_ARCH__ 800
 #endif
 #endif

@@ -1,7 +1,7 @@
 // The note from which the runtime learns which architecture an object was built for.
 #pragma once
 
-#if defined(__ROSEHIP_ARCHITECTURE__) && !defined(__HIP_DEVICE_COMPILE__)
+#if defined(__ROSEHIP_ARCHITECTURE__) && !defined(__ROSEHIP_DEVICE_PASS__)
 
 #define __ROSEHIP_QUOTE(text) #text
 #define __ROSEHIP_QUOTE_VALUE(macro) __ROSEHIP_QUOTE(macro)

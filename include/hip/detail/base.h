@@ -4,7 +4,7 @@
 #include <hip/hip_common.h>
 
 // Inlined, and in device code counted as part of the line that calls it.
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
 #define __ROSEHIP_THIN __attribute__((always_inline, nodebug))
 #else
 #define __ROSEHIP_THIN __attribute__((always_inline))

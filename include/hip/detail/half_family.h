@@ -294,7 +294,7 @@ __ROSEHIP_HD bool operator!=(const __ROSEHIP_TWO& a, const __ROSEHIP_TWO& b) {
 
 // Maths and atomics.
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 #define __ROSEHIP_DEFINE(name, function)                                                                     \
   __ROSEHIP_YIELDING __ROSEHIP_D __ROSEHIP_ONE h##name(__ROSEHIP_ONE a) {                                    \
     return __ROSEHIP_ONE(function(__ROSEHIP_FLOAT(a)));                                                      \

@@ -29,6 +29,7 @@ static __ROSEHIP_D long clock() { return static_cast<long>(__rosehip_clock()); }
 
 #ifdef __HIPCC_RTC__
 typedef long clock_t;
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
 
 #if defined(NDEBUG) && !defined(assert)
 #define assert(condition) ((void)0)

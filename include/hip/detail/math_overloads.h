@@ -82,7 +82,7 @@ __ROSEHIP_STD_UNARY(__ROSEHIP_LONG_LONG, llround)
 
 // A function for both sides prefers an exact overload, even of the wrong side, to a template for both. So
 // where the a template, its pass must not see the exact ones.
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
 static __ROSEHIP_D float pow(float x, int n) { return __rosehip::powi(x, n); }
 static __ROSEHIP_D double pow(double x, int n) { return __rosehip::powi(x, n); }
 #endif
@@ -162,7 +162,7 @@ __ROSEHIP_COMPARE(islessequal, x <= y)
 __ROSEHIP_COMPARE(islessgreater, x<y || x> y)
 __ROSEHIP_COMPARE(isunordered, isnan(x) || isnan(y))
 
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
 #define __ROSEHIP_INTEGER_EXTREME(name, pick, Type)                                                          \
   static __ROSEHIP_D Type name(Type a, Type b) { return __rosehip::pick(a, b); }
 #define __ROSEHIP_DEFINE(name, pick)                                                                         \

@@ -3,7 +3,7 @@
 
 #include <hip/detail/real.h>
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 #include <hip/detail/imports.h>
 #endif
 
@@ -79,7 +79,7 @@ inline double sticky_fma(double x, double y, double z) {
   return bit_cast<double>((bits_of(sum) - (sign_bit(error) != sign_bit(sum))) | 1);
 }
 
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
 #define __ROSEHIP_EITHER(on_device, on_host) on_device
 #else
 #define __ROSEHIP_EITHER(on_device, on_host) on_host
@@ -95,7 +95,7 @@ inline double sticky_fma(double x, double y, double z) {
   }
 // Sets `a` to the lesser or the greater, of one value or of each in a pair, if the card has an instruction
 // for that.
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
 #define __ROSEHIP_NARROW_EXTREME(Bits, name, type, constraint)                                               \
   static __ROSEHIP_HD bool try_##name(Bits& a, Bits b) {                                                     \
     if (!__rosehip_runs_ptx()) return false;                                                                 \

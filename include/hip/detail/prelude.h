@@ -6,7 +6,7 @@
 
 #include <hip/hip_common.h>
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 
 #ifndef __HIPCC_RTC__
 // The library binds its calls as it is read, so these come first.
@@ -36,13 +36,21 @@
 #include <hip/detail/math_special.h>
 #include <hip/detail/std_complex.h>
 
-#ifndef __HIP_DEVICE_COMPILE__
+#ifndef __ROSEHIP_DEVICE_PASS__
 // hipcc puts the registration of the file's kernels in its place, so that static initialisers can launch
 // them.
 __attribute__((constructor(101))) static void __rosehip_first() __asm__("__rosehip_first_constructor");
 __attribute__((used)) static void __rosehip_first() { __asm__ volatile(""); }
 #endif
 
+#endif
+
+// A source for both dialects takes any of these as the sign to call HIP.
+#ifdef __ROSEHIP_CUDA__
+#undef __HIP__
+#undef __HIPCC__
+#undef __HIP_DEVICE_COMPILE__
+#undef __HIP_PLATFORM_AMD__
 #endif
 
 #include <hip/detail/restore_macros.h>

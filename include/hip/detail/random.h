@@ -260,7 +260,7 @@ template <class Word> struct Sobol {
   }
   template <class Real> __ROSEHIP_HD Real uniform(Real zero) { return to_uniform(next(), zero); }
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
   // By the inverse of the distribution, which keeps the points' even spread. The upper half mirrors the
   // lower, so that both tails are as precise.
   __ROSEHIP_D static float to_normal(Word bits, float) {

@@ -53,7 +53,7 @@ template <class Real> __ROSEHIP_HD Real two_to(int power) {
 
 // Converts as a GPU does: towards zero, to the nearest end when out of range, and NaN to 0.
 template <class Integer, class Real> __ROSEHIP_HD Integer saturate(Real x) {
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
   // The kernel compiler gives a plain conversion this meaning, but the optimiser's constant folding does not.
   if (sizeof(Integer) >= 4 && !__builtin_constant_p(x)) return Integer(x);
 #endif

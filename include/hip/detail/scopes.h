@@ -2,7 +2,7 @@
 // argument. With a marker's call added, it stays in the code, where hipcc finds it.
 #pragma once
 
-#if defined(__HIP_DEVICE_COMPILE__) && defined(__ROSEHIP_ARCHITECTURE__)
+#if defined(__ROSEHIP_DEVICE_PASS__) && defined(__ROSEHIP_ARCHITECTURE__)
 
 extern "C" __host__ __device__ __attribute__((nothrow)) int __rosehip_hip_scope();
 extern "C" __host__ __device__ __attribute__((nothrow)) int __rosehip_clang_scope();

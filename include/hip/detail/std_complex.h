@@ -45,7 +45,7 @@ template <class Complex, class Real> __ROSEHIP_D Complex divide(Real a, Real b, 
 } // namespace __rosehip
 
 // What the compiler calls for `*` and `/`.
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
 #define __ROSEHIP_DEFINE(name, operation, Real)                                                              \
   __ROSEHIP_C _Complex Real name(Real a, Real b, Real c, Real d) {                                           \
     return __rosehip::operation<_Complex Real>(a, b, c, d);                                                  \
@@ -65,7 +65,7 @@ __ROSEHIP_DEFINE(__divdc3, divide, double)
 #pragma push_macro("_GLIBCXX_USE_C99_COMPLEX")
 #pragma push_macro("_GLIBCXX_USE_C99_COMPLEX_TR1")
 #pragma push_macro("_GLIBCXX_USE_C99_COMPLEX_ARC")
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __ROSEHIP_DEVICE_PASS__
 #undef _GLIBCXX_USE_C99_COMPLEX
 #undef _GLIBCXX_USE_C99_COMPLEX_TR1
 #undef _GLIBCXX_USE_C99_COMPLEX_ARC

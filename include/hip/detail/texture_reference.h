@@ -5,7 +5,7 @@
 #ifdef __cplusplus
 extern "C++" {
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 #define __ROSEHIP_TEXTURE_TYPE __attribute__((device_builtin_texture_type))
 #else
 #define __ROSEHIP_TEXTURE_TYPE

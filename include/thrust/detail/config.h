@@ -1,7 +1,7 @@
 // Every header of Thrust starts with this one. In HIP source it gives Thrust the names that rocThrust has.
 #pragma once
 
-#ifdef __HIP__
+#ifdef __ROSEHIP_KERNELS__
 #include <cuda/cuda_runtime.h>
 #include <hipcub/detail/namespace.hpp>
 #endif

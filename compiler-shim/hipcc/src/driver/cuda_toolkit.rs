@@ -6,6 +6,9 @@ use std::path::Path;
 /// The major and minor version of `CUDART_VERSION`.
 const RELEASE: [u32; 2] = [rosehip_abi::cuda::VERSION / 1000, rosehip_abi::cuda::VERSION % 1000 / 10];
 
+/// Where nvcc is the C++ compiler too, as for Kokkos, CMake finds the system's libraries only if it is told this folder.
+const SYSTEM_LIBRARIES: &str = "/usr/lib/x86_64-linux-gnu";
+
 /// Build systems look for the second half of the first line, and for the numbers.
 pub fn version() -> String {
     let [major, minor] = RELEASE;
@@ -35,7 +38,7 @@ pub fn description(root: &Path) -> String {
          #$ INCLUDES=\"-I{root}/include/cuda\" \"-I{root}/include\"\n\
          #$ LIBRARIES={libraries}\n\
          \"{root}/bin/nvcc\" -arch compute_80 {libraries}\n\
-         ld -L\"{root}/cuda/lib64\" \"-l{root}/lib/libamdhip64.so\" -lstdc++ -lm \"-l{run_path}\"\n"
+         ld -L\"{root}/cuda/lib64\" -L{SYSTEM_LIBRARIES} \"-l{root}/lib/libamdhip64.so\" -lstdc++ -lm \"-l{run_path}\"\n"
     )
 }
 

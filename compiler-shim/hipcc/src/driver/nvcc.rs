@@ -117,9 +117,10 @@ const RUNTIME_LIBRARIES: [&str; 7] =
     ["cuda", "cudadevrt", "cudart", "cudart_static", "cufilt", "nvToolsExt", "nvidia-ml"];
 
 /// Device code is optimised unless `-G` says not to. What nvcc only warns of is no error here either.
-const DEFAULTS: [&str; 7] = [
+const DEFAULTS: [&str; 8] = [
     "-O3",
     crate::device::CUDA_DIALECT,
+    "-U__HIP_PLATFORM_AMD__",
     "-Wno-unknown-warning-option",
     "-Wno-c++11-narrowing",
     "-Wno-error=register",

@@ -53,6 +53,16 @@ const REPAIRS: &[(&str, Repair)] = &[
     (gcn::REFUSAL, gcn::instructions),
 ];
 
+/// nvcc does not look into a template's functions until they are used. These are clang's messages that may come of it.
+const UNKNOWN_NAMES: [&str; 5] = [
+    "use of undeclared identifier",
+    "no member named",
+    "unknown type name",
+    "no template named",
+    "neither visible in the template definition",
+];
+const PARSE_ON_USE: [&str; 2] = ["-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20"];
+
 type Repair = fn(&Site) -> Option<Vec<Edit>>;
 
 /// Where clang has refused something.
@@ -122,6 +132,11 @@ pub fn retry(
         all.split_inclusive('\n').filter(counts).collect()
     };
     let mut heard = messages(&error);
+    if !arguments.contains(&PARSE_ON_USE[0].into()) && UNKNOWN_NAMES.iter().any(|name| heard.contains(name)) {
+        let mut lenient = Command::new(clang.get_program());
+        lenient.args(&arguments).args(PARSE_ON_USE);
+        return toolchain.capture(&mut lenient).or_else(|next| retry(toolchain, &lenient, file, next));
+    }
     if !REPAIRS.iter().any(|(refusal, _)| heard.contains(refusal)) {
         return Err(error);
     }

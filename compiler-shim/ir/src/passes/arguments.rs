@@ -9,9 +9,9 @@ use crate::{Hidden, Interface, Parameter, Result, Slot, Target, limits};
 
 const GLOBAL: Type = Type::Pointer(Space::Global);
 
-/// The widest integers that a by-value parameter can be passed as.
+/// The widest integers that a by-value parameter can be read as. It may be read where it lies in the argument block.
 fn element_size(parameter: Parameter) -> u32 {
-    Access::aligned(8).at(parameter.size.into()).align
+    Access::aligned(8).at(parameter.size.into()).at(parameter.offset.into()).align
 }
 
 /// Gives each thread its own copy of the by-value parameters that it may change.

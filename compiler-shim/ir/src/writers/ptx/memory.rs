@@ -31,6 +31,8 @@ impl Roots {
             function.parameters.iter().zip(0..).map(|(&reg, index)| (reg, Root::Parameter(index))).collect();
         let mut inherit = |heir: Reg, source: Option<Value>| match source {
             _ if !function.type_of(heir).is_pointer() => {}
+            // It stands for a pointer that is not set on this path.
+            Some(Value::Const(Type::Pointer(Space::Private), _)) => {}
             Some(Value::Reg(source)) => heirs[source.index()].push(heir),
             _ => pending.push((heir, Root::Unknown)),
         };
