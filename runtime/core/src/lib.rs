@@ -40,7 +40,7 @@ mod event;
 pub mod graph;
 mod handle;
 mod heap;
-mod lock;
+pub mod lock;
 pub mod memory;
 mod reset;
 pub mod settings;

@@ -7,13 +7,13 @@ use super::{
 };
 use crate::find::{self, lend, result_of};
 use crate::opengl::{self, Buffer, Image, Texture};
-use parking_lot::Mutex;
 use rosehip_abi::*;
+use rosehip_core::lock::{Mutex, rank};
 use rosehip_core::{Context, Handles, Result, ensure, new_id, valid};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-static RESOURCES: Handles<Mutex<Resource>> = Handles::new();
+static RESOURCES: Handles<Mutex<rank::GraphicsResource, Resource>> = Handles::new();
 
 struct Resource {
     /// The twins go with it when the device is reset.
@@ -118,7 +118,7 @@ impl Resource {
     }
 }
 
-fn find_resource(handle: hipGraphicsResource_t) -> Result<Arc<Mutex<Resource>>> {
+fn find_resource(handle: hipGraphicsResource_t) -> Result<Arc<Mutex<rank::GraphicsResource, Resource>>> {
     RESOURCES.get(handle.0).filter(|resource| resource.lock().has_twins()).ok_or(hipErrorInvalidHandle)
 }
 

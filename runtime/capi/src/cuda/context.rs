@@ -5,9 +5,9 @@
 
 use super::convert::Convert;
 use crate::{api, find, thread, unnoticed};
-use parking_lot::Mutex;
 use rosehip_abi::cuda::*;
 use rosehip_abi::*;
+use rosehip_core::lock::{Mutex, rank};
 use rosehip_core::memory::mapping;
 use rosehip_core::{Device, Result, ensure, new_id, valid};
 use std::collections::BTreeMap;
@@ -20,7 +20,7 @@ struct Held {
 }
 
 /// The contexts that were created, and the primary ones that are retained, by their handles.
-static HELD: Mutex<BTreeMap<usize, Held>> = Mutex::new(BTreeMap::new());
+static HELD: Mutex<rank::DriverContexts, BTreeMap<usize, Held>> = Mutex::new(BTreeMap::new());
 
 pub(super) fn primary(device: &'static Device) -> CUcontext {
     CUcontext(std::ptr::from_ref(device) as usize)

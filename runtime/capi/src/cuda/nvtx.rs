@@ -1,9 +1,9 @@
 //! NVTX: a program's own marks and ranges, which go on the timeline of `ROSEHIP_TRACE`.
 
 use crate::thread;
-use parking_lot::Mutex;
 use rosehip_abi::Ptr;
 use rosehip_abi::cuda::*;
+use rosehip_core::lock::{Mutex, rank};
 use rosehip_trace::{Label, Start};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,9 +15,10 @@ type Range = Option<(Start, Label)>;
 const NO_DOMAIN: nvtxDomainHandle_t = nvtxDomainHandle_t(0);
 
 /// The names of domains, and registered strings. A handle is an index here, plus one.
-static TEXTS: Mutex<(Vec<String>, BTreeMap<String, usize>)> = Mutex::new((Vec::new(), BTreeMap::new()));
+static TEXTS: Mutex<rank::Leaf, (Vec<String>, BTreeMap<String, usize>)> =
+    Mutex::new((Vec::new(), BTreeMap::new()));
 /// The ranges that were started, which any thread may end.
-static STARTED: Mutex<BTreeMap<nvtxRangeId_t, (Start, Label)>> = Mutex::new(BTreeMap::new());
+static STARTED: Mutex<rank::Leaf, BTreeMap<nvtxRangeId_t, (Start, Label)>> = Mutex::new(BTreeMap::new());
 
 /// The ranges that one thread has pushed, by their domains.
 #[derive(Default)]

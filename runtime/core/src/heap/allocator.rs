@@ -38,7 +38,7 @@ struct Class {
 }
 
 /// The size class of an allocation: its size in bytes, rounded up by at most an eighth.
-pub(crate) fn block_size(size: usize) -> Option<usize> {
+pub(crate) fn block_bytes(size: usize) -> Option<usize> {
     size.checked_next_multiple_of((1usize << size.max(1).ilog2() >> 3).clamp(ALIGNMENT, LARGEST_STEP))
 }
 
@@ -47,12 +47,12 @@ fn is_host_memory(slab: &Slab) -> bool {
 }
 
 fn counted_size(slab: &Slab) -> u64 {
-    if slab.kind == MemoryKind::Device { slab.block_size as u64 } else { 0 }
+    if slab.kind == MemoryKind::Device { slab.block_bytes as u64 } else { 0 }
 }
 
 impl State {
-    fn reuse(&mut self, kind: MemoryKind, block_size: usize) -> Option<Block> {
-        let open = &mut self.classes.get_mut(&(kind, block_size))?.open;
+    fn reuse(&mut self, kind: MemoryKind, block_bytes: usize) -> Option<Block> {
+        let open = &mut self.classes.get_mut(&(kind, block_bytes))?.open;
         let slab = open.last()?.clone();
         let free = &mut slab.slots.lock().free;
         if free.len() == slab.blocks {
@@ -93,34 +93,34 @@ impl Context {
             return Ok(Slab::single(self, kind, self.status(self.driver.allocate(kind, size))?, false));
         }
         let largest = info.limits.allocation as usize;
-        let class = block_size(size).ok_or(hipErrorOutOfMemory)?;
+        let class = block_bytes(size).ok_or(hipErrorOutOfMemory)?;
         // Where one allocation ends at the next one's start, a variant cannot tell which of them a pointer means.
         let needs_gap = class == size && kind == MemoryKind::Device && info.kind == DeviceKind::DiscreteGpu;
-        let block_size = (class + if needs_gap { ALIGNMENT } else { 0 }).min(largest);
+        let block_bytes = (class + if needs_gap { ALIGNMENT } else { 0 }).min(largest);
         let class_size = {
             let mut state = self.part::<Heap>().0.lock();
-            if let Some(block) = state.reuse(kind, block_size) {
+            if let Some(block) = state.reuse(kind, block_bytes) {
                 return Ok(block);
             }
             ensure(
                 kind != MemoryKind::Device || state.used + size as u64 <= info.limits.memory,
                 hipErrorOutOfMemory,
             )?;
-            state.classes.get(&(kind, block_size)).map_or(0, |class| class.size)
+            state.classes.get(&(kind, block_bytes)).map_or(0, |class| class.size)
         };
-        let blocks = (class_size.clamp(SMALLEST_SLAB, LARGEST_SLAB).min(largest) / block_size).max(1);
-        let memory = self.status(self.driver.allocate(kind, blocks * block_size).or_else(|error| {
+        let blocks = (class_size.clamp(SMALLEST_SLAB, LARGEST_SLAB).min(largest) / block_bytes).max(1);
+        let memory = self.status(self.driver.allocate(kind, blocks * block_bytes).or_else(|error| {
             if error != rosehip_hal::Error::OutOfMemory {
                 return Err(error);
             }
             self.release_spare_memory();
-            self.driver.allocate(kind, block_size)
+            self.driver.allocate(kind, block_bytes)
         }))?;
-        let block = Slab::pooled(self, kind, memory, block_size);
+        let block = Slab::pooled(self, kind, memory, block_bytes);
         let mut state = self.part::<Heap>().0.lock();
         if !self.is_closed() {
             state.used += counted_size(block.slab());
-            let class = state.classes.entry((kind, block_size)).or_default();
+            let class = state.classes.entry((kind, block_bytes)).or_default();
             class.size += block.slab().size();
             class.open.extend(Some(block.slab().clone()).filter(|slab| slab.blocks > 1));
         }
@@ -130,7 +130,7 @@ impl Context {
     pub(super) fn take_back(&self, slab: &Arc<Slab>, index: u32) {
         let mut guard = self.part::<Heap>().0.lock();
         let state = &mut *guard;
-        let Some(class) = state.classes.get_mut(&(slab.kind, slab.block_size)) else { return };
+        let Some(class) = state.classes.get_mut(&(slab.kind, slab.block_bytes)) else { return };
         let free = {
             let mut slots = slab.slots.lock();
             slots.free.push(index);
@@ -184,11 +184,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..10_000 {
             let size = (random.usize(..) >> random.u32(16..64)).max(1);
-            let block = block_size(size).unwrap();
+            let block = block_bytes(size).unwrap();
             assert!(block >= size && block.is_multiple_of(ALIGNMENT));
             assert!(block - size < (size / 8).clamp(ALIGNMENT, LARGEST_STEP));
-            assert_eq!(block_size(block), Some(block));
+            assert_eq!(block_bytes(block), Some(block));
         }
-        assert_eq!(block_size(usize::MAX), None);
+        assert_eq!(block_bytes(usize::MAX), None);
     }
 }

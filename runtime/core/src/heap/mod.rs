@@ -5,7 +5,7 @@ mod allocator;
 mod slab;
 
 pub use advice::Hint;
-pub(crate) use allocator::block_size;
+pub(crate) use allocator::block_bytes;
 pub(crate) use slab::{Block, Slab, is_lone_start};
 pub use slab::{Lookup, lookup};
 

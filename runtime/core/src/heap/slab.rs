@@ -20,7 +20,7 @@ pub(crate) struct Slab {
     /// `None` for registered memory that the driver knows nothing of.
     pub memory: Option<Arc<dyn Memory>>,
     pub base: u64,
-    pub block_size: usize,
+    pub block_bytes: usize,
     pub blocks: usize,
     life: Life,
     pub(super) slots: Mutex<rank::Slab, Slots>,
@@ -72,7 +72,7 @@ pub fn lookup(address: u64) -> Lookup {
     else {
         return Lookup::Foreign;
     };
-    let index = (address - slab.base) as usize / slab.block_size;
+    let index = (address - slab.base) as usize / slab.block_bytes;
     let record = slab.slots.lock().records[index].clone();
     match record.filter(|record| address - record.address < record.size as u64) {
         Some(record) => Lookup::Live(Allocation { slab: slab.clone(), record }),
@@ -88,7 +88,7 @@ pub(crate) fn is_lone_start(address: u64) -> bool {
         let slab =
             slabs.range(..=address).next_back().map(|entry| entry.1).filter(|slab| address < slab.end())?;
         let slots = slab.slots.lock();
-        let record = slots.records[(address - slab.base) as usize / slab.block_size].as_ref()?;
+        let record = slots.records[(address - slab.base) as usize / slab.block_bytes].as_ref()?;
         (address - record.address < record.size as u64 && test(record)).then_some(record.address)
     };
     holds(address, |record| matches!(record.owner, Owner::User | Owner::Pool(_))) == Some(address)
@@ -97,7 +97,7 @@ pub(crate) fn is_lone_start(address: u64) -> bool {
 
 impl Slab {
     /// A slab whose first block is reserved.
-    fn new(context: &Arc<Context>, kind: MemoryKind, base: u64, block_size: usize, blocks: usize) -> Self {
+    fn new(context: &Arc<Context>, kind: MemoryKind, base: u64, block_bytes: usize, blocks: usize) -> Self {
         let slots = Slots {
             records: vec![None; blocks],
             free: (1..blocks as u32).rev().collect(),
@@ -109,7 +109,7 @@ impl Slab {
             kind,
             memory: None,
             base,
-            block_size,
+            block_bytes,
             blocks,
             life: Life::Single,
             slots,
@@ -133,9 +133,9 @@ impl Slab {
         context: &Arc<Context>,
         kind: MemoryKind,
         memory: Arc<dyn Memory>,
-        block_size: usize,
+        block_bytes: usize,
     ) -> Block {
-        let slab = Self::new(context, kind, memory.address(), block_size, memory.size() / block_size);
+        let slab = Self::new(context, kind, memory.address(), block_bytes, memory.size() / block_bytes);
         Self { memory: Some(memory), life: Life::Pooled, ..slab }.list(&mut SLABS.write())
     }
 
@@ -174,7 +174,7 @@ impl Slab {
     }
 
     pub fn size(&self) -> usize {
-        self.block_size * self.blocks
+        self.block_bytes * self.blocks
     }
 
     fn end(&self) -> u64 {
@@ -211,7 +211,7 @@ impl Block {
     }
 
     pub fn size(&self) -> usize {
-        self.slab.block_size
+        self.slab.block_bytes
     }
 
     /// Makes it an allocation of `size` bytes, which lasts until it is withdrawn.
@@ -266,11 +266,11 @@ impl Allocation {
 
     /// Ends the allocation. Of several threads that try, one gets its block.
     pub(crate) fn withdraw(&self) -> Option<Block> {
-        let index = (self.address - self.slab.base) as usize / self.slab.block_size;
+        let index = (self.address - self.slab.base) as usize / self.slab.block_bytes;
         let mut slots = self.slab.slots.lock();
         slots.records[index].take_if(|record| record.id == self.id)?;
         checker::installed().inspect(|checker| checker.freed(self.address));
-        slots.hints.clear(self.address..self.address + self.slab.block_size as u64);
+        slots.hints.clear(self.address..self.address + self.slab.block_bytes as u64);
         Some(Block::new(self.slab.clone(), index as u32))
     }
 }

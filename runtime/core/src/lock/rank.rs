@@ -1,4 +1,4 @@
-//! The order of the core's locks. A thread takes a lock only if all that it holds stand earlier in this table.
+//! The order of the runtime's locks. A thread takes a lock only if all that it holds stand earlier in this table.
 //!
 //! That covers the locks which a destructor takes. None is held while the program's own code runs, and none after
 //! [`Cooperative`] while waiting for a stream.
@@ -29,6 +29,10 @@ macro_rules! ranks {
 }
 
 ranks! {
+    /// The contexts of CUDA's driver API, while a device is opened or reset for one.
+    DriverContexts,
+    /// A buffer or image of OpenGL's, while it is copied.
+    GraphicsResource,
     /// An executable graph, for the whole of a launch.
     GraphLaunch,
     /// A context's latest cooperative launch.

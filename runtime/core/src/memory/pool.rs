@@ -173,9 +173,9 @@ impl Pool {
 
     /// Allocates at least one byte for the work that `stream` gets from now on.
     pub(crate) fn allocate_in_order(self: &Arc<Self>, size: usize, stream: &Arc<Stream>) -> Result<u64> {
-        let block_size = heap::block_size(size).ok_or(hipErrorOutOfMemory)?;
-        if block_size >= SMALLEST_WATCHED {
-            self.notice_progress(block_size, stream);
+        let block_bytes = heap::block_bytes(size).ok_or(hipErrorOutOfMemory)?;
+        if block_bytes >= SMALLEST_WATCHED {
+            self.notice_progress(block_bytes, stream);
         }
         let mut state = self.state.lock();
         ensure(
@@ -187,7 +187,7 @@ impl Pool {
             other.id == stream.id || follows_events && stream.has_followed(other, *sequence)
         };
         let usable = |spare: &mut Spare| spare.after.as_ref().is_some_and(is_ordered) || spare.is_unused();
-        let spares = state.spare.get_mut(&block_size);
+        let spares = state.spare.get_mut(&block_bytes);
         let block = match spares
             .and_then(|spares| spares.pop_back_if(usable).or_else(|| spares.pop_front_if(usable)))
         {
@@ -196,7 +196,7 @@ impl Pool {
                 drop(state);
                 // A block that is not asked for to its last byte comes without a gap, which the pool would have to count.
                 // The checker gives exactly what is asked for.
-                let asked = if rosehip_hal::checker::installed().is_some() { size } else { block_size - 1 };
+                let asked = if rosehip_hal::checker::installed().is_some() { size } else { block_bytes - 1 };
                 let block = self.context.reserve_or_reclaim(MemoryKind::Device, asked)?;
                 state = self.state.lock();
                 state.reserved += block.size() as u64;
@@ -211,10 +211,10 @@ impl Pool {
     }
 
     /// Asks the driver whether another stream is done with the oldest spare block of this size.
-    fn notice_progress(&self, block_size: usize, stream: &Stream) {
+    fn notice_progress(&self, block_bytes: usize, stream: &Stream) {
         let state = self.state.lock();
         let is_elsewhere = |spare: &&Spare| spare.after.as_ref().is_some_and(|after| after.0.id != stream.id);
-        let point = (state.spare.get(&block_size).and_then(VecDeque::front).filter(is_elsewhere))
+        let point = (state.spare.get(&block_bytes).and_then(VecDeque::front).filter(is_elsewhere))
             .filter(|spare| state.allows(hipMemPoolReuseAllowOpportunistic) && !spare.is_unused())
             .and_then(|spare| spare.watched.clone());
         drop(state);

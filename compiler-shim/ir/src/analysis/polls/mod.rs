@@ -3,6 +3,8 @@
 mod releases;
 mod watchers;
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
 use crate::analysis::addresses::{Addresses, Sum};
@@ -116,14 +118,13 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
     // Where the block's shape is not known, a claim about lanes must hold for all of these.
     let widths = (1..=64).flat_map(|x| [[x, 1024 / x, 1], [x, 2, 512 / x]]);
     let shapes: Vec<_> = if threads.knows_indexes() { vec![block] } else { widths.map(Some).collect() };
-    let sets = std::cell::LazyCell::new(|| {
-        Vec::from_iter(
-            shapes.iter().map(|&shape| Threads::new(function, definitions, lanes, shape).in_blocks),
-        )
-    });
+    // Each takes a while, and the first usually refutes the claim.
+    let in_blocks =
+        |shape| LazyCell::new(move || Threads::new(function, definitions, lanes, shape).in_blocks);
+    let sets = Vec::from_iter(shapes.into_iter().map(in_blocks));
 
     let poll = |Wait { spin, watchers, releases }| {
-        let after = std::cell::LazyCell::new(|| {
+        let after = LazyCell::new(|| {
             after_loop(function, Flow::within(function, nest.hull([spin.header].into_iter())), spin)
         });
         let is_further = |at: &&Position| !spin.contains(at.0) && (at.0 > spin.latch || after.before(**at));
@@ -146,8 +147,9 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
                     || !is_lock && setters.count_ones() == 1 && setters & readers != 0
             })
         };
-        let is_per_lane =
-            !releases.is_empty() && divergence.is_divergent(spin.header) && !sets.iter().all(is_for_warps);
+        let is_per_lane = !releases.is_empty()
+            && divergence.is_divergent(spin.header)
+            && !sets.iter().all(|sets| is_for_warps(sets));
         // A loop that stores to the array which it reads is the lanes working together.
         let is_plain_store =
             |&(id, index): &Position| matches!(function.blocks[id].insts[index].op, Op::Store(_));
