@@ -5,6 +5,7 @@
 #include "checked.h"
 
 #include <cooperative_groups.h>
+#include <cuda.h>
 
 constexpr int blocks = 8, threads = 128, count = blocks * threads;
 
@@ -95,6 +96,35 @@ __global__ void returns_early(int* data, int valid) {
   data[i] = tile[valid - 1 - t];
 }
 
+// Some threads return between two barriers, and others from a loop that has one.
+__global__ void returns_between(int* data, int rounds) {
+  const int t = threadIdx.x;
+  __syncthreads();
+  if (t > 40) {
+    atomicAdd(data + t, 1);
+    return;
+  }
+  for (int round = 0; round < rounds; round++) {
+    if (t == round + 1) {
+      atomicSub(data + t, round);
+      return;
+    }
+    __syncthreads();
+  }
+  data[t] = 5;
+}
+
+// PTX lets threads meet from two places, unless the barrier is `.aligned`.
+__global__ void meets_from_both_sides(int* data) {
+  if (threadIdx.x % 2) {
+    data[threadIdx.x] = 7;
+    asm volatile("barrier.sync 0;" ::: "memory");
+  } else {
+    asm volatile("{ barrier.sync 0; }" ::: "memory");
+    data[threadIdx.x] = data[threadIdx.x + 1];
+  }
+}
+
 __global__ void rotate(int* data) {
   const int other = data[2 * blockIdx.x + 1 - threadIdx.x];
   __syncthreads();
@@ -163,6 +193,20 @@ static void in_ordered_streams() {
   CHECK_HIP(cudaFreeAsync(own, one));
 }
 
+// Streams are no longer compared after this, so it comes last.
+static void ordered_by_a_value() {
+  cudaStream_t writer, waiter;
+  CHECK_HIP(cudaStreamCreateWithFlags(&writer, cudaStreamNonBlocking));
+  CHECK_HIP(cudaStreamCreateWithFlags(&waiter, cudaStreamNonBlocking));
+  const auto flag = reinterpret_cast<CUdeviceptr>(data + count);
+  CHECK_HIP(cuMemsetD32(flag, 0, 1));
+  CHECK_HIP(cudaDeviceSynchronize());
+  CHECK_HIP(cuStreamWaitValue32(waiter, flag, 1, CU_STREAM_WAIT_VALUE_EQ));
+  add_one<<<blocks, threads, 0, waiter>>>(data - 1);
+  add_one<<<blocks, threads, 0, writer>>>(data - 1);
+  CHECK_HIP(cuStreamWriteValue32(writer, flag, 1, 0));
+}
+
 static void all_kernels() {
   char* fresh;
   void* arguments[] = {&data};
@@ -193,6 +237,9 @@ static void all_kernels() {
              for (int round = 0; round < 1200; round++) rotate<<<256, 2>>>(data);
            }),
            1200);
+  CHECK_EQ(first_after([] { returns_between<<<1, threads>>>(data, 9); }), 5);
+  CHECK_EQ(first_after([] { meets_from_both_sides<<<1, threads>>>(data); }), 7);
+  CHECK_EQ(first_after(ordered_by_a_value), 2);
   CHECK_HIP(cudaFree(fresh));
 }
 

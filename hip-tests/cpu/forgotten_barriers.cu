@@ -42,7 +42,27 @@ __global__ void scans(int* out) {
   out[t] = sums[t];
 }
 
+// No race: the first warp runs one barrier behind the second, so they take turns.
+__global__ void takes_turns(int* out, int rounds) {
+  __shared__ int values[64];
+  const int t = threadIdx.x;
+  values[t] = t;
+  __syncthreads();
+  if (t < 32) __syncthreads();
+  for (int round = 0; round < rounds; round++) {
+    values[t] = values[t ^ 32] + 1;
+    __syncthreads();
+    __syncthreads();
+  }
+  if (t >= 32) __syncthreads();
+  out[t] = values[t];
+}
+
 int main() {
+  Outputs<int> turns(64);
+  takes_turns<<<1, 64>>>(turns.data, 3);
+  turns.expect("turns", [](int t) { return t < 32 ? t + 6 : t - 32 + 5; });
+
   Outputs<int> scanned(128);
   scans<<<1, 128>>>(scanned.data);
   scanned.expect("scanned", [](int t) { return t * (t + 1) / 2; });

@@ -15,6 +15,11 @@ extern "C" [[noreturn]] __device__ void __assertfail(const void*, const void*, u
 
 template <class T> __device__ T never_used(T x) { return x + undeclared; }
 
+// Other templates still take the overload that comes before them.
+char chosen(long);
+template <class T> int size_of_chosen() { return sizeof chosen(0); }
+long chosen(int);
+
 struct Pair {
   float low = 0, high = 0;
 };
@@ -96,6 +101,7 @@ __global__ void total(float* out, int count) {
 }
 
 int main() {
+  CHECK_EQ(size_of_chosen<void>(), 1);
   float* out;
   CHECK_HIP(cudaMallocHost(&out, 32 * sizeof *out));
   reverse<double><<<1, 32>>>(out);

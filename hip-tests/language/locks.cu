@@ -123,19 +123,22 @@ template <Kind kind> void check_lock() {
 }
 
 // A lane waits for another warp, which waits for a later lane of the first.
-__global__ void waits_through_a_warp(int* heard) {
-  __shared__ volatile int request, answer;
+template <bool consumes> __global__ void waits_through_a_warp(int* heard, volatile int* passed) {
+  __shared__ int request;
+  __shared__ volatile int answer;
   if (threadIdx.x == 0) request = answer = 0;
   __syncthreads();
   if (threadIdx.x == 0)
-    while ((*heard = answer) == 0) {
-    }
+    while ((*heard = answer) == 0) continue;
+  // These keep the three branches from becoming one switch.
+  passed[threadIdx.x] = 1;
   if (threadIdx.x == 32) {
-    while (request == 0) {
-    }
-    answer = request + 1;
+    int asked = 0;
+    while (!asked) asked = consumes ? atomicExch(&request, 0) : atomicOr(&request, 0);
+    answer = asked + 1;
   }
-  if (threadIdx.x == 1) request = 6;
+  passed[threadIdx.x] = 2;
+  if (threadIdx.x == 1) atomicExch(&request, 6);
 }
 
 // The odd and the even lanes wait at two barriers.
@@ -179,8 +182,10 @@ int main() {
   Outputs<int> heard(1);
   waits_for_a_lane<<<1, 32>>>(heard.data);
   heard.expect("heard", [](int) { return 42; });
-  waits_through_a_warp<<<1, 64>>>(heard.data);
-  heard.expect("relayed", [](int) { return 7; });
+  for (auto relay : {waits_through_a_warp<false>, waits_through_a_warp<true>}) {
+    relay<<<1, 64>>>(heard.data, found.data);
+    heard.expect("relayed", [](int) { return 7; });
+  }
 
   barriers_on_both_sides<<<1, 64>>>(found.data);
   found.expect("seen", [](int t) { return t ^ 33; });

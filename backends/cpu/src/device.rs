@@ -38,7 +38,8 @@ pub fn offers(is_asked_for: bool) -> Vec<Offer> {
     devices.map_or_else(|rejection| vec![Err(rejection)], |all: Vec<_>| all.into_iter().map(Ok).collect())
 }
 
-fn count() -> Result<u64, String> {
+/// As `ROSEHIP_CPU_DEVICES` asks.
+pub fn count() -> Result<u64, String> {
     let Some(wish) = env::var_os("ROSEHIP_CPU_DEVICES").filter(|wish| !wish.is_empty()) else { return Ok(1) };
     let wish = wish.to_string_lossy();
     let count = wish.trim().parse().ok().filter(|count| (1..=MOST_DEVICES).contains(count));

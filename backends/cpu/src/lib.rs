@@ -18,5 +18,5 @@ mod queue;
 mod sequence;
 mod work;
 
-pub use device::offers;
+pub use device::{count, offers};
 pub use queue::call_in_turn;

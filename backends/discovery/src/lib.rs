@@ -64,6 +64,7 @@ impl Settings {
                 .map(Duration::from_secs_f64)
                 .ok_or_else(|| format!("`{value}` is not a number of seconds"))
         };
+        rosehip_cpu::count()?;
         Ok(Self {
             all_devices: read("ROSEHIP_DEVICES", all)?.is_some(),
             backend: read("ROSEHIP_BACKEND", str::parse)?,

@@ -38,6 +38,9 @@ pub trait Checker: Sync {
     /// The runtime has made a stream, which may be the null stream.
     fn stream_created(&self);
 
+    /// A stream is to wait for a value in memory, which orders it after whatever writes that.
+    fn stream_polls(&self);
+
     fn call_failed(&self, name: &str, error: &dyn Debug);
 
     /// The thread has asked for its last error, or for the words for one.

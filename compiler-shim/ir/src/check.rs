@@ -65,6 +65,8 @@ pub struct Checks {
     pub locals: Vec<Local>,
     /// It may wait for something that another kernel or the host does.
     pub polls: bool,
+    /// Its threads may rightly wait at different barriers.
+    pub has_unaligned_barriers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

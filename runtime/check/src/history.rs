@@ -22,6 +22,7 @@ const MOST_QUEUES: usize = 1 << 10;
 
 static HISTORY: LazyLock<Mutex<History>> = LazyLock::new(Mutex::default);
 static STREAMS: AtomicU64 = AtomicU64::new(0);
+static HAS_HIDDEN_ORDER: AtomicBool = AtomicBool::new(false);
 
 /// A vector clock: for each queue, the number of its last command that is known to have ended.
 #[derive(Clone, Default)]
@@ -91,6 +92,11 @@ pub fn host_time() -> u64 {
 
 pub fn note_stream() {
     STREAMS.fetch_add(1, Relaxed);
+}
+
+/// From now on, streams may be in an order that no clock shows, and so have no rivals.
+pub fn note_hidden_order() {
+    HAS_HIDDEN_ORDER.store(true, Relaxed);
 }
 
 /// While this holds, every command is in order with all others, and leaves only the cells that it needs itself.
@@ -195,7 +201,8 @@ impl Running {
             let ticks = owner.map_or(tick..tick + 1, |command| command.ticks.clone());
             *recent = Recent(ticks, owner.filter(|command| !self.clock.follows(command)).cloned());
         }
-        recent.1.as_ref().filter(|rival| !rival.signals.load(Relaxed) && !self.command.signals.load(Relaxed))
+        let may_be_ordered = self.command.signals.load(Relaxed) || HAS_HIDDEN_ORDER.load(Relaxed);
+        recent.1.as_ref().filter(|rival| !rival.signals.load(Relaxed) && !may_be_ordered)
     }
 }
 

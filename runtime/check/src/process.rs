@@ -128,6 +128,10 @@ impl Checker for Host {
         history::note_stream();
     }
 
+    fn stream_polls(&self) {
+        history::note_hidden_order();
+    }
+
     fn call_failed(&self, name: &str, error: &dyn std::fmt::Debug) {
         let describe = || Some((format!("`{name}` failed with `{error:?}`"), Stack::here()));
         lock(&FAILURES).entry(this_thread()).or_insert_with(describe);

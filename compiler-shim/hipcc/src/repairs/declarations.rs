@@ -1,4 +1,4 @@
-//! Repairs of `__shared__` variables, and of the sides that a function is declared for.
+//! Repairs of `__shared__` variables, of the sides that a function is declared for, and of templates that are not used.
 
 use std::ops::Range;
 
@@ -151,4 +151,26 @@ pub fn needs_the_host(site: &Site) -> Option<Vec<Edit>> {
     let is_lambda = site.tokens[site.statement_start(keyword)..keyword].iter().any(|token| token.is("]"));
     let applies = site.message.contains("in __host__ __device__ function") && !is_lambda;
     applies.then(|| vec![insert(site.tokens[keyword].start, "inline ")])
+}
+
+/// Empties a function that names what is not declared. Should it be used after all, its new body does not compile.
+pub fn unused_template(site: &Site) -> Option<Vec<Edit>> {
+    let (tokens, mut around) = (site.tokens, Vec::new());
+    let starts_body = |&at: &usize| {
+        let head = &tokens[site.statement_start(at)..at];
+        let last = head.iter().rfind(|token| !token.is_any(&["const", "noexcept", "override", "&"]));
+        last.is_some_and(|token| token.is(")")) && !head.iter().any(|token| token.is("namespace"))
+    };
+    // The function may also start on the line itself.
+    for (at, token) in tokens[..site.line.end].iter().enumerate() {
+        if token.is("{") {
+            around.push(at);
+        } else if token.is("}") && at < site.line.start {
+            around.pop();
+        }
+    }
+    let open = around.into_iter().find(starts_body)?;
+    let refusal = r#"__asm__(".error \"a name in this template is not declared\"");"#;
+    let body = tokens[open + 1..site.closing(open)?].iter().map(remove);
+    Some(body.chain([insert(tokens[open].end(), refusal)]).collect())
 }

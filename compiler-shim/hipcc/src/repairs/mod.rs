@@ -54,14 +54,12 @@ const REPAIRS: &[(&str, Repair)] = &[
 ];
 
 /// nvcc does not look into a template's functions until they are used. These are clang's messages that may come of it.
-const UNKNOWN_NAMES: [&str; 5] = [
-    "use of undeclared identifier",
-    "no member named",
-    "unknown type name",
-    "no template named",
-    "neither visible in the template definition",
-];
-const PARSE_ON_USE: [&str; 2] = ["-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20"];
+const UNKNOWN_NAMES: [&str; 4] =
+    ["use of undeclared identifier", "no member named", "unknown type name", "no template named"];
+/// Clang then does as nvcc there. But it also lets later overloads win, so it only serves to ask.
+const PARSE_ON_USE: &str = "-fdelayed-template-parsing";
+
+const ALL_ERRORS: &str = "-ferror-limit=200";
 
 type Repair = fn(&Site) -> Option<Vec<Edit>>;
 
@@ -132,12 +130,18 @@ pub fn retry(
         all.split_inclusive('\n').filter(counts).collect()
     };
     let mut heard = messages(&error);
-    if !arguments.contains(&PARSE_ON_USE[0].into()) && UNKNOWN_NAMES.iter().any(|name| heard.contains(name)) {
+    let has_unknown_names = |messages: &str| UNKNOWN_NAMES.iter().any(|name| messages.contains(name));
+    let has_unused_templates = has_unknown_names(&heard);
+    if has_unused_templates {
         let mut lenient = Command::new(clang.get_program());
-        lenient.args(&arguments).args(PARSE_ON_USE);
-        return toolchain.capture(&mut lenient).or_else(|next| retry(toolchain, &lenient, file, next));
+        let outcome = toolchain.capture(lenient.args(&arguments).args([PARSE_ON_USE, "-w", ALL_ERRORS]));
+        if let Some(real) = outcome.err().filter(|next| has_unknown_names(&messages(next))) {
+            return Err(real);
+        }
     }
-    if !REPAIRS.iter().any(|(refusal, _)| heard.contains(refusal)) {
+    let unused = UNKNOWN_NAMES.map(|name| (name, declarations::unused_template as Repair));
+    let repairs = [REPAIRS, if has_unused_templates { &unused } else { &[] }].concat();
+    if !repairs.iter().any(|(refusal, _)| heard.contains(refusal)) {
         return Err(error);
     }
     if toolchain
@@ -152,12 +156,12 @@ pub fn retry(
     let mut again = Command::new(clang.get_program());
     again.args(after_preprocessing(&[&arguments[..language], &arguments[language + 3..]].concat()));
     // Clang would warn of much that it excuses in a macro.
-    again.args(["-w", "-ferror-limit=200", "-x", "hip"]).arg(file);
+    again.args(["-w", ALL_ERRORS, "-x", "hip"]).arg(file);
 
     // One error may hide another, so it can take several rounds to hear of all.
     let mut tried = source.clone();
     loop {
-        let repaired = repair(&source, &heard);
+        let repaired = repair(&source, &heard, &repairs);
         if repaired == tried {
             return Err(error);
         }
@@ -196,10 +200,10 @@ fn line_of(tokens: &[Token], message: &str) -> Option<Range<usize>> {
     Some(end - tokens[..end].iter().rev().take_while(|token| is_there(token)).count()..end)
 }
 
-fn repair(source: &[u8], messages: &str) -> Vec<u8> {
+fn repair(source: &[u8], messages: &str, repairs: &[(&str, Repair)]) -> Vec<u8> {
     let (tokens, mut edits) = (&tokens::split(source), Vec::new());
     for message in messages.lines() {
-        for (_, repair) in REPAIRS.iter().filter(|(refusal, _)| message.contains(refusal)) {
+        for (_, repair) in repairs.iter().filter(|(refusal, _)| message.contains(refusal)) {
             let site = line_of(tokens, message).map(|line| Site { tokens, line, message });
             edits.extend(site.as_ref().and_then(repair).unwrap_or_default());
         }

@@ -6,7 +6,8 @@ fn repaired(source: &str, message: &str) -> String {
         ["device", "host", "shared"].map(|name| (format!("__{name}__"), format!("__attribute__(({name}))")));
     let message = format!("\x1b[1ma.cu:{}:1: \x1b[31merror: {message}", source.lines().count());
     let source = macros.iter().fold(source.to_owned(), |text, (short, long)| text.replace(short, long));
-    let text = String::from_utf8(repair(format!("# 1 \"a.cu\"\n{source}").as_bytes(), &message)).unwrap();
+    let text =
+        String::from_utf8(repair(format!("# 1 \"a.cu\"\n{source}").as_bytes(), &message, REPAIRS)).unwrap();
     let text = macros.iter().fold(text, |text, (short, long)| text.replace(long, short));
     text.split_whitespace().skip(3).collect::<Vec<_>>().join(" ")
 }

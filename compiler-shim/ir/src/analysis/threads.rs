@@ -43,6 +43,10 @@ impl ThreadSet {
         Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
     }
 
+    pub fn meets(self, other: Self) -> bool {
+        self.intersection(other) != Self::default()
+    }
+
     fn intersection(self, other: Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index] & other.0[index]))
     }

@@ -371,6 +371,8 @@ pub struct Program {
     pub signature: Signature,
     /// The lanes of a warp: 32 or 64.
     pub lanes: u32,
+    /// It has PTX's `barrier` without `.aligned`, at which threads may meet from different places.
+    pub has_unaligned_barriers: bool,
     /// What [`Location::file`] indexes.
     pub files: Vec<String>,
     pub symbols: Symbols,

@@ -140,6 +140,7 @@ impl Source {
             shared: reached.shared,
             signature,
             lanes: reached.lanes,
+            has_unaligned_barriers: reached.has_unaligned_barriers,
             files: reached.files,
         })
     }
@@ -165,6 +166,7 @@ struct Reached {
     file_numbers: FxHashMap<Id, u32>,
     /// The wave size that the kernel was built for.
     lanes: u32,
+    has_unaligned_barriers: bool,
     /// The compute capability, if the kernel is to be written as PTX.
     ptx: Option<u32>,
     /// Scalars read so far, which bounds the time and memory that reading takes.

@@ -64,6 +64,7 @@ fn number<T: FromStr>(word: &str) -> Parsed<T> {
 fn declaration(program: &mut Program, words: &[&str]) -> Parsed<()> {
     match *words {
         ["lanes", count @ ("8" | "16" | "32" | "64")] => program.lanes = number(count)?,
+        ["unaligned", "barriers"] => program.has_unaligned_barriers = true,
         ["file"] => program.files.push(String::new()),
         ["file", name] => program.files.push(unescape(name)?),
         ["bound", threads] => program.signature.launch_bound = Some(number(threads)?),

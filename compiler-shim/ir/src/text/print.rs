@@ -6,6 +6,7 @@ use crate::ir::*;
 
 pub fn print(program: &Program) -> String {
     let mut lines = Vec::from_iter((program.lanes != 32).then(|| format!("lanes {}", program.lanes)));
+    lines.extend(program.has_unaligned_barriers.then(|| "unaligned barriers".into()));
     lines.extend(program.files.iter().map(|file| format!("file {}", escape(file))));
     lines.extend(program.signature.launch_bound.map(|threads| format!("bound {threads}")));
     let parameter = |Parameter { offset, size, kind }: &Parameter| {

@@ -101,7 +101,7 @@ impl Worker {
             self.report_lane_at_barrier(sync, self.spot(call, lane as usize));
         }
         let (site, first) = *self.meetings.waiting.get_or_insert((call.site, spot));
-        if site != call.site {
+        if site != call.site && !self.launch().grid.kernel.checks.has_unaligned_barriers {
             let message = "threads of one block wait at different barriers";
             self.report_meeting(
                 Kind::Barrier,

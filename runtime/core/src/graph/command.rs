@@ -86,6 +86,7 @@ impl Command {
             Self::Record(event) => event.run_record(stream),
             Self::Wait(event) => event.run_wait(stream),
             Self::WaitValue(wait) => {
+                rosehip_hal::checker::installed().inspect(|checker| checker.stream_polls());
                 let (wait, context) = (wait.clone(), stream.context.clone());
                 stream.run_on_host(move |status| status.and_then(|()| context.poll_until(|| wait.is_met())))
             }

@@ -110,6 +110,7 @@ pub fn find(function: &Function, nest: &Nest, lanes: u32, block: Option<[u32; 3]
         definitions,
         origins,
         addresses,
+        threads: &threads.in_blocks,
         intervals: Intervals::new(function),
         unconditional: nest.post_dominates_anchor(function, |_| true),
         writes: all_writes,
@@ -227,6 +228,8 @@ struct Finder<'a> {
     definitions: &'a Definitions<'a>,
     origins: Origins,
     addresses: Addresses,
+    /// For each block, the threads that may run it.
+    threads: &'a [ThreadSet],
     intervals: Intervals,
     /// For each block, whether it post-dominates its anchor.
     unconditional: Vec<bool>,

@@ -21,13 +21,18 @@ impl<'a> Finder<'a> {
 
     /// The thread that would end a wait may first wait for a flag itself. These writes, further on, set such flags.
     fn relays(&self, wait: &Wait, all: &[Wait]) -> Vec<Position> {
-        let address = |(id, index): Position| self.function.blocks[id].insts[index].args[0];
         // A lock or a turn is given back by a thread that has just taken it, and so has passed all before that.
         let gives_back = |wait: &Wait, at: Position| {
-            wait.watchers.iter().any(|watcher| writes(watcher.1))
-                || self.nest.dominators.dominates(wait.spin.header, at.0)
-                || wait.watchers.iter().any(|watcher| watcher.1.args[0] == address(at))
-                    && matches!(self.function.blocks[at.0].insts[at.1].op, Op::Atomic(AtomicOp::Add, _))
+            let write = &self.function.blocks[at.0].insts[at.1];
+            let is_turn = |watcher: &Inst| {
+                watcher.args[0] == write.args[0] && matches!(write.op, Op::Atomic(AtomicOp::Add, _))
+            };
+            self.nest.dominators.dominates(wait.spin.header, at.0)
+                || wait.watchers.iter().any(|watcher| writes(watcher.1) || is_turn(watcher.1))
+                    && all.iter().any(|taker| {
+                        taker.releases.contains(&at)
+                            && self.threads[taker.spin.header].meets(self.threads[at.0])
+                    })
         };
         let taken_at = |at: Position| {
             let takers = all.iter().filter(|taker| taker.spin.header <= at.0 && taker.releases.contains(&at));

@@ -9,8 +9,15 @@ use crate::passes::Job;
 
 pub fn run(job: &mut Job) {
     let Some(lane_order) = job.launch.checks else { return };
+    let has_unaligned_barriers = job.program.has_unaligned_barriers;
     let (lanes, function) = (job.program.lanes, &mut job.program.functions[0]);
-    let checks = Checks { lanes, lane_order, polls: function.has(|op| op == Op::Yield), ..Checks::default() };
+    let checks = Checks {
+        lanes,
+        lane_order,
+        polls: function.has(|op| op == Op::Yield),
+        has_unaligned_barriers,
+        ..Checks::default()
+    };
     let mut table = Table { checks, user_privates: function.privates.len() as u32, ..Table::default() };
     let start = table.site(Event::Start, Location::default(), true);
 
@@ -56,22 +63,45 @@ fn rejoins(function: &Function) -> Vec<Position> {
         return Vec::new();
     }
     let nest = Nest::new(function);
-    let after_barrier = Flow::forward(function, |_, inst, before| before || inst.op.is_barrier());
     let before_barrier = Flow::backward(function, &nest, |_, inst, later| later || inst.op.is_barrier());
     let has_barrier_ahead = before_barrier.at_starts();
-    let barriers: Vec<_> =
-        (0..function.blocks.len()).filter(|&id| function.blocks[id].has(Op::is_barrier)).collect();
+    let latest_barriers = latest_barriers(function);
     let first_access = |(id, block): (BlockId, &Block)| {
         let index = block
             .insts
             .iter()
             .position(|inst| matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Atomic(..)))?;
-        let latest = *barriers[..barriers.partition_point(|&other| other < id)].last()?;
+        let latest = latest_barriers[id]?;
         let merges_values =
             |join: BlockId| !function.blocks[join].parameters.is_empty() && nest.headed_by(join).is_none();
         let may_skip = !nest.dominators.dominates(latest, id)
-            && !nest.dominators.of(id).take_while(|&above| above > latest).any(merges_values);
-        (may_skip && after_barrier.before((id, 0)) && !has_barrier_ahead[id]).then_some((id, index))
+            && !nest
+                .dominators
+                .of(id)
+                .take_while(|&above| above > latest || !has_barrier_ahead[above])
+                .any(merges_values);
+        // The way out of a loop that has several may be an early return.
+        let own_way = nest.dominators.of(id).take_while(|&above| !has_barrier_ahead[above]).last()?;
+        let is_one_of_several = match nest.predecessors[own_way][..] {
+            [from] => nest.loop_of[from].is_some_and(|index| nest.loops[index].exits(function).count() > 1),
+            _ => false,
+        };
+        (may_skip && !is_one_of_several).then_some((id, index))
     };
     function.blocks.iter().enumerate().filter_map(first_access).collect()
+}
+
+/// For each block, the last in program order that has a barrier and leads to it.
+fn latest_barriers(function: &Function) -> Vec<Option<BlockId>> {
+    let mut latest = vec![None; function.blocks.len()];
+    for barrier in (0..latest.len()).rev().filter(|&id| function.blocks[id].has(Op::is_barrier)) {
+        let mut pending = function.blocks[barrier].terminator.targets().to_vec();
+        while let Some(id) = pending.pop() {
+            if latest[id].is_none() {
+                latest[id] = Some(barrier);
+                pending.extend(function.blocks[id].terminator.targets());
+            }
+        }
+    }
+    latest
 }

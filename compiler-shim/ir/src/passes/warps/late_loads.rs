@@ -34,7 +34,11 @@ pub fn run(job: &mut Job) {
     }
     let nest = Nest::new(function);
     let points = find_points(job, &nest);
-    if points.is_empty() || !plan::to_schedule(job, &nest).is_empty() {
+    // If warps may be at different barriers, a new one could pair up with one of those.
+    if points.is_empty()
+        || plan::barriers_meet_apart(function, &nest)
+        || !plan::to_schedule(job, &nest).is_empty()
+    {
         return;
     }
     let function = job.kernel_mut();

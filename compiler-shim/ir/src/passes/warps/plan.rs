@@ -112,7 +112,7 @@ fn meeting_apart(job: &Job, nest: &Nest) -> Vec<Region> {
 }
 
 /// Whether threads may wait at two barriers, or at one while others have sync points to pass on their way out.
-fn barriers_meet_apart(function: &Function, nest: &Nest) -> bool {
+pub fn barriers_meet_apart(function: &Function, nest: &Nest) -> bool {
     if !function.has(Op::is_barrier) {
         return false;
     }

@@ -127,6 +127,7 @@ impl FunctionReader<'_> {
         if inst.has("cc") {
             self.ptx.carry.get_or_insert_with(|| self.b.new_reg(Type::Bool));
         }
+        self.reached.has_unaligned_barriers |= inst.name() == "barrier" && !inst.has("aligned");
         if barriers::is_named(inst) {
             barriers::reserve_named_barriers(self.reached);
         }
