@@ -70,7 +70,8 @@ int main(int argc, char**) {
   test_driver::lose_device();
   CHECK_ERROR(hipStreamSynchronize(failing), hipErrorLaunchFailure);
   // So do those that begin to wait after the failure.
-  if (argc > 1) CHECK_ERROR(once_told(hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost)), hipErrorLaunchFailure);
+  if (argc > 1)
+    CHECK_ERROR(once_told(hipMemcpy(&host, device, 4, hipMemcpyDeviceToHost)), hipErrorLaunchFailure);
   start_waiters();
   for (auto& waiter : waiters) CHECK_ERROR(waiter.get(), hipErrorLaunchFailure);
   CHECK_ERROR(hipMalloc(&device, 4), hipErrorLaunchFailure);

@@ -1,5 +1,5 @@
-// Two drivers as two devices, or our CPU device twice: their order, their own variables, and copies, events and
-// graphs between them.
+// Two drivers as two devices, or our CPU device twice: their order, their own variables, and copies, events
+// and graphs between them.
 // DEVICES: intel cpu
 // RUN: [intel] OCL_ICD_VENDORS=${TEST_ALL_VENDORS} ROSEHIP_DEVICES=all HIP_VISIBLE_DEVICES=0,1
 // RUN: [intel] OCL_ICD_VENDORS=${TEST_ALL_VENDORS} ROSEHIP_DEVICES=all CUDA_VISIBLE_DEVICES=1,0,7,2 ROSEHIP_MEMORY=buffers
