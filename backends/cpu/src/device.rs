@@ -108,15 +108,18 @@ fn memory_size() -> u64 {
     // SAFETY: the call has no preconditions.
     let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as u64 * os::page_size() as u64;
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let group = groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();
-    let limit = |group| {
-        fs::read_to_string(Path::new("/sys/fs/cgroup").join(group).join("memory.max"))
-            .ok()?
-            .trim()
-            .parse()
-            .ok()
-    };
-    Path::new(group).ancestors().filter_map(limit).fold(physical, u64::min)
+    // Each version of cgroups has its own mark in that list, its own folder and its own file.
+    let versions = [
+        ("::/", "/sys/fs/cgroup", "memory.max"),
+        (":memory:/", "/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+    ];
+    let limits = versions.into_iter().flat_map(|(mark, root, file)| {
+        let group = groups.lines().find_map(|line| line.split_once(mark)).unwrap_or_default().1;
+        let limit =
+            move |group| fs::read_to_string(Path::new(root).join(group).join(file)).ok()?.trim().parse().ok();
+        Path::new(group).ancestors().filter_map(limit)
+    });
+    limits.fold(physical, u64::min)
 }
 
 fn cache_size() -> u64 {
