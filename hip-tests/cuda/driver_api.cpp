@@ -152,7 +152,8 @@ static int result_of(const void* image, const char* name, CUdeviceptr numbers) {
 
 static void compiling(CUdeviceptr numbers) {
   std::string name = "add<40>", built;
-  const std::string ptx = compile("__constant__ short table[3];\nint from_option() { return BASE; }\n"
+  const std::string ptx = compile("#ifdef __HIPCC_RTC__\n#error taken for HIP\n#endif\n"
+                                  "__constant__ short table[3];\nint from_option() { return BASE; }\n"
                                   "template <int N> __global__ void add(int* x) {\n"
                                   "  *x += N + from_option() + __CUDA_ARCH__ + __CUDACC_RTC__;\n"
                                   "}",

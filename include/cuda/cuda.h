@@ -5,7 +5,7 @@
 #define __cuda_cuda_h__
 #define CU_UUID_HAS_BEEN_DEFINED
 
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 #include <stdlib.h>
 #endif
 

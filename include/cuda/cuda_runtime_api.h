@@ -14,7 +14,7 @@
 #define CU_UUID_HAS_BEEN_DEFINED
 
 /* Programs count on these, which NVIDIA's header brings in. */
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 #include <limits.h>
 #include <stdlib.h>
 #endif

@@ -14,7 +14,7 @@ typedef struct {
 #include <hip/detail/narrow.h>
 #include <hip/hip_runtime.h>
 
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 #include <ostream>
 #endif
 

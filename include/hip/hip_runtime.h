@@ -8,7 +8,7 @@
 #include <hip/hip_vector_types.h>
 
 // Programs count on these, which ROCm's header brings in.
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 #include <assert.h>
 #include <math.h>
 #include <stdbool.h>
@@ -27,7 +27,7 @@
 
 #ifndef __ROSEHIP_CUDA__
 typedef unsigned char uchar;
-#ifdef __HIPCC_RTC__
+#ifdef __ROSEHIP_RTC__
 // Elsewhere the C library has these.
 typedef unsigned short ushort;
 typedef unsigned int uint;

@@ -8,7 +8,7 @@
 #include <hip/hip_vector_types.h>
 #include <hip/hip_version.h>
 
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 #include <string.h>
 #endif
 

@@ -1,7 +1,7 @@
 /* What the generated declarations of HIP's and CUDA's interfaces need. */
 #pragma once
 
-#ifdef __HIPCC_RTC__
+#ifdef __ROSEHIP_RTC__
 typedef __SIZE_TYPE__ size_t;
 #else
 #include <stddef.h>

@@ -128,7 +128,7 @@ __ROSEHIP_DEFINE(new, delete)
 __ROSEHIP_DEFINE(new[], delete[])
 #undef __ROSEHIP_DEFINE
 
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 #ifdef __cpp_aligned_new
 #define __ROSEHIP_DEFINE(create, destroy)                                                                    \
   __ROSEHIP_D void* operator create(size_t size, std::align_val_t alignment) {                               \

@@ -3,7 +3,7 @@
 
 #include <hip/detail/base.h>
 
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 #include <cmath>
 
 namespace __rosehip {

@@ -27,7 +27,7 @@ static __ROSEHIP_D void* memset(void* to, int byte, __rosehip::usize size) {
 
 static __ROSEHIP_D long clock() { return static_cast<long>(__rosehip_clock()); }
 
-#ifdef __HIPCC_RTC__
+#ifdef __ROSEHIP_RTC__
 typedef long clock_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 

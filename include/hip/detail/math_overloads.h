@@ -29,7 +29,7 @@ using common = decltype(decayed(value_of<Left>() < value_of<Right>() ? value_of<
 
 } // namespace __rosehip
 
-#ifdef __HIPCC_RTC__
+#ifdef __ROSEHIP_RTC__
 #define __ROSEHIP_IN_STD(name)
 #else
 #define __ROSEHIP_IN_STD(name)                                                                               \
@@ -213,7 +213,7 @@ __ROSEHIP_DEFINE(int, int)
 #undef __ROSEHIP_DEFINE
 
 // From C++14 on, the library's own are constexpr, which opens them to kernels.
-#if __cplusplus < 201402L && !defined(__HIPCC_RTC__)
+#if __cplusplus < 201402L && !defined(__ROSEHIP_RTC__)
 namespace std {
 template <class T> __ROSEHIP_D const T& min(const T& a, const T& b) { return b < a ? b : a; }
 template <class T> __ROSEHIP_D const T& max(const T& a, const T& b) { return a < b ? b : a; }

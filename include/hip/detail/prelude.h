@@ -8,7 +8,7 @@
 
 #ifdef __ROSEHIP_KERNELS__
 
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 // The library binds its calls as it is read, so these come first.
 #include <hip/detail/std_failures.h>
 

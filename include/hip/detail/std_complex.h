@@ -57,7 +57,7 @@ __ROSEHIP_DEFINE(__divdc3, divide, double)
 #undef __ROSEHIP_DEFINE
 #endif
 
-#ifndef __HIPCC_RTC__
+#ifndef __ROSEHIP_RTC__
 // What <complex> includes stays for the host alone.
 #include <sstream>
 

@@ -15,10 +15,10 @@ use crate::boundary::{Error, Result, toolchain};
 use crate::{cache, link, nvrtc};
 
 const DEFAULT_NAME: &str = "default_program";
-const HIP_DEFAULTS: [&str; 5] =
-    ["-O3", "-std=c++17", "-D__HIPCC_RTC__", "-include", "hip/detail/rtc_prelude.h"];
+const HIP_DEFAULTS: [&str; 6] =
+    ["-O3", "-std=c++17", "-D__ROSEHIP_RTC__", "-D__HIPCC_RTC__", "-include", "hip/detail/rtc_prelude.h"];
 const CUDA_DEFAULTS: [&str; 5] =
-    ["-std=c++17", "-D__HIPCC_RTC__", "-D__CUDACC_RTC__", "-include", "detail/nvrtc_prelude.h"];
+    ["-std=c++17", "-D__ROSEHIP_RTC__", "-D__CUDACC_RTC__", "-include", "detail/nvrtc_prelude.h"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
