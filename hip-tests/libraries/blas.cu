@@ -328,11 +328,84 @@ template <class T, class R> static void systems() {
   EXPECT(info, i * n);
 }
 
+template <class T, class R> static void inverses() {
+  const int n = one_of({pick(1, 32), pick(33, 50)});
+  Matrix<T> a(n, n, 2), inverse(n, n, 2), product(n, n, 2);
+  Matrix<int> pivots(n, 2, 1, 0), info(2, 1, 1, 0);
+  a.weigh_diagonal();
+  for (auto column = a.host.begin(); column < a.host.end(); column += a.ld)
+    std::rotate(column, column + 1, column + n);
+  const auto is_inverse = [&] {
+    inverse.download();
+    for (int j = 0; j < 2 * n; j++)
+      for (int i = 0; i < n; i++)
+        product.host[i + j * product.ld] = from<T>(SUM(n, a(i, k + j / n * n) * inverse(k, j)));
+    product.upload();
+    EXPECT(product, i == j % n);
+    EXPECT(info, 0);
+    CHECK_HIP(cudaMemset(inverse.data, 0xff, inverse.host.size() * sizeof(T)));
+  };
+  a.upload();
+  if (n <= 32) {
+    CALL(matinvBatched, n, a.list, a.ld, inverse.list, inverse.ld, info.data, 2);
+    is_inverse();
+  }
+  CALL(getrfBatched, n, a.list, a.ld, pivots.data, info.data, 2);
+  CALL(getriBatched, n, a.list, a.ld, pivots.data, inverse.list, inverse.ld, info.data, 2);
+  is_inverse();
+  CHECK_HIP(cudaMemset(a.data + a.stride + (n - 1) * a.ld, 0, n * sizeof(T)));
+  CALL(getriBatched, n, a.list, a.ld, pivots.data, inverse.list, inverse.ld, info.data, 2);
+  EXPECT(info, i * n);
+}
+
+template <class T, class R> static void reflections() {
+  const int m = pick(1, 45), n = pick(1, 45), steps = std::min(m, n), columns = pick(1, 3);
+  Matrix<T> a(m, n, 2), factors(m, n, 2, a.ld - m), taus(steps, 1, 2);
+  int bad = 1;
+  factors.host = a.host;
+  factors.upload();
+  CALL(geqrfBatched, m, n, factors.list, factors.ld, taus.list, &bad, 2);
+  CHECK_EQ(bad, 0);
+  factors.download(), taus.download();
+  // The reflectors, from the last to the first, turn each column of the triangle into that of the matrix.
+  std::vector<std::vector<Number>> rebuilt(2 * n, std::vector<Number>(m));
+  for (int j = 0; j < 2 * n; j++) {
+    for (int i = 0; i < m && i <= j % n; i++) rebuilt[j][i] = factors(i, j);
+    for (int step = steps - 1; step >= 0; step--) {
+      const auto v = [&](int i) { return i > step ? factors(i, step + j / n * n) : Number(i == step); };
+      const Number along = taus(step, j / n) * SUM(m, conj(v(k)) * rebuilt[j][k]);
+      for (int i = 0; i < m; i++) rebuilt[j][i] -= v(i) * along;
+    }
+  }
+  EXPECT(a, rebuilt[j][i]);
+
+  // The residual of a least-squares solution is orthogonal to each column.
+  Matrix<T> tall(std::max(m, n), steps, 2), b(tall.rows, columns, 2), normal(steps, columns, 2);
+  Matrix<int> info(2, 1, 1, 0);
+  tall.weigh_diagonal();
+  const std::vector<T> wanted = b.host;
+  CALL(gelsBatched, CUBLAS_OP_N, tall.rows, steps, columns, tall.list, tall.ld, b.list, b.ld, &bad, info.data,
+       2);
+  EXPECT(info, 0);
+  b.download();
+  for (int j = 0; j < 2 * columns; j++) {
+    const Formula used = tall.after(CUBLAS_OP_N, j / columns);
+    const auto residual = [&](int i) {
+      return to_number(wanted[i + j * b.ld]) - SUM(steps, used(i, k) * b(k, j));
+    };
+    for (int i = 0; i < steps; i++)
+      normal.host[i + j * normal.ld] = from<T>(SUM(tall.rows, conj(used(k, i)) * residual(k)));
+  }
+  normal.upload();
+  EXPECT(normal, 0);
+}
+
 template <class T, class R> static void all_levels() {
   for (int round = 0; round < 8; round++) {
     CHECK_HIP(
         cublasSetPointerMode(handle, round % 2 ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST));
     level1<T, R>(), level2<T, R>(), level3<T, R>(), systems<T, R>();
+    if (round % 2) inverses<T, R>(), reflections<T, R>();
   }
 }
 

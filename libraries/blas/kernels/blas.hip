@@ -223,6 +223,61 @@ template <class T> INLINE void factor(const Pivoted& it) {
   }
 }
 
+template <class T> INLINE void find_zero_pivots(const Pivoted& it) {
+  FOR_THREADS(batch, it.batches) {
+    const Matrix a = it.a.of_batch(batch);
+    int first = 0;
+    for (i64 k = a.rows; k > 0; k--)
+      if (equals(a.get<T>(k - 1, k - 1), 0)) first = k;
+    it.info[batch] = first;
+  }
+}
+
+// Makes Householder's reflector 1 - tau v v' that clears column k under the diagonal, and returns tau. The
+// column keeps v there, whose first element is 1.
+template <class T> INLINE T make_reflector(const Matrix& a, i64 k) {
+  const T head = a.get<T>(k, k);
+  Real<T> largest = 0, squares = 0;
+  for (i64 row = k + 1; row < a.rows; row++) largest = fmax(largest, modulus(a.get<T>(row, k)));
+  if (largest == 0 && imaginary(head) == 0) return make<T>(0);
+  largest = fmax(largest, modulus(head));
+  for (i64 row = k; row < a.rows; row++) {
+    const Real<T> part = modulus(a.get<T>(row, k)) / largest;
+    squares += part * part;
+  }
+  const T diagonal = make<T>(-copysign(largest * sqrt(squares), real(head)));
+  for (i64 row = k + 1; row < a.rows; row++) a.set(row, k, a.get<T>(row, k) / (head - diagonal));
+  a.set(k, k, diagonal);
+  return (diagonal - head) / diagonal;
+}
+
+// QR factorisation of a in place, whose reflectors b undergoes too. c gets their taus. A block takes one
+// matrix, and a thread a column.
+template <class T> INLINE void reflect(const Product& it) {
+  __shared__ T tau;
+  FOR_BLOCKS(batch, it.batches) {
+    const Matrix a = it.a.of_batch(batch), b = it.b.of_batch(batch);
+    for (i64 k = 0; k < min(a.rows, a.columns); k++) {
+      if (threadIdx.x == 0) {
+        tau = make_reflector<T>(a, k);
+        if (it.c.rows) it.c.of_batch(batch).set(k, 0, tau);
+      }
+      __syncthreads();
+      for (i64 task = k + 1 + threadIdx.x; task < a.columns + b.columns; task += THREADS) {
+        const Matrix x = task < a.columns ? a : b;
+        const i64 column = task < a.columns ? task : task - a.columns;
+        const auto v = [&](i64 row) { return row == k ? make<T>(1) : a.get<T>(row, k); };
+        T along = make<T>(0);
+        for (i64 row = k; row < a.rows; row++)
+          along = along + conjugate_if(true, v(row)) * x.get<T>(row, column);
+        along = conjugate_if(true, tau) * along;
+        for (i64 row = k; row < a.rows; row++) x.set(row, column, x.get<T>(row, column) - v(row) * along);
+      }
+      __syncthreads();
+    }
+  }
+}
+
 DEFINE_IN(product, Product, i, int)
 DEFINE_IN(product_with_vector, Product, i, int)
 DEFINE_IN(sum, Product, i, int)
@@ -240,4 +295,6 @@ DEFINE_FOR_FLOATS(rotate, Product)
 DEFINE_FOR_FLOATS(substitute, Product)
 DEFINE_FOR_FLOATS(apply_pivots, Pivoted)
 DEFINE_FOR_FLOATS(factor, Pivoted)
+DEFINE_FOR_FLOATS(find_zero_pivots, Pivoted)
+DEFINE_FOR_FLOATS(reflect, Product)
 DEFINE_FOR_FLOATS(reduce, Reduction)

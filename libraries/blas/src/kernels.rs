@@ -200,6 +200,22 @@ impl Handle {
         self.launch("factor", it.a.data_type, it.batches, &it)
     }
 
+    /// `info` gets, for each matrix, 0 or the first row, counted from 1, that has a zero on the diagonal.
+    pub fn find_zero_pivots(self, a: Matrix, info: usize, batches: i64) -> Result {
+        let it = Pivoted { a, pivots: 0, info, batches, backwards: 0 };
+        self.launch("find_zero_pivots", a.data_type, pieces(batches, THREADS), &it)
+    }
+
+    /// `a` becomes its QR factorisation in LAPACK's form, with the reflectors' factors in `taus` if that has rows. `b` is
+    /// multiplied by the inverse of Q.
+    pub fn reflect(self, a: Matrix, b: Matrix, taus: Matrix, batches: i64) -> Result {
+        self.launch_on(
+            "reflect",
+            batches,
+            Operands { batches, ..Operands::new(Scalar::ONE, a, b, Scalar::ZERO, taus) },
+        )
+    }
+
     pub fn apply_pivots(self, it: Pivoted) -> Result {
         self.launch(
             "apply_pivots",

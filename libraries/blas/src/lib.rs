@@ -16,41 +16,20 @@ mod lt;
 mod lu;
 mod matrix;
 mod openblas;
+mod qr;
 mod rocm;
 mod stored;
-
-use rosehip_abi::{
-    hipError_t, hipErrorInvalidValue, hipErrorNoDevice, hipErrorNotSupported, hipErrorOutOfMemory,
-};
 
 include!(concat!(env!("OUT_DIR"), "/enums.rs"));
 
 type Result<T = ()> = std::result::Result<T, Status>;
 
-fn valid(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Status::InvalidValue) }
-}
-
-/// The pointers that the call needs are not null.
-fn present(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Status::InvalidPointer) }
-}
-
-fn supported(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Status::NotSupported) }
-}
-
-impl From<hipError_t> for Status {
-    #[allow(non_upper_case_globals)]
-    fn from(error: hipError_t) -> Self {
-        match error {
-            hipErrorInvalidValue => Self::InvalidValue,
-            hipErrorOutOfMemory => Self::AllocFailed,
-            hipErrorNoDevice => Self::NotInitialized,
-            hipErrorNotSupported => Self::NotSupported,
-            _ => Self::ExecutionFailed,
-        }
-    }
+rosehip_library::statuses! {
+    valid: InvalidValue;
+    /// The pointers that the call needs are not null.
+    present: InvalidPointer;
+    supported: NotSupported;
+    [InvalidValue, AllocFailed, NotInitialized, NotSupported, ExecutionFailed]
 }
 
 mod exports {
@@ -60,7 +39,7 @@ mod exports {
     use crate::{
         LtMatmulDescAttributes as Setting, LtMatmulPreferenceAttributes as Preference,
         LtMatrixLayoutAttribute as Layout, Result, Status, handle::*, kernels::Reduction::*, kernels::SINGLE,
-        level1::*, level2::*, level3::*, lt::*, lu::*, rocm::*,
+        level1::*, level2::*, level3::*, lt::*, lu::*, qr::*, rocm::*,
     };
     use rosehip_library::{Argument, Call, Dialect, Enum, guarded};
 

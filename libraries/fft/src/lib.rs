@@ -12,10 +12,6 @@ mod host;
 mod kernels;
 mod transform;
 
-use rosehip_abi::{
-    hipError_t, hipErrorInvalidValue, hipErrorNoDevice, hipErrorNotSupported, hipErrorOutOfMemory,
-};
-
 include!(concat!(env!("OUT_DIR"), "/enums.rs"));
 
 type Result<T = ()> = std::result::Result<T, Status>;
@@ -24,18 +20,7 @@ fn ensure(condition: bool, otherwise: Status) -> Result {
     if condition { Ok(()) } else { Err(otherwise) }
 }
 
-impl From<hipError_t> for Status {
-    #[allow(non_upper_case_globals)]
-    fn from(error: hipError_t) -> Self {
-        match error {
-            hipErrorInvalidValue => Self::InvalidValue,
-            hipErrorOutOfMemory => Self::AllocFailed,
-            hipErrorNoDevice => Self::SetupFailed,
-            hipErrorNotSupported => Self::NotSupported,
-            _ => Self::ExecFailed,
-        }
-    }
-}
+rosehip_library::statuses!([InvalidValue, AllocFailed, SetupFailed, NotSupported, ExecFailed]);
 
 mod exports {
     #![allow(non_snake_case, clippy::redundant_closure)]

@@ -5,8 +5,6 @@ mod api;
 mod directions;
 mod generator;
 
-use rosehip_abi::{hipError_t, hipErrorInvalidValue, hipErrorNoDevice, hipErrorOutOfMemory};
-
 include!(concat!(env!("OUT_DIR"), "/enums.rs"));
 
 type Result<T = ()> = std::result::Result<T, Status>;
@@ -15,17 +13,13 @@ fn ensure(condition: bool, otherwise: Status) -> Result {
     if condition { Ok(()) } else { Err(otherwise) }
 }
 
-impl From<hipError_t> for Status {
-    #[allow(non_upper_case_globals)]
-    fn from(error: hipError_t) -> Self {
-        match error {
-            hipErrorInvalidValue => Self::OutOfRange,
-            hipErrorOutOfMemory => Self::AllocationFailed,
-            hipErrorNoDevice => Self::InitializationFailed,
-            _ => Self::LaunchFailure,
-        }
-    }
-}
+rosehip_library::statuses!([
+    OutOfRange,
+    AllocationFailed,
+    InitializationFailed,
+    LaunchFailure,
+    LaunchFailure
+]);
 
 mod exports {
     #![allow(non_snake_case, clippy::redundant_closure)]

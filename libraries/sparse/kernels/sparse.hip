@@ -1,7 +1,9 @@
 // The kernels of SPARSE. Those of the products, which src/products.rs launches, are templates on the type of
 // their arithmetic.
 #include "conversions.h"
+#include "solvers.h"
 #include "sort.h"
+#include "sums.h"
 
 // c = alpha a b + beta c. A beta of zero means that c is not read.
 struct Product {

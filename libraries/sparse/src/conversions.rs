@@ -1,11 +1,11 @@
 //! From one format to another. These move values without looking at them, but to see which are zero.
 
 use crate::descriptors::{Dense, Description, Named, Sparse};
-use crate::entries::{Entries, Indices, Layout};
+use crate::entries::{Entries, Indices, Layout, given};
 use crate::handle::Handle;
 use crate::{Action, Direction, IndexBase, Result, Status, supported, valid};
 use rosehip_library::matrix::{DataType, Matrix};
-use rosehip_library::runtime::{Memory, Rows, volume};
+use rosehip_library::runtime::{Memory, volume};
 
 /// Of two sparse matrices of one shape.
 #[repr(C)]
@@ -50,6 +50,26 @@ impl Handle {
         self.scan(starts.address, longer.rows).map(|()| starts)
     }
 
+    /// `to` gets a key for each entry of `from` or of its transpose, and its value if it has room for it.
+    fn make_keys(self, from: Entries, to: Entries, transposes: bool) -> Result {
+        let kernel = if transposes { "make_transposed_keys" } else { "make_keys" };
+        self.launch(kernel, to.count, &Rewriting { from, to, places: 0, size: to.data_type.size() })
+    }
+
+    /// Those keys, once the stream has got there.
+    pub fn keys_on_host(self, from: Entries, transposes: bool) -> Result<Vec<i64>> {
+        let (scratch, mut keys) = (self.scratch(from.count, 8)?, Vec::new());
+        keys.try_reserve_exact(from.count as usize).or(Err(Status::AllocFailed))?;
+        keys.resize(from.count as usize, 0);
+        self.make_keys(
+            from,
+            Entries { values: 0, ..from.indexed_by(Layout::Keys, scratch.address) },
+            transposes,
+        )?;
+        self.stream.copy_now(keys.as_mut_ptr() as usize, scratch.address, size_of_val(&keys[..]))?;
+        Ok(keys)
+    }
+
     /// `to` gets the entries of `from`, or of its transpose, in order. The two may share their arrays.
     fn rearrange(self, from: Entries, to: Entries, transposes: bool) -> Result {
         let size = to.data_type.size();
@@ -57,9 +77,11 @@ impl Handle {
             (to.values != 0 && to.values == from.values).then(|| self.scratch(to.count, size)).transpose()?;
         let values = copy.as_ref().map_or(from.values, |copy| copy.address);
         let sorted = self.sort(Entries { values, ..to }, !transposes, |keys| {
-            let kernel = if transposes { "make_transposed_keys" } else { "make_keys" };
-            let to = Entries { values: if copy.is_some() { values } else { 0 }, ..keys };
-            self.launch(kernel, to.count, &Rewriting { from, to, places: 0, size })
+            self.make_keys(
+                from,
+                Entries { values: if copy.is_some() { values } else { 0 }, ..keys },
+                transposes,
+            )
         })?;
         self.rewrite(sorted.entries, to, sorted.places)
     }
@@ -165,15 +187,7 @@ pub fn count_nonzeros(
         Indices::narrow(counts),
     )?;
     let starts = h.starts(shape, dense)?;
-    let [to, from] =
-        [total, starts.address + 8 * dense.rows as usize].map(|address| Rows { address, pitch: 4 });
-    h.stream.copy_rows(to, from, 4, 1)?;
-    Ok(if h.scalars_on_device { Ok(()) } else { h.stream.synchronize() }?)
-}
-
-/// One of the older interface, whose indices are `int`.
-fn given(layout: Layout, arrays: [usize; 2], sizes: [i64; 3], base: IndexBase) -> Result<Entries> {
-    Entries::new(layout, arrays.map(Indices::narrow), sizes, base)
+    h.tell_count(total, starts.address + 8 * dense.rows as usize)
 }
 
 pub fn compress(h: Handle, from: usize, count: i64, rows: i64, to: usize, base: IndexBase) -> Result {

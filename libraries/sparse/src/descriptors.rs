@@ -2,7 +2,8 @@
 
 use crate::entries::{Entries, Indices, Layout};
 use crate::products::State;
-use crate::{Format, IndexBase, IndexType, Order, Result, Status, valid};
+use crate::solvers::{Analysis, Factorisation};
+use crate::{Format, IndexBase, IndexType, Order, Result, SpMatAttribute, Status, valid};
 use rosehip_library::matrix::{DataType, Matrix};
 use rosehip_library::{Argument, Call, Dialect, Enum, Handles, Shared, typed};
 
@@ -22,7 +23,7 @@ macro_rules! kinds {
     )*};
 }
 
-kinds!(Description, Dense, Sparse, State);
+kinds!(Analysis, Description, Dense, Factorisation, Sparse, State);
 
 /// A descriptor that a call has named.
 pub struct Named<T>(usize, pub Shared<T>);
@@ -79,6 +80,11 @@ pub const BASE: usize = 3;
 impl Description {
     pub fn base(self) -> IndexBase {
         if self.0[BASE] == 0 { IndexBase::Zero } else { IndexBase::One }
+    }
+
+    /// The base, for a call that takes no symmetric or triangular matrix.
+    pub fn general(self) -> Result<IndexBase> {
+        if self.0[0] == 0 { Ok(self.base()) } else { Err(Status::MatrixTypeNotSupported) }
     }
 }
 
@@ -193,9 +199,20 @@ pub struct Sparse {
     pub stored: Entries,
     pub format: Format,
     pub batches: i64,
+    /// The triangle that a solve takes, and whether it takes its diagonal for ones.
+    pub is_upper: bool,
+    pub is_unit: bool,
 }
 
 impl Sparse {
+    fn new(stored: Entries, format: Format) -> Self {
+        Self { stored, format, batches: 1, is_upper: false, is_unit: false }
+    }
+
+    fn attribute(&mut self, attribute: SpMatAttribute) -> &mut bool {
+        if attribute == SpMatAttribute::FillMode { &mut self.is_upper } else { &mut self.is_unit }
+    }
+
     pub fn shape(self) -> [i64; 2] {
         let Entries { rows, columns, .. } = self.stored;
         if self.format == Format::Csc { [columns, rows] } else { [rows, columns] }
@@ -236,7 +253,7 @@ pub fn create_sparse(
         sizes,
         base,
     )?;
-    hand_out(handle, Sparse { stored: stored.with_values(values, data_type), format, batches: 1 })
+    hand_out(handle, Sparse::new(stored.with_values(values, data_type), format))
 }
 
 pub fn create_coordinates(
@@ -284,10 +301,7 @@ pub fn create_sparse_vector(
         base,
     )?;
     valid(count <= size)?;
-    hand_out(
-        handle,
-        Sparse { stored: stored.with_values(values, data_type), format: Format::Csr, batches: 1 },
-    )
+    hand_out(handle, Sparse::new(stored.with_values(values, data_type), Format::Csr))
 }
 
 pub fn sizes(sparse: Named<Sparse>, rows: usize, columns: usize, count: usize) -> Result {
@@ -425,4 +439,16 @@ pub fn set_coordinates_batch(sparse: Named<Sparse>, batches: i64, stride: i64) -
 
 pub fn sparse_batch(sparse: Named<Sparse>, batches: usize) -> Result {
     answer!(batches = sparse.get().batches as i32)
+}
+
+/// Each attribute is an enum of two values.
+pub fn set_attribute(sparse: Named<Sparse>, attribute: SpMatAttribute, value: usize, size: usize) -> Result {
+    valid(size == size_of::<i32>())?;
+    let value = typed::<i32>(value).get()?;
+    valid(matches!(value, 0 | 1)).map(|()| *sparse.1.lock().attribute(attribute) = value == 1)
+}
+
+pub fn attribute(sparse: Named<Sparse>, attribute: SpMatAttribute, value: usize, size: usize) -> Result {
+    valid(size == size_of::<i32>())?;
+    answer!(value = i32::from(*sparse.get().attribute(attribute)))
 }

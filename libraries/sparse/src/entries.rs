@@ -119,3 +119,8 @@ impl Entries {
         valid(self.count == 0 || self.values != 0).and_then(|()| self.indexed())
     }
 }
+
+/// One of the older interface, whose indices are `int`.
+pub fn given(layout: Layout, arrays: [usize; 2], sizes: [i64; 3], base: IndexBase) -> Result<Entries> {
+    Entries::new(layout, arrays.map(Indices::narrow), sizes, base)
+}

@@ -2,7 +2,7 @@
 
 use crate::{PointerMode, Result, Status};
 use rosehip_library::matrix::{DataType, Scalar};
-use rosehip_library::runtime::{Kernels, Memory, Stream, volume};
+use rosehip_library::runtime::{Kernels, Memory, Rows, Stream, volume};
 use rosehip_library::{Argument, Call, Handles, typed};
 
 /// As in the headers of CUDA and of HIP.
@@ -38,6 +38,22 @@ impl Handle {
 
     pub fn scalar(self, address: usize, data_type: DataType) -> Result<Scalar> {
         Ok(Scalar::read(address, data_type, self.scalars_on_device)?)
+    }
+
+    /// One whose value the host needs, wherever it is. It waits for the stream.
+    pub fn scalar_now(self, address: usize, data_type: DataType) -> Result<Scalar> {
+        typed::<u8>(address).required()?;
+        let mut on_host = [0_u64; 2];
+        let copy = on_host.as_mut_ptr() as usize;
+        self.stream.copy_now(copy, address, data_type.size())?;
+        Ok(Scalar::read(copy, data_type, false)?)
+    }
+
+    /// Gives the caller a count that the device has, as an `int` where the pointer mode says.
+    pub fn tell_count(self, to: usize, from: usize) -> Result {
+        let [to, from] = [to, from].map(|address| Rows { address, pitch: 4 });
+        self.stream.copy_rows(to, from, 4, 1)?;
+        Ok(if self.scalars_on_device { Ok(()) } else { self.stream.synchronize() }?)
     }
 
     /// Room for `count` elements of `size` bytes, for the work that is queued until it is dropped.
@@ -91,8 +107,10 @@ pub fn pointer_mode(handle: Handle, mode: usize) -> Result {
 
 /// The size of a call's workspace. We take what we need from the stream's pool, but some calls tell a question for the
 /// size from the work itself by a null workspace, which a size of zero would give.
+pub const ROOM: usize = 16;
+
 pub fn room(_: Handle, size: usize) -> Result {
-    Ok(typed(size).set(16_usize)?)
+    Ok(typed(size).set(ROOM)?)
 }
 
 pub fn nothing_to_prepare(_: Handle) -> Result {

@@ -11,42 +11,28 @@ mod cusparse;
 mod descriptors;
 mod entries;
 mod handle;
+mod levels;
 mod products;
+mod solvers;
 mod sort;
-
-use rosehip_abi::{
-    hipError_t, hipErrorInvalidValue, hipErrorNoDevice, hipErrorNotSupported, hipErrorOutOfMemory,
-};
+mod sums;
 
 include!(concat!(env!("OUT_DIR"), "/enums.rs"));
 
 type Result<T = ()> = std::result::Result<T, Status>;
 
-fn valid(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Status::InvalidValue) }
-}
-
-fn supported(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Status::NotSupported) }
-}
-
-impl From<hipError_t> for Status {
-    #[allow(non_upper_case_globals)]
-    fn from(error: hipError_t) -> Self {
-        match error {
-            hipErrorInvalidValue => Self::InvalidValue,
-            hipErrorOutOfMemory => Self::AllocFailed,
-            hipErrorNoDevice => Self::NotInitialized,
-            hipErrorNotSupported => Self::NotSupported,
-            _ => Self::ExecutionFailed,
-        }
-    }
+rosehip_library::statuses! {
+    valid: InvalidValue;
+    supported: NotSupported;
+    [InvalidValue, AllocFailed, NotInitialized, NotSupported, ExecutionFailed]
 }
 
 mod exports {
     #![allow(non_snake_case, clippy::needless_question_mark, clippy::redundant_closure)]
 
-    use crate::{Format, Result, Status, conversions::*, descriptors::*, handle::*, products::*};
+    use crate::{
+        Format, Result, Status, conversions::*, descriptors::*, handle::*, products::*, solvers::*, sums::*,
+    };
     use rosehip_library::{Argument, Call, Dialect, Enum, guarded};
 
     const INVALID_ENUM: Status = Status::InvalidValue;

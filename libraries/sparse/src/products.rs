@@ -7,7 +7,6 @@ use crate::{Format, Operation, Result, SpMMAlg, SpMVAlg, Status, cusparse, suppo
 use rosehip_library::matrix::DataType::{self, *};
 use rosehip_library::matrix::{KernelScalar, LOWER, Matrix, Scalar, UNIT, UPPER};
 use rosehip_library::runtime::{Memory, THREADS, volume};
-use rosehip_library::typed;
 
 /// A thread that shares a row with others takes about this many of its entries.
 const PER_LANE: i64 = 4;
@@ -34,7 +33,7 @@ struct KernelOperands {
     option: i64,
 }
 
-fn after(matrix: Matrix, operation: Operation) -> Matrix {
+pub fn after(matrix: Matrix, operation: Operation) -> Matrix {
     match operation {
         Operation::NonTranspose => matrix,
         Operation::Transpose => matrix.transposed(),
@@ -43,7 +42,7 @@ fn after(matrix: Matrix, operation: Operation) -> Matrix {
 }
 
 /// Checks the types of two operands and their product, for factors of the type `compute`.
-fn check_types([a, b, c]: [DataType; 3], compute: DataType) -> Result {
+pub fn check_types([a, b, c]: [DataType; 3], compute: DataType) -> Result {
     let is_widened = c == F32 && matches!(a, F16 | Bf16 | I8);
     supported(a == b && (a == c || is_widened) && c.letter() != 'i' && compute.arithmetic() == c.arithmetic())
 }
@@ -279,11 +278,7 @@ pub fn multiply(
         return room(h, size);
     }
     // The old entries of c have no part in the result.
-    let mut on_host = [0_u64; 2];
-    let copy = on_host.as_mut_ptr() as usize;
-    typed::<u8>(beta).required()?;
-    h.stream.copy_now(copy, beta, compute.size())?;
-    supported(Scalar::read(copy, compute, false)?.is(0.0) || c.count == 0)?;
+    supported(h.scalar_now(beta, compute)?.is(0.0) || c.count == 0)?;
 
     // Counts each entry's results with a kernel. Returns where they start, and how many there are.
     let count = |kernel, matrices: [Entries; 3]| {

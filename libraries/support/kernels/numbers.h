@@ -36,6 +36,10 @@ template <class T> INLINE bool equals(T x, int value) { return real(x) == value 
 // What BLAS takes for the size of a number.
 template <class T> INLINE Real<T> magnitude(T x) { return fabs(real(x)) + fabs(imaginary(x)); }
 
+template <class T> INLINE Real<T> modulus(T x) {
+  return is_complex<T> ? hypot(real(x), imaginary(x)) : magnitude(x);
+}
+
 template <class R> INLINE Complex<R> operator+(Complex<R> a, Complex<R> b) {
   return {a.re + b.re, a.im + b.im};
 }

@@ -100,3 +100,26 @@ impl<T> Handles<T> {
         self.0.lock().remove(&handle)
     }
 }
+
+/// Defines functions that fail with a value of the crate's `Status` unless a condition holds, and the statuses for the
+/// runtime's errors: a bad value, no memory, no device, no support, and any other.
+#[macro_export]
+macro_rules! statuses {
+    ($($(#[$doc:meta])* $check:ident: $failure:ident;)* [$value:ident, $memory:ident, $device:ident, $support:ident, $other:ident]) => {
+        $($(#[$doc])* fn $check(condition: bool) -> Result {
+            if condition { Ok(()) } else { Err(Status::$failure) }
+        })*
+
+        impl From<rosehip_abi::hipError_t> for Status {
+            fn from(error: rosehip_abi::hipError_t) -> Self {
+                match error {
+                    rosehip_abi::hipErrorInvalidValue => Self::$value,
+                    rosehip_abi::hipErrorOutOfMemory => Self::$memory,
+                    rosehip_abi::hipErrorNoDevice => Self::$device,
+                    rosehip_abi::hipErrorNotSupported => Self::$support,
+                    _ => Self::$other,
+                }
+            }
+        }
+    };
+}
