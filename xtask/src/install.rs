@@ -38,6 +38,7 @@ const LINKS: &[(&str, &str)] = &[
     ("cuda/lib64/libnvToolsExt.so", "libamdhip64.so.7"),
     ("cuda/lib64/libnvidia-ml.so", "libamdhip64.so.7"),
     ("cuda/lib64/libnvrtc.so", "libhiprtc.so.7"),
+    ("cuda/nvvm/lib64/libnvvm.so", "../../lib64/libamdhip64.so.7"),
     ("lib/libamdhip64.so", "libamdhip64.so.7"),
     ("lib/libhiprtc.so", "libhiprtc.so.7"),
     ("lib/libnvrtc.so", "libhiprtc.so.7"),
@@ -50,6 +51,11 @@ const LINKS: &[(&str, &str)] = &[
     ("lib/llvm/bin/offload-arch", "../../../bin/hipcc"),
     ("llvm", "lib/llvm"),
 ];
+
+/// Libraries of CUDA's toolkit that we lack, like NVVM above. CMake configures no part of a project if one part names a
+/// library that it cannot find. Their headers are missing, so a part that calls one fails to compile.
+const ONLY_NAMED: &str =
+    "cusolver nppc nppial nppicc nppidei nppif nppig nppim nppist nppisu nppitc npps nvJitLink nvjpeg";
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Profile {
@@ -118,6 +124,9 @@ impl Tree {
         }
         for (link, destination) in LINKS {
             files::link(&root.join(link), destination.as_ref())?;
+        }
+        for name in ONLY_NAMED.split(' ') {
+            files::link(&root.join(format!("cuda/lib64/lib{name}.so")), "libamdhip64.so.7".as_ref())?;
         }
 
         let staged = tempfile::tempdir()?;

@@ -20,6 +20,8 @@ set_target_properties(kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RUNT
 
 add_executable(host_only main.cpp)
 target_link_libraries(host_only kernels CUDA::cudart Thrust)
+# Libraries that we lack may be named, as long as nothing calls them.
+target_link_libraries(host_only CUDA::nppc CUDA::nvjpeg)
 
 # It names no library.
 add_executable(plain main.cpp kernel.cu twice.cu)
