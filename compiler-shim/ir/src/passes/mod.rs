@@ -18,6 +18,7 @@ mod intrinsics;
 mod invariants;
 mod loads;
 mod maths;
+mod merged_arguments;
 mod narrow_floats;
 mod neighbours;
 mod pairs;
@@ -99,6 +100,7 @@ pub const PIPELINE: &[Pass] = &[
     pass("bulk_memory", EachFunction(bulk_memory::expand)),
     SROA,
     pass("inline", MayFail(inline::run)),
+    pass("merged_arguments", Always(merged_arguments::run)),
     pass("copy_aggregates", Always(arguments::copy_changed_aggregates)),
     SROA,
     pass("address_queries", Always(address_queries::run)),
