@@ -75,7 +75,7 @@ pub fn replace_inaccurate(function: &mut Function, target: &Target) {
     let has = |name, ty| match (name, ty) {
         // This is the only one of NVIDIA's functions that misses a bound.
         (tgamma, Type::F32) => false,
-        (erf | lgamma, Type::F32) | (pown, _) | (sin | cos | tan | cosh, Type::F64) => {
+        (erf | lgamma, Type::F32) | (pown | tanh | half_exp2, _) | (sin | cos | tan | cosh, Type::F64) => {
             !target.has_loose_maths()
         }
         _ => true,
