@@ -379,6 +379,14 @@ template <class T, class R> static void reflections() {
   }
   EXPECT(a, rebuilt[j][i]);
 
+  // A NaN under the diagonal is not taken for a zero.
+  Matrix<T> faulty(2, 1);
+  faulty.host[1] = from<T>(NAN);
+  faulty.upload();
+  CALL(geqrfBatched, 2, 1, faulty.list, faulty.ld, taus.list, &bad, 1);
+  faulty.download();
+  CHECK(std::isnan(faulty(0, 0).real()));
+
   // The residual of a least-squares solution is orthogonal to each column.
   Matrix<T> tall(std::max(m, n), steps, 2), b(tall.rows, columns, 2), normal(steps, columns, 2);
   Matrix<int> info(2, 1, 1, 0);

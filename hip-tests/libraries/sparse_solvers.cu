@@ -213,6 +213,53 @@ static void empty_triangles() {
   }
 }
 
+// One array has the right-hand sides by rows, and gets the solutions by columns. The last entry of the
+// triangle is far outside it.
+static void solves_in_place() {
+  Buffer<int64_t> offsets({0, 1, 4}), columns({0, 0, 1, 1ll << 32});
+  Buffer<float> ones({1, 1, 1, 1}), values({1, 2, 3, 4});
+  const float one = 1;
+  cusparseSpMatDescr_t a;
+  cusparseDnMatDescr_t b, c;
+  cusparseSpSMDescr_t analysis;
+  CHECK_HIP(cusparseCreateCsr(&a, 2, 2, 4, offsets.data, columns.data, ones.data, CUSPARSE_INDEX_64I,
+                              CUSPARSE_INDEX_64I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
+  CHECK_HIP(cusparseCreateDnMat(&b, 2, 2, 2, values.data, CUDA_R_32F, CUSPARSE_ORDER_ROW));
+  CHECK_HIP(cusparseCreateDnMat(&c, 2, 2, 2, values.data, CUDA_R_32F, CUSPARSE_ORDER_COL));
+  CHECK_HIP(cusparseSpSM_createDescr(&analysis));
+#define ARGUMENTS PLAIN, PLAIN, &one, a, b, c, CUDA_R_32F, CUSPARSE_SPSM_ALG_DEFAULT, analysis
+  WITH_WORKSPACE(SpSM, SpSM_analysis, ARGUMENTS);
+  CHECK_HIP(cusparseSpSM_solve(handle, ARGUMENTS));
+#undef ARGUMENTS
+  CHECK(values.read() == std::vector<float>{1, 2, 2, 2});
+  cusparseSpSM_destroyDescr(analysis), cusparseDestroyDnMat(b), cusparseDestroyDnMat(c),
+      cusparseDestroySpMat(a);
+}
+
+// A diagonal with a full last row and column, which would take minutes if each entry walked that row.
+static void factorises_an_arrow() {
+  using T = float;
+  const int n = 500000;
+  std::vector<int> starts, columns;
+  for (int row = 0; row < n; row++) starts.push_back(2 * row), columns.insert(columns.end(), {row, n});
+  for (int column = 0; column <= n; column++) columns.push_back(column);
+  starts.insert(starts.end(), {2 * n, 3 * n + 1});
+  std::vector<T> values(columns.size(), 1);
+  values.back() = n + 9;
+  struct {
+    Buffer<int> major, minor;
+    Buffer<T> values;
+    int count;
+  } arrow{starts, columns, values, 3 * n + 1};
+  const Description description(0);
+  csrilu02Info_t of_lu;
+  CHECK_HIP(cusparseCreateCsrilu02Info(&of_lu));
+  FACTORISE(csrilu02, arrow, n + 1, description, of_lu);
+  values.back() = 9;
+  CHECK(arrow.values.read() == values);
+  CHECK_HIP(cusparseDestroyCsrilu02Info(of_lu));
+}
+
 template <class T> static void of_type() {
   for (int round = 0; round < 12; round++) {
     const auto format = cusparseFormat_t(round % 3 + 1);
@@ -229,7 +276,7 @@ int main(int count, char**) {
   of_type<float>();
   if (count == 1) of_type<double>(), of_type<cuComplex>(), of_type<cuDoubleComplex>();
   zero_pivots();
-  if (IS_OURS) empty_triangles();
+  if (IS_OURS) empty_triangles(), solves_in_place(), factorises_an_arrow();
   CHECK_HIP(cusparseDestroy(handle));
   CHECK_HIP(cudaFree(workspace));
 }

@@ -238,8 +238,12 @@ template <class T> INLINE void find_zero_pivots(const Pivoted& it) {
 template <class T> INLINE T make_reflector(const Matrix& a, i64 k) {
   const T head = a.get<T>(k, k);
   Real<T> largest = 0, squares = 0;
-  for (i64 row = k + 1; row < a.rows; row++) largest = fmax(largest, modulus(a.get<T>(row, k)));
-  if (largest == 0 && imaginary(head) == 0) return make<T>(0);
+  bool is_clear = imaginary(head) == 0;
+  for (i64 row = k + 1; row < a.rows; row++) {
+    const T element = a.get<T>(row, k);
+    largest = fmax(largest, modulus(element)), is_clear &= equals(element, 0);
+  }
+  if (is_clear) return make<T>(0);
   largest = fmax(largest, modulus(head));
   for (i64 row = k; row < a.rows; row++) {
     const Real<T> part = modulus(a.get<T>(row, k)) / largest;

@@ -23,7 +23,13 @@ struct Indices {
 
 enum Layout : int { COMPRESSED, COORDINATES, KEYS, VECTOR };
 
-INLINE i64 key_of(i64 row, i64 column) { return i64((unsigned long long)row << 32 | unsigned(column)); }
+// An index that does not fit becomes -1, so that it stays outside.
+INLINE i64 key_of(i64 row, i64 column) {
+  const auto half = [](i64 index) -> unsigned long long {
+    return unsigned(index == int(index) ? index : -1);
+  };
+  return i64(half(row) << 32 | half(column));
+}
 
 // The first number below `end` for which `is_past` holds, or else `end`.
 template <class Test> INLINE i64 first_past(i64 end, Test is_past) {

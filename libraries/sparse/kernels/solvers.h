@@ -44,12 +44,23 @@ struct Elimination {
     return entry < a.start(row + 1) && a.column(entry) == row;
   }
 
+  // Moves on from an entry, but not past the first one of `column`. A long row is searched, or else one full
+  // row would cost its whole length for each of its entries.
+  INLINE i64 towards(i64 column, i64 entry, i64 end) const {
+    const i64 next = entry + 1, left = end - next;
+    return next + first_past(left > 32 ? left : 0, [&](i64 i) { return a.column(next + i) >= column; });
+  }
+
   // Calls `action(i, j)` for each pair of entries of one column, from two ranges.
   template <class Action> INLINE void for_pairs(i64 i, i64 end_i, i64 j, i64 end_j, Action action) const {
     while (i < end_i && j < end_j) {
       const i64 of_i = a.column(i), of_j = a.column(j);
-      if (of_i == of_j) action(i, j);
-      i += of_i <= of_j, j += of_j <= of_i;
+      if (of_i == of_j)
+        action(i++, j++);
+      else if (of_i < of_j)
+        i = towards(of_j, i, end_i);
+      else
+        j = towards(of_i, j, end_j);
     }
   }
 

@@ -45,6 +45,19 @@ pub fn analyse(h: Handle, operation: Operation, a: Named<Sparse>, analysis: Name
     Ok(())
 }
 
+fn strides(matrix: Matrix) -> [i64; 2] {
+    [matrix.row_stride, matrix.column_stride]
+}
+
+/// Of all the memory from a matrix's first element to its last.
+fn copy_of(h: Handle, matrix: Matrix) -> Result<Memory> {
+    let span = (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride + 1;
+    let (copy, pitch) = (h.scratch(span, matrix.data_type.size())?, span as usize * matrix.data_type.size());
+    let [to, from] = [copy.address, matrix.data].map(|address| Rows { address, pitch });
+    h.stream.copy_rows(to, from, pitch, 1)?;
+    Ok(copy)
+}
+
 pub fn solve(
     h: Handle,
     on_a: Operation,
@@ -58,7 +71,7 @@ pub fn solve(
 ) -> Result {
     let (part, a, b, c) = (part_of(a.get(), on_a), a.get().stored.whole()?, b.operand()?, c.operand()?);
     supported(b.batches == 1 && c.batches == 1 && a.data_type == compute && compute == compute.arithmetic())?;
-    let dense @ [b, c] = [after(b.matrix, on_b), c.matrix];
+    let [b, c] = [after(b.matrix, on_b), c.matrix];
     valid([a.rows, a.columns, b.rows, b.columns] == [c.rows, c.rows, c.rows, c.columns])?;
     check_types([a.data_type, b.data_type, c.data_type], compute)?;
     let (alpha, analysis) = (h.scalar(alpha, compute)?.for_kernel(compute), analysis.1.lock());
@@ -66,6 +79,10 @@ pub fn solve(
     valid((schedule.part, schedule.triangle.rows, *count) == (part, a.rows, a.count))?;
     let conjugate = on_a == Operation::ConjugateTranspose;
     let a = Entries { conjugate, ..schedule.triangle.with_values(a.values, compute) };
+    // In place, a result may overwrite only the element that it came from.
+    let is_rearranged = b.data == c.data && !b.is_empty() && strides(b) != strides(c);
+    let copy = is_rearranged.then(|| copy_of(h, b)).transpose()?;
+    let dense = [Matrix { data: copy.as_ref().map_or(b.data, |copy| copy.address), ..b }, c];
     let (places, has_diagonal) = (schedule.places, part.has_diagonal);
     let system = |levels| System { levels, alpha, a, places, dense, has_diagonal };
     schedule.run(h, &format!("solve_{}", compute.letter()), c.columns, system)

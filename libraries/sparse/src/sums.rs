@@ -18,7 +18,7 @@ fn matrix(description: Named<Description>, arrays: [usize; 2], sizes: [i64; 3]) 
     given(Layout::Compressed, arrays, sizes, description.get().general()?)
 }
 
-/// Fills the offsets of the sum, and tells how many entries it has.
+/// Fills the offsets of the sum, and tells how many entries it has, unless `total` is null.
 pub fn count_sum(
     h: Handle,
     rows: i64,
@@ -38,14 +38,13 @@ pub fn count_sum(
     let a = matrix(of_a, [offsets_a, indices_a], [rows, columns, count_a])?.indexed()?;
     let b = matrix(of_b, [offsets_b, indices_b], [rows, columns, count_b])?.indexed()?;
     let c = matrix(of_c, [offsets_c, 0], [rows, columns, count_a + count_b])?;
-    valid(total != 0)?;
     let starts = h.scratch(rows + 1, 8)?;
     let counted = c.indexed_by(Layout::Compressed, starts.address);
     let factors = [Scalar::ONE.for_kernel(DataType::F32); 2];
     h.launch("count_merged", rows + 1, &Sum { factors, matrices: [a, b, counted] })?;
     h.scan(starts.address, rows + 1)?;
     h.rewrite(counted, c, 0)?;
-    h.tell_count(total, starts.address + 8 * rows as usize)
+    if total == 0 { Ok(()) } else { h.tell_count(total, starts.address + 8 * rows as usize) }
 }
 
 pub fn sum(
