@@ -4,6 +4,7 @@
 // BUILD: nvcc -dc -x cu -DNAME=first,VALUE=1 ${SRC}/parts/unit.cpp -o first.o
 // BUILD: nvcc -dlink first.o -o linked.o
 // BUILD: nvcc -c ${SRC}/parts/plain.c
+// BUILD: nvcc -c -Xcompiler -Wall,-Wextra,-Werror ${SRC}/parts/untidy_kernel.cu
 // FLAGS: -rdc=true -gencode arch=compute_80,code=sm_80 --use_fast_math -lineinfo -Xptxas -v
 // FLAGS: --default-stream per-thread --expt-relaxed-constexpr -L. -lcudart,parts first.o linked.o plain.o
 // DEVICES: once

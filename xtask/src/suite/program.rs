@@ -155,10 +155,10 @@ impl Program {
         let mut words =
             vec![self.level.clone(), format!("-I{}", text(&layout.sources.join("hip-tests/support")))];
         words.extend((!is_c).then(|| "-std=c++17".into()));
-        words.extend(compiler.ends_with("nvcc").then(|| "-Xcompiler=-Wall,-Werror".into()));
-        if !compiler.ends_with("nvcc") {
-            words.extend(["-Wall".into(), "-Werror".into()]);
-        }
+        // nvcc has a `-Werror` of its own, and passes clang's other spelling on.
+        words.extend(
+            ["-Wall", if compiler.ends_with("nvcc") { "--warn-error" } else { "-Werror" }].map(Into::into),
+        );
         if !compiler.ends_with("nvcc") && !compiler.ends_with("hipcc") {
             words.extend([
                 format!("-I{root}/include"),

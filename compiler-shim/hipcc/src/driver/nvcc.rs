@@ -210,7 +210,11 @@ impl Translation {
                     for word in split_words(item.as_bytes())? {
                         match word.as_bytes() {
                             [b'-', b'O', ..] => self.host_optimization = Some(word),
-                            b"-ffast-math" => self.words.extend(["-Xarch_host".into(), word]),
+                            // Clang warns of device code too, which nvcc's host compiler never sees.
+                            bytes if bytes.starts_with(b"-Werror") || bytes == b"-pedantic-errors" => {}
+                            bytes if bytes == b"-ffast-math" || asks_for_warnings(bytes) => {
+                                self.words.extend(["-Xarch_host".into(), word])
+                            }
                             _ => self.words.push(word),
                         }
                     }
@@ -220,6 +224,10 @@ impl Translation {
         }
         Ok(())
     }
+}
+
+fn asks_for_warnings(word: &[u8]) -> bool {
+    word.starts_with(b"-W") && !word.starts_with(b"-Wno-") && !word.contains(&b',')
 }
 
 /// An option's short name, its meaning, and the value that is joined to it.
@@ -273,6 +281,6 @@ mod tests {
     fn what_is_for_nvidia_s_tools_is_dropped() {
         let line = "-arch=sm_90 -gencode arch=compute_70,code=sm_80 -Xptxas -v -lcudart,m a.cu";
         assert_eq!(translate(line), "--offload-arch=sm_90 --offload-arch=compute_70 -l m a.cu");
-        assert_eq!(translate("-Xcompiler '-Wall -fPIC,-O2' -rdc true"), "-Wall -fPIC -fgpu-rdc");
+        assert_eq!(translate("-Xcompiler '-Wall -fPIC,-O2' -rdc true"), "-Xarch_host -Wall -fPIC -fgpu-rdc");
     }
 }
