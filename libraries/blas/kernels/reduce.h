@@ -59,17 +59,40 @@ template <class T, class R = Real<T>> INLINE Partial<R> term(const Reduction& it
   return {{it.kind >= LARGEST && key != key ? R(-INFINITY) : key, 0, 0}, i + 1};
 }
 
-template <class T, class R = Real<T>> INLINE void reduce(const Reduction& it) {
-  __shared__ Partial<R> shared[THREADS];
-  Partial<R>* const partials = static_cast<Partial<R>*>(it.partials);
+// A block reads one stretch of the vectors, which a CPU's caches can follow.
+template <class T, class R = Real<T>> INLINE Partial<R> join_terms(const Reduction& it) {
+  const i64 rounds = it.partial_count ? 0 : (it.x.rows - 1) / (i64(gridDim.x) * THREADS) + 1;
   Partial<R> own = {};
-  FOR_THREADS(i, it.partial_count ? 0 : it.x.rows) own = join(it.kind, own, term<T>(it, i));
+  for (i64 round = 0; round < rounds; round++) {
+    const i64 i = (blockIdx.x * rounds + round) * THREADS + threadIdx.x;
+    if (i < it.x.rows) own = join(it.kind, own, term<T>(it, i));
+  }
+  return own;
+}
+
+INLINE Reduction plain(Reduction it, Kind kind) {
+  it.kind = kind, it.x.row_stride = it.y.row_stride = 1, it.x.flags = it.y.flags = 0;
+  return it;
+}
+
+template <class T, class R = Real<T>> INLINE void reduce(const Reduction& it) {
+  // Each field has an array of its own, in which a warp's elements are neighbours.
+  __shared__ R sums[3][THREADS];
+  __shared__ i64 places[THREADS];
+  Partial<R>* const partials = static_cast<Partial<R>*>(it.partials);
+  // What iterative solvers call has loops of its own, in which more is constant.
+  const bool is_plain = it.x.row_stride == 1 && it.y.row_stride == 1 && it.x.flags == 0 && it.y.flags == 0;
+  Partial<R> own = is_plain && it.kind == DOT    ? join_terms<T>(plain(it, DOT))
+                   : is_plain && it.kind == NORM ? join_terms<T>(plain(it, NORM))
+                                                 : join_terms<T>(it);
   FOR_THREADS(i, it.partial_count) own = join(it.kind, own, partials[i]);
   for (int half = THREADS / 2; half > 0; half /= 2) {
-    shared[threadIdx.x] = own;
+    const int at = threadIdx.x, other = at + half;
+    if (at >= half && at < 2 * half)
+      sums[0][at] = own.sums[0], sums[1][at] = own.sums[1], sums[2][at] = own.sums[2], places[at] = own.place;
     __syncthreads();
-    if (threadIdx.x < half) own = join(it.kind, own, shared[threadIdx.x + half]);
-    __syncthreads();
+    if (at < half)
+      own = join(it.kind, own, {{sums[0][other], sums[1][other], sums[2][other]}, places[other]});
   }
   if (threadIdx.x != 0) return;
   if (!it.result)
