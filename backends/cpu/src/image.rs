@@ -30,6 +30,7 @@ pub struct Image {
     /// If it has source lines.
     debugging: Option<Registration>,
     pages: Anonymous,
+    /// The entry point, and the functions that follow it.
     entry: Range<usize>,
     pub needs: cpu::Needs,
 }
@@ -102,6 +103,9 @@ impl Image {
         };
         let needs = range(cpu::NEEDS).and_then(|range| cpu::Needs::from_bytes(&bytes[range]));
         let (entry, needs) = range(ENTRY_POINT).zip(needs).ok_or_else(|| unusable("it holds no kernel"))?;
+        let functions = elf.symbols().filter(|symbol| symbol.kind() == object::SymbolKind::Text);
+        let ends = functions.filter_map(|symbol| Some(places[symbol.index().0]? + symbol.size() as usize));
+        let entry = entry.start..ends.max().unwrap_or(entry.end);
         let pages = Anonymous::executable(&bytes)
             .map_err(|error| Error::Build(format!("the system refuses memory for its code: {error}")))?;
         Ok(Self { debugging: Registration::new(object, &starts, &bytes, pages.start()), pages, entry, needs })

@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (number, kernel) in module.kernel_names().enumerate() {
         println!("{number} {kernel}");
         for (name, target) in Target::examples() {
-            let stages = Job::new(module.read_for(kernel, &target)?, &target, &launch)?.stages()?;
+            let stages = Job::new(module.read_for(kernel, &target, false)?, &target, &launch)?.stages()?;
             let stages: String =
                 stages.iter().map(|(pass, text)| format!("; After {pass}\n{text}\n")).collect();
             fs::write(folder.join(format!("{number}.{name}.ir")), stages)?;

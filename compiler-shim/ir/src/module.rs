@@ -2,7 +2,7 @@
 
 use crate::ir::Program;
 use crate::passes::Job;
-use crate::reader::Source;
+use crate::reader::{Native, Source};
 use crate::{Code, Language, Result, Signature, Specialization, Target, Translation, writers};
 
 /// An indexed SPIR-V module. Function bodies are read only when a kernel that reaches them is translated.
@@ -66,16 +66,22 @@ impl Module {
 
     /// A kernel and all that it reaches, before any pass.
     pub fn read(&self, kernel: &str) -> Result<Program> {
-        self.source.read(kernel, None)
+        self.source.read(kernel, Native::Nothing)
     }
 
     /// The same, with instructions that only `target` may have.
-    pub fn read_for(&self, kernel: &str, target: &Target) -> Result<Program> {
-        self.source.read(kernel, target.ptx().filter(|_| target.language == Language::Ptx))
+    pub fn read_for(&self, kernel: &str, target: &Target, is_checked: bool) -> Result<Program> {
+        let native = match (target.language, target.ptx()) {
+            (Language::Ptx, Some(sm)) => Native::Ptx { sm },
+            // The checker follows each access and each value, which only an expansion shows.
+            (Language::Llvm { vector_bits: 256.. }, _) if !is_checked => Native::Matrices,
+            _ => Native::Nothing,
+        };
+        self.source.read(kernel, native)
     }
 
     pub fn translate(&self, kernel: &str, target: &Target, launch: &Specialization) -> Result<Translation> {
-        translate(self.read_for(kernel, target)?, target, launch)
+        translate(self.read_for(kernel, target, launch.checks.is_some())?, target, launch)
     }
 }
 

@@ -186,7 +186,7 @@ pub enum Intrinsic {
     InSpace(Space),
     /// The pointer into shared memory whose generic address has these low 32 bits.
     SharedPointer,
-    /// The instruction with this index in [`NATIVE_PTX`]. Only a program that is read for such a card has one.
+    /// The instruction with this index in [`NATIVE_PTX`]. Only a program that is read for a writer with it has one.
     Ptx(u8),
     LaneId,
     /// The lanes of a warp, which the pass `wave_size` fills in.

@@ -84,7 +84,9 @@ impl FunctionReader<'_> {
     pub fn flushing(&self, function: Library, scalar: Scalar) -> Library {
         use Library::*;
         match function {
-            _ if self.reached.ptx.is_none() || scalar != Scalar::F32 => function,
+            _ if !matches!(self.reached.native, super::Native::Ptx { .. }) || scalar != Scalar::F32 => {
+                function
+            }
             _ if !self.source.index.decorations(self.result).flushes => function,
             native_divide => half_divide,
             native_exp2 | exp2 => half_exp2,

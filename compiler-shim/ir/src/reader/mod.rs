@@ -113,11 +113,10 @@ impl Source {
     }
 
     /// Reads a kernel and the functions that it can reach.
-    /// `ptx` is the compute capability, if it is to be written as PTX.
-    pub fn read(&self, kernel: &str, ptx: Option<u32>) -> Result<Program> {
+    pub fn read(&self, kernel: &str, native: Native) -> Result<Program> {
         let (signature, id) = (self.signature(kernel)?, self.kernel(kernel)?.id);
         let mut reached =
-            Reached { lanes: self.index.decorations(id).lanes.unwrap_or(32), ptx, ..Reached::default() };
+            Reached { lanes: self.index.decorations(id).lanes.unwrap_or(32), native, ..Reached::default() };
         reached.function(Callee::Kernel(id));
         let mut functions = Vec::new();
         while let Some(&callee) = reached.callees.get(functions.len()) {
@@ -155,6 +154,17 @@ enum Callee {
     AssertFail,
 }
 
+/// Which of NVIDIA's instructions the writer has, so that they need no expansion.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Native {
+    #[default]
+    Nothing,
+    /// `ldmatrix`, and `mma` of all but doubles.
+    Matrices,
+    /// Those of this compute capability.
+    Ptx { sm: u32 },
+}
+
 /// What a kernel has been found to use so far, numbered as the [`Program`] will hold it.
 #[derive(Default)]
 struct Reached {
@@ -167,15 +177,21 @@ struct Reached {
     /// The wave size that the kernel was built for.
     lanes: u32,
     has_unaligned_barriers: bool,
-    /// The compute capability, if the kernel is to be written as PTX.
-    ptx: Option<u32>,
+    native: Native,
     /// Scalars read so far, which bounds the time and memory that reading takes.
     work: u64,
 }
 
 impl Reached {
     fn has_native_ptx(&self) -> bool {
-        self.ptx >= Some(NATIVE_PTX_SINCE) && self.lanes == 32
+        matches!(self.native, Native::Ptx { sm } if sm >= NATIVE_PTX_SINCE) && self.lanes == 32
+    }
+
+    /// Whether an instruction of [`crate::ir::NATIVE_PTX`] stays as it is.
+    fn keeps(&self, opcode: &str) -> bool {
+        let is_matrix =
+            opcode.starts_with("ldmatrix") || opcode.starts_with("mma") && !opcode.ends_with("f64");
+        self.has_native_ptx() || self.native == Native::Matrices && self.lanes == 32 && is_matrix
     }
 
     fn function(&mut self, callee: Callee) -> usize {

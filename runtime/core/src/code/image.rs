@@ -288,10 +288,9 @@ impl Function {
     pub(super) fn program(&self, target: &ir::Target) -> Result<ir::Result<ir::ir::Program>> {
         match &self.fused {
             Some(fused) => Ok(Ok(fused.program.clone())),
-            None => self
-                .image
-                .module()
-                .and_then(|module| compile(|| module.read_for(&self.name.to_string_lossy(), target))),
+            None => self.image.module().and_then(|module| {
+                compile(|| module.read_for(&self.name.to_string_lossy(), target, SETTINGS.is_checked))
+            }),
         }
     }
 }

@@ -109,8 +109,7 @@ impl FunctionReader<'_> {
             Item::Instruction(inst) => self.ptx_instruction(inst, bound, labels)?,
         }
         self.reached.charge(
-            if matches!(item, Item::Instruction(inst) if inst.name() == "mma")
-                && !self.reached.has_native_ptx()
+            if matches!(item, Item::Instruction(inst) if inst.name() == "mma" && !self.reached.keeps(&inst.opcode))
             {
                 1024
             } else {

@@ -1,4 +1,4 @@
-//! Keeps the instructions whose expansions are long, in a program that is read for a card which has them.
+//! Keeps the instructions whose expansions are long, in a program that is read for a writer which has them.
 
 use rosehip_ptx::Type as Ptx;
 
@@ -11,7 +11,7 @@ impl Lowering<'_> {
         let form = NATIVE_PTX
             .iter()
             .position(|&known| known == opcode)
-            .filter(|_| self.reader.reached.has_native_ptx())?;
+            .filter(|_| self.reader.reached.keeps(opcode))?;
         Some(Op::Intrinsic(Intrinsic::Ptx(form as u8)))
     }
 

@@ -4,7 +4,7 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, ExecutionModel, FunctionControl, MemoryModel, Op};
 
-use super::super::Source;
+use super::super::{Native, Source};
 use crate::{Error, Result};
 
 /// Reads a kernel whose one statement has a result and an argument of `bits`.
@@ -30,7 +30,9 @@ fn read(template: &str, bits: u32) -> Result<()> {
     b.end_function().unwrap();
     b.entry_point(ExecutionModel::Kernel, kernel, "kernel", []);
     let bytes: Vec<_> = b.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect();
-    Source::new(&bytes, false)?.read("kernel", (bits == 64).then_some(90)).map(drop)
+    Source::new(&bytes, false)?
+        .read("kernel", if bits == 64 { Native::Ptx { sm: 90 } } else { Native::Nothing })
+        .map(drop)
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::ir::{
 };
 
 const DOUBLE: Ty = Ty { element: Element::Double, count: None };
-const HALF: Ty = Ty { element: Element::Half, count: None };
+pub const HALF: Ty = Ty { element: Element::Half, count: None };
 
 fn real(ty: Ty, value: f64) -> Operand {
     ty.constant(if ty.element == Element::Float { (value as f32).to_bits().into() } else { value.to_bits() })

@@ -40,6 +40,7 @@ impl Writer<'_> {
                 let votes = t.mask_bits(t.and(self.mask.get(), self.vector(inst.args[0])));
                 vec![t.resize(votes, self.ty(inst.results[0]), false)]
             }
+            Op::Intrinsic(Intrinsic::Ptx(form)) => self.matrix_instruction(inst, form),
             Op::Intrinsic(Intrinsic::ActiveMask) => {
                 vec![t.resize(t.mask_bits(self.mask.get()), self.ty(inst.results[0]), false)]
             }

@@ -11,6 +11,7 @@ mod callouts;
 mod control;
 mod lanes;
 mod lines;
+mod matrices;
 mod memory;
 mod plan;
 mod schedule;
@@ -68,6 +69,7 @@ struct Writer<'a> {
     /// Stack slots through which vectors are taken apart.
     buffers: RefCell<Vec<Operand>>,
     callouts: Option<callouts::Callouts>,
+    matrices: matrices::Matrices,
 }
 
 /// Nothing, for a kernel that is not for one block size.
@@ -109,6 +111,7 @@ pub fn write(kernel: &Kernel, interface: &Interface, vector_bits: u32) -> Result
         mask: BOOL.times(lanes).constant(1).into(),
         guesses_left: memory::MOST_GUESSES.into(),
         buffers: RefCell::default(),
+        matrices: matrices::Matrices::default(),
     };
     writer.shared_offsets = kernel.shared.iter().map(|&allocation| writer.reserve(allocation)).collect();
     writer.bind_parameters(interface, threads);
@@ -221,12 +224,13 @@ impl Writer<'_> {
             "target triple = \"x86_64-unknown-linux-gnu\"\n\n\
              @{} = constant [{} x i64] [{}]\n\n\
              define void @{ENTRY_POINT}(ptr noalias {arguments:#}, ptr noalias {row:#}, ptr align 4096 {workspace:#}) #0{subprogram} {{\n{}}}\n\n\
-             declare void @{}(ptr, i32)\ndeclare i64 @{}()\n\n\
+             {}declare void @{}(ptr, i32)\ndeclare i64 @{}()\n\n\
              attributes #0 = {{ nounwind null_pointer_is_valid \"no-builtins\" \"prefer-vector-width\"=\"{vector_bits}\" \"probe-stack\"=\"inline-asm\" }}\n{}{debug_metadata}",
             cpu::NEEDS,
             words.len(),
             words.join(", "),
             self.t.finish(),
+            self.matrices.definitions(),
             cpu::GIVE_WAY,
             cpu::NANOSECONDS,
             text::METADATA,

@@ -265,7 +265,7 @@ impl Shapes {
             Op::Warp { op: WarpOp::Shuffle(_), .. } => {
                 uniform(inst.args[..2].iter().any(|&arg| self.is_uniform(arg)))
             }
-            Op::Atomic(..) | Op::Check { uniform: false, .. } => None,
+            Op::Atomic(..) | Op::Check { uniform: false, .. } | Op::Intrinsic(Intrinsic::Ptx(_)) => None,
             Op::Check { .. } => uniform(self.is_uniform(inst.args[0])),
             op if !op.is_pure() => uniform(true),
             op => {

@@ -4,7 +4,7 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
 use rspirv::spirv::*;
 
-use crate::reader::Source;
+use crate::reader::{Native, Source};
 use crate::{Result, ir};
 
 /// Reads a kernel that calls `import` only if `question` holds, and stores what it gives in an array's third word.
@@ -59,7 +59,7 @@ fn read(question: &str, import: &str) -> Result<ir::Program> {
     b.end_function().unwrap();
     b.entry_point(ExecutionModel::Kernel, kernel, "kernel", []);
     let bytes: Vec<_> = b.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect();
-    Source::new(&bytes, false)?.read("kernel", None)
+    Source::new(&bytes, false)?.read("kernel", Native::Nothing)
 }
 
 #[test]
