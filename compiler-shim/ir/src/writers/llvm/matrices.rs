@@ -84,7 +84,7 @@ fn load_tiles(t: &Text, words: &[&str], registers: Operand, workspace: Operand) 
     }
 }
 
-/// The elements of some 32-bit words, in order and as floats.
+/// The elements of some 32-bit words, in order: as floats, or bytes as pairs of 16-bit integers.
 fn widen(t: &Text, words: Operand, element: &str) -> Operand {
     let count = words.ty.count.unwrap_or(1);
     let split = |ty: Ty| t.cast("bitcast", words, ty.times(count * 32 / ty.bits() as usize));
@@ -93,26 +93,22 @@ fn widen(t: &Text, words: Operand, element: &str) -> Operand {
         "f16" => to_floats("fpext", split(HALF)),
         "bf16" => to_floats("bitcast", t.binary("shl", t.resize(split(Ty::int(16)), I32, false), 16)),
         "tf32" => to_floats("bitcast", t.and(words, !0x1fff)),
-        "s8" => to_floats("sitofp", split(Ty::int(8))),
-        _ => to_floats("uitofp", split(Ty::int(8))),
+        _ => {
+            t.cast("bitcast", t.resize(split(Ty::int(8)), Ty::int(16), element == "s8"), I32.times(2 * count))
+        }
     }
 }
 
-/// A row of the product is one vector. Its terms are added in the order of the expansion. Bytes are multiplied as
-/// floats too, since their sums stay below 2^24.
+/// A row of the product is one vector. Its terms are added in the order of the expansion, and a pair of bytes is one term.
 fn multiply(t: &Text, words: &[&str], registers: Operand) {
     let &[.., of_sums, of_left, of_right, _] = words else { unreachable!("a form names four types") };
     let (tiles, depth) = words[3].split_once("n8k").expect("every shape has eight columns");
     let (tiles, depth) =
         (if tiles == "m16" { 2 } else { 1 }, depth.parse::<usize>().expect("it is a number"));
     let load = |index| t.load(I32.times(LANES), register(t, registers, index));
-    let per_word = match of_left {
-        "tf32" => 1,
-        "f16" | "bf16" => 2,
-        _ => 4,
-    };
+    let per_word = if of_left == "tf32" { 1 } else { 2 };
     let per_row = 4 * per_word;
-    let steps = depth / per_row;
+    let steps = depth / per_row / if of_sums == "s32" { 2 } else { 1 };
 
     let left = t.stack_slot((steps * tiles * per_word) as u64 * REGISTER);
     (0..steps * tiles)
@@ -132,8 +128,13 @@ fn multiply(t: &Text, words: &[&str], registers: Operand) {
                 let start = t.element(left, row[0], 4 * per_row as u64);
                 right.iter().enumerate().fold(sum, |sum, (k, &of_right)| {
                     let place = (k / per_row * tiles + tile) * TILE * per_row + k % per_row;
-                    let of_left = t.load(Type::F32.into(), t.element(start, place as i64, 4));
-                    t.intrinsic(sum.ty, "fma", &[t.splat(of_left, TILE), of_right, sum])
+                    let of_left = t.splat(t.load(sum.ty.scalar(), t.element(start, place as i64, 4)), TILE);
+                    if of_sums != "s32" {
+                        return t.intrinsic(sum.ty, "fma", &[of_left, of_right, sum]);
+                    }
+                    let pairs =
+                        [of_left, of_right].map(|it| t.cast("bitcast", it, Ty::int(16).times(2 * TILE)));
+                    t.add(sum, t.intrinsic(sum.ty, "x86.avx2.pmadd.wd", &pairs))
                 })
             };
             let quad = |index| t.element(register(t, sums, index), row[0], 16);
@@ -145,11 +146,10 @@ fn multiply(t: &Text, words: &[&str], registers: Operand) {
             // One register has the even columns, and the next the odd ones.
             let [even, odd] = [0, 1].map(|half| t.load(I32.times(4), quad(2 * tile + half)));
             let old = t.shuffle(even, Some(odd), (0..TILE).map(|column| column % 2 * 4 + column / 2));
-            let floats = old.ty.of(Type::F32);
             let new = if of_sums == "f32" {
-                add_terms(t.cast("bitcast", old, floats))
+                add_terms(t.cast("bitcast", old, old.ty.of(Type::F32)))
             } else {
-                let terms = t.cast("fptosi", add_terms(floats.constant(0)), old.ty);
+                let terms = add_terms(old.ty.constant(0));
                 match words.contains(&"satfinite") {
                     true => t.intrinsic(old.ty, "sadd.sat", &[old, terms]),
                     false => t.add(old, terms),
