@@ -1,11 +1,11 @@
 //! Transforms on a device that is the host's own processor, by RustFFT. Each axis is one command, whose lines the
 //! device's threads share out.
 
+use crate::Result;
 use crate::transform::{Array, Dimensions, Form, Transform};
-use crate::{Result, Status};
 use parking_lot::Mutex;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
-use rosehip_library::runtime::{Stream, pieces};
+use rosehip_library::runtime::{Stream, ensure_host_room, pieces};
 use rustfft::num_complex::Complex;
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 use std::ops::Range;
@@ -30,9 +30,7 @@ pub trait Plan: Send {
 
 pub fn plan(transform: Transform) -> Result<Box<dyn Plan>> {
     let longest = transform.sizes[1..].iter().max().map_or(0, |&size| size as usize);
-    let mut room = Vec::<u8>::new();
-    room.try_reserve(longest * ROOM_PER_NUMBER).or(Err(Status::AllocFailed))?;
-    drop(std::hint::black_box(room));
+    ensure_host_room(longest * ROOM_PER_NUMBER)?;
     Ok(if transform.is_double() {
         Box::new(Axes::<f64>::new(transform))
     } else {

@@ -3,9 +3,8 @@
 
 use crate::entries::{Entries, Indices, Layout};
 use crate::handle::Handle;
-use crate::{Result, Status, supported, valid};
-use rosehip_library::runtime::{Memory, THREADS, pieces, volume};
-use std::hint::black_box;
+use crate::{Result, supported, valid};
+use rosehip_library::runtime::{Memory, THREADS, ensure_host_room, pieces, volume};
 
 /// A block takes this many columns of the right-hand side.
 const COLUMNS_PER_BLOCK: i64 = 32;
@@ -69,9 +68,8 @@ impl Schedule {
     pub fn new(h: Handle, matrix: Entries, part: Part) -> Result<Self> {
         valid(matrix.rows == matrix.columns)?;
         supported(matrix.rows < 1 << 31)?;
-        // The host is asked for all the memory below at once, since a vector that it refused would end the program.
-        let bytes = volume([matrix.rows.saturating_add(matrix.count), 6 * 8])? as usize;
-        black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).or(Err(Status::AllocFailed))?;
+        // The vectors below take up to six words for each row and each entry.
+        ensure_host_room(volume([matrix.rows.saturating_add(matrix.count), 6 * 8])? as usize)?;
         let (size, keys) = (matrix.rows as usize, h.keys_on_host(matrix.indexed()?, part.transposes)?);
         let position = |place: i64| [keys[place as usize] >> 32, keys[place as usize] & 0xffff_ffff];
         let is_in_part = |&place: &i64| {

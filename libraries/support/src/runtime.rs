@@ -148,6 +148,11 @@ pub fn volume(sizes: impl IntoIterator<Item = i64>) -> Result<i64> {
     sizes.into_iter().try_fold(1, i64::checked_mul).ok_or(hipErrorInvalidValue)
 }
 
+/// Whether the host would give this much memory. It is asked before work whose vectors would end the program if refused.
+pub fn ensure_host_room(bytes: usize) -> Result {
+    std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).or(Err(hipErrorOutOfMemory))
+}
+
 /// A library's code object, which is loaded at its first launch.
 pub struct Kernels {
     /// In the folder `rosehip`, beside the library.
