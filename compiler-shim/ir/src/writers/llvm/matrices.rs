@@ -126,14 +126,13 @@ fn multiply(t: &Text, words: &[&str], registers: Operand) {
         for tile in 0..tiles {
             let add_terms = |sum: Operand| {
                 let start = t.element(left, row[0], 4 * per_row as u64);
-                right.iter().enumerate().fold(sum, |sum, (k, &of_right)| {
+                right.iter().enumerate().fold(sum, |sum, (k, &y)| {
                     let place = (k / per_row * tiles + tile) * TILE * per_row + k % per_row;
-                    let of_left = t.splat(t.load(sum.ty.scalar(), t.element(start, place as i64, 4)), TILE);
+                    let x = t.splat(t.load(sum.ty.scalar(), t.element(start, place as i64, 4)), TILE);
                     if of_sums != "s32" {
-                        return t.intrinsic(sum.ty, "fma", &[of_left, of_right, sum]);
+                        return t.intrinsic(sum.ty, "fma", &[x, y, sum]);
                     }
-                    let pairs =
-                        [of_left, of_right].map(|it| t.cast("bitcast", it, Ty::int(16).times(2 * TILE)));
+                    let pairs = [x, y].map(|it| t.cast("bitcast", it, Ty::int(16).times(2 * TILE)));
                     t.add(sum, t.intrinsic(sum.ty, "x86.avx2.pmadd.wd", &pairs))
                 })
             };
